@@ -1,0 +1,30 @@
+/* What composites and gradient rules are written with. A composite reads call->args, calls other ops, and returns
+ * its result; the engine releases the rest. It must work on dimensions that are not known (see dims.h), must not
+ * read elements, and must not return a view of an input unless its function is documented to. Its loops must end
+ * once the context has failed. */
+#ifndef MT_COMPOSITE_COMPOSE_H
+#define MT_COMPOSITE_COMPOSE_H
+
+#include "ops/call.h"
+
+/* `return several(cx, call, 2, (mt_tensor *[]){q, r})` ends a composite that has several results, or a list. */
+mt_tensor *several(mt_context *cx, mt_call *call, int count, mt_tensor *const *results);
+
+/* `x` itself if it has the dtype, or else a converted copy. A weak one must fit, and is weak no more. */
+mt_tensor *as_dtype(mt_context *cx, mt_tensor *x, mt_dtype dtype);
+/* `x` itself if it is on the device, or else a copy there. */
+mt_tensor *on_device(mt_context *cx, mt_tensor *x, mt_device *device);
+/* Zeros in a shape and a dtype. */
+mt_tensor *new_zeros(mt_context *cx, mt_device *device, const mt_meta *meta);
+
+/* Views. Axes count from 0, as do `start` and `length`, which lie within the dimension and may be symbolic. */
+static inline mt_tensor *narrow(mt_context *cx, mt_tensor *x, int axis, int64_t start, int64_t length) {
+  return CALL(cx, narrow, x, AXIS(axis), start, length);
+}
+/* Makes axis `from` axis `to`, and keeps the order of the rest. */
+mt_tensor *move_axis(mt_context *cx, mt_tensor *x, int from, int to);
+mt_tensor *insert_axis(mt_context *cx, mt_tensor *x, int axis);
+/* Drops an axis of length 1. */
+mt_tensor *drop_axis(mt_context *cx, mt_tensor *x, int axis);
+
+#endif

@@ -1,0 +1,88 @@
+/* All of the engine's state, and its errors. One thread uses a context at a time.
+ *
+ * Errors are sticky: the first one stays in the context until an entry point clears it, and calls made meanwhile do
+ * nothing. So a composite or a gradient rule reads like its formula, with no check after each line. */
+#ifndef MT_CORE_CONTEXT_H
+#define MT_CORE_CONTEXT_H
+
+#include <moontensor/plugin.h>
+#include <stdatomic.h>
+
+typedef struct mt_context mt_context;
+typedef struct mt_tensor mt_tensor;
+typedef struct mt_device mt_device;
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define MAX_DEVICES 32
+
+/* Where the host's memory comes from. */
+typedef struct mt_host_memory {
+  void *(*allocate)(void *user, size_t bytes, size_t alignment);
+  void (*release)(void *user, void *memory, size_t bytes);
+  void *user;
+} mt_host_memory;
+
+/* A host's own threads: `run` calls task(argument, i) for each i below `count`, and returns when all have. */
+typedef struct mt_host_threads {
+  void (*run)(void *user, int count, void (*task)(void *argument, int index), void *argument);
+  void *user;
+} mt_host_threads;
+
+struct mt_context {
+  mt_status status;
+  int depth;                    /* of calls within calls; 0 between a user's calls */
+  bool grad_enabled;            /* false inside no_grad */
+  struct mt_recorder *recorder; /* the program being recorded, if any */
+  atomic_bool interrupted;
+
+  struct mt_scope_entry *scope; /* temporaries: see scope.h */
+  size_t scope_size, scope_capacity;
+  mt_tensor *placeholder_result; /* what a failed call gives in place of a tensor */
+
+  mt_device *cpu, *meta;
+  mt_device *devices[MAX_DEVICES];
+  int device_count;
+  struct mt_plugins *plugins;
+
+  mt_host_memory host_memory;
+  uint64_t bytes_requested; /* ever, on all devices; a binding paces its collector by it */
+  size_t bytes_live;        /* now, on all devices */
+  struct mt_scratch *scratch;
+
+  int thread_count;
+  mt_host_threads host_threads;
+  struct mt_pool *pool;
+
+  struct mt_op_state *ops;        /* parsed signatures, by op */
+  struct mt_shortcut **shortcuts; /* prepared launches for small tensors */
+  struct mt_symbols *symbols;     /* named dimensions */
+  uint64_t random_seed, random_counter;
+  uint64_t writes; /* changes in place so far: a call that made none can be tried again */
+
+  int64_t references; /* its owners and its tensors, which may outlive them */
+  char message[MT_MESSAGE_SIZE];
+  char warnings[MT_MESSAGE_SIZE]; /* lines that an entry point has yet to pass on */
+};
+
+/* `memory` may be NULL for the C library's, and `limit` 0 for none. On NULL, `message` says why. */
+mt_context *context_new(const mt_host_memory *memory, size_t limit, char message[MT_MESSAGE_SIZE]);
+static inline void context_retain(mt_context *cx) { cx->references++; }
+void context_release(mt_context *cx);
+
+static inline bool failed(const mt_context *cx) { return cx->status != MT_OK; }
+static inline void clear_error(mt_context *cx) { cx->status = MT_OK; }
+
+/* Records an error unless there is one, and returns the status that stands. The message names the argument and the
+ * cause; the entry point puts the function's name in front, so that a composite's errors carry its own. */
+mt_status fail_with(mt_context *cx, mt_status status, const char *format, ...) MT_PRINTF(3, 4);
+#define fail(cx, ...) fail_with(cx, MT_ERROR_ARGUMENT, __VA_ARGS__)
+
+/* Puts "<text>: " in front of the standing error's message. */
+void prefix_error(mt_context *cx, const char *format, ...) MT_PRINTF(2, 3);
+
+void add_warning(mt_context *cx, const char *format, ...) MT_PRINTF(2, 3);
+
+/* Fails with MT_ERROR_INTERRUPTED, once, if the host has asked to stop. */
+mt_status poll_interrupt(mt_context *cx);
+
+#endif

@@ -1,0 +1,36 @@
+/* Every byte that the engine holds passes through here, is counted, and is subject to the cap. */
+#ifndef MT_CORE_MEMORY_H
+#define MT_CORE_MEMORY_H
+
+#include "core/context.h"
+
+#define CACHE_SLOTS 64
+
+typedef struct mt_block {
+  void *data;
+  size_t bytes; /* at least what was asked for */
+} mt_block;
+
+/* One device's accounts, and the large buffers that it keeps for reuse, oldest first. */
+typedef struct mt_heap {
+  size_t used, peak, cached;
+  size_t limit; /* on used + cached; 0 for none */
+  int cache_count;
+  mt_block cache[CACHE_SLOTS];
+} mt_heap;
+
+extern const mt_host_memory default_host_memory;
+
+/* The engine's own structures, in the host's memory. On NULL the context has failed. */
+void *host_allocate(mt_context *cx, size_t bytes);
+void *host_allocate_zeroed(mt_context *cx, size_t bytes);
+void host_release(mt_context *cx, void *memory, size_t bytes);
+/* Makes room for `needed` items in a growing array. On false the array is as it was. */
+bool host_reserve(mt_context *cx, void *items_address, size_t *capacity, size_t needed, size_t item_size);
+
+/* Elements and scratch, aligned to 64 bytes. On a NULL `data` the context has failed. */
+mt_block block_allocate(mt_context *cx, mt_device *device, size_t bytes);
+void block_release(mt_context *cx, mt_device *device, mt_block block);
+void cache_trim(mt_context *cx, mt_device *device, size_t keep_bytes);
+
+#endif

@@ -1,0 +1,64 @@
+/* Tensors: a shape and strides over a storage, which views share. Both are counted references. */
+#ifndef MT_CORE_TENSOR_H
+#define MT_CORE_TENSOR_H
+
+#include "core/device.h"
+#include "core/shape.h"
+
+typedef struct mt_storage {
+  int64_t references;
+  mt_device *device;
+  char *data;       /* NULL on meta, and where there are no elements */
+  mt_block block;   /* the memory that it owns apart from this structure, if any */
+  size_t own_bytes; /* of this structure, with the elements of a small tensor after it */
+  uint64_t version; /* counts changes in place */
+  bool tracked;     /* the tape has something to say about these elements, through whichever view */
+  bool read_only;
+  bool misaligned; /* a host's buffer that kernels cannot take as it is */
+  bool revoked;    /* a host's buffer that it has taken back */
+  void (*on_release)(void *user);
+  void *user;
+  struct mt_storage_history *history; /* the tape's */
+} mt_storage;
+
+struct mt_tensor {
+  union {
+    mt_meta meta;
+    struct {
+      META_FIELDS
+    };
+  };
+  int64_t strides[MT_MAX_DIMS]; /* in elements; all 0 if a dimension is not known */
+  int64_t offset;               /* in bytes */
+  mt_storage *storage;
+  mt_context *context;
+  int64_t references;
+  bool broadcast;             /* made by broadcast_to, or a view of such a one: never written to */
+  struct mt_history *history; /* the tape's; NULL unless a gradient is involved */
+  int64_t recorded_as;        /* its place among the values of a program being recorded; 0 for none */
+};
+
+/* Each gives a reference that the caller owns, or NULL with the context failed. See scope.h for the usual way. */
+
+/* Row-major, with its elements unset. Only on meta may dimensions be unknown. */
+mt_tensor *tensor_new(mt_context *cx, mt_device *device, mt_dtype dtype, int ndim, const int64_t *shape);
+/* Another tensor on the same elements, outside any graph, for the caller to reshape. */
+mt_tensor *tensor_alias(mt_context *cx, const mt_tensor *base);
+
+static inline mt_tensor *tensor_retain(mt_tensor *x) {
+  x->references++;
+  return x;
+}
+void tensor_release(mt_tensor *x);
+
+static inline mt_device *tensor_device(const mt_tensor *x) { return x->storage->device; }
+static inline bool is_meta(const mt_tensor *x) { return x->storage->device->is_meta; }
+static inline void *tensor_data(const mt_tensor *x) { return x->storage->data ? x->storage->data + x->offset : NULL; }
+static inline int64_t tensor_dim(const mt_tensor *x, int axis) { return meta_dim(&x->meta, axis); }
+static inline int64_t tensor_size(const mt_tensor *x) { return meta_size(x->context, &x->meta); }
+
+bool tensor_contiguous(const mt_tensor *x);
+/* Makes the strides row-major for the shape. */
+void tensor_set_contiguous(mt_tensor *x);
+
+#endif

@@ -1,0 +1,26 @@
+/* What the call path tells the tape. */
+#ifndef MT_GRAD_TAPE_H
+#define MT_GRAD_TAPE_H
+
+#include "ops/call.h"
+
+/* False means that the tape has no interest in `x`, which is all that code without gradients pays. */
+static inline bool tape_may_track(const mt_tensor *x) { return x->history != NULL || x->storage->tracked; }
+
+bool tape_requires_grad(mt_tensor *x);
+mt_status tape_set_requires_grad(mt_context *cx, mt_tensor *x, bool required);
+
+/* After an op with a rule, when gradients are enabled and the tape may track an input. Each result is a tensor that
+ * nothing else refers to; a view shares the storage of the first input. */
+void tape_record(mt_context *cx, const mt_call *call, mt_results results);
+
+/* Around a write in place, when the tape may track either side, whether gradients are enabled or not. `source` has
+ * the shape, dtype and device of `target`. The storage's version goes up between the two. */
+mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
+void tape_record_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
+
+/* As a tensor or a storage with a history is freed. */
+void tape_forget_tensor(mt_tensor *x);
+void tape_forget_storage(mt_context *cx, mt_storage *storage);
+
+#endif

@@ -1,0 +1,127 @@
+/* The op table: what a row says, and the functions that it names. The rows are in rows/, by family:
+ *
+ *   PRIMITIVE(id, signature, infermeta, gradient, fields...)  has a kernel on each device, found by its id
+ *   COMPOSITE(id, signature, function, gradient, fields...)   is made of other ops, and so runs wherever they do
+ *   VIEW(id, signature, function, gradient, fields...)        gives another tensor on the same elements
+ *
+ * A composite's gradient is usually `inherited`, from the ops that it calls. With a rule of its own it runs outside
+ * the graph, and may write in place. `constant` says that no gradient flows, as for a comparison. */
+#ifndef MT_OPS_OP_H
+#define MT_OPS_OP_H
+
+#include "core/scope.h"
+#include "ops/signature.h"
+
+typedef struct mt_plan mt_plan;
+typedef struct mt_call mt_call;
+typedef struct mt_backward mt_backward;
+
+typedef mt_status mt_infer_fn(mt_context *cx, mt_plan *plan);                 /* see infermeta/plan.h */
+typedef mt_tensor *mt_compose_fn(mt_context *cx, mt_call *call);              /* see composite/compose.h */
+typedef mt_tensor *mt_grad_fn(mt_context *cx, mt_backward *step, int input); /* see grad/rule.h */
+
+#define MAX_INPUTS 6 /* of a primitive */
+#define MAX_OUTPUTS 4
+
+/* How a primitive's operands reach its kernel: see mt_array. */
+typedef enum mt_layout {
+  LAYOUT_PLAIN,
+  LAYOUT_ELEMENTWISE, /* inputs are broadcast to the output's shape */
+  LAYOUT_PAIRS,       /* inputs as for elementwise, broadcast together; the output is one element */
+  LAYOUT_REDUCTION,   /* over plan->axes; all inputs have one shape */
+  LAYOUT_AXIS,        /* along plan->axis; inputs' other dimensions are broadcast to the first output's */
+  LAYOUT_MATRICES     /* by plan->input_cores and output_cores; batches are broadcast to the first output's */
+} mt_layout;
+
+/* The empty rule: what an output with elements holds when an input has none. */
+typedef enum mt_fill { FILL_ZERO, FILL_ONE, FILL_NAN, FILL_MINUS_INFINITY, FILL_IDENTITY } mt_fill;
+
+enum {
+  OP_INTERNAL = 1 << 0,     /* not a function that users see */
+  OP_OUT = 1 << 1,          /* takes {out =} */
+  OP_IN_PLACE = 1 << 2,     /* has the form x:op_() */
+  OP_MUTATES = 1 << 3,      /* always writes its result to its first argument */
+  OP_UPDATES = 1 << 4,      /* the output starts as a copy of the first input, which the kernel does not get */
+  OP_FLOATS = 1 << 5,       /* takes integers and booleans as float64 */
+  OP_BY_VALUE = 1 << 6,     /* a weak integer that the dtype cannot hold counts as int64, as in comparisons */
+  OP_KEEPS_HALVES = 1 << 7, /* the kernel gets 16-bit floats as they are, not as float32 */
+  OP_ORDERED = 1 << 8,      /* a reduction that must meet the elements in row-major order */
+  OP_TRUTH = 1 << 9,        /* Lua gets a boolean, unless given axis, keepdims or as_tensor */
+  OP_LIST = 1 << 10,        /* Lua gets its results as one list */
+  OP_SEVERAL = 1 << 11,     /* it has, or may have, several results */
+  OP_CREATES = 1 << 12,     /* takes {requires_grad =} */
+  OP_RANDOM = 1 << 13,      /* equal arguments give different results */
+  OP_VIEW = 1 << 14,        /* set by VIEW */
+  OP_ANY_DEVICES = 1 << 15  /* its operands may be on different devices */
+};
+
+/* What a gradient rule reads beyond shapes and dtypes. */
+enum {
+  SAVES_FIRST = 1 << 0, /* input */
+  SAVES_SECOND = 1 << 1,
+  SAVES_THIRD = 1 << 2,
+  SAVES_INPUTS = 1 << 3,
+  SAVES_OUTPUTS = 1 << 4,
+  SAVES_OTHER = 1 << 5 /* each of two inputs, if the other needs a gradient, as in a product */
+};
+
+typedef struct mt_op {
+  const char *id;
+  int index;
+  const char *signature;
+  mt_infer_fn *infer;
+  mt_compose_fn *compose;
+  mt_grad_fn *gradient;
+  const char *names; /* its functions, as in "inverse linalg.inv", if not just its id */
+  uint32_t flags;
+  uint32_t dtypes; /* what the promoted operands may be; 0 for any */
+  mt_layout layout;
+  mt_fill empty[MAX_OUTPUTS];
+  uint32_t saves;
+  const char *second_out; /* the option that takes the second result, as `out` takes the first */
+} mt_op;
+
+#define PRIMITIVE(id, ...) OP_##id,
+#define COMPOSITE(id, ...) OP_##id,
+#define VIEW(id, ...) OP_##id,
+typedef enum mt_op_index {
+#include "ops/rows/all.def"
+  OP_COUNT
+} mt_op_index;
+#undef PRIMITIVE
+#undef COMPOSITE
+#undef VIEW
+
+/* The rows declare their own functions. */
+#define PRIMITIVE(id, signature, infer, gradient, ...) \
+  __attribute__((weak)) mt_infer_fn infer; \
+  __attribute__((weak)) mt_grad_fn gradient;
+#define COMPOSITE(id, signature, compose, gradient, ...) \
+  __attribute__((weak)) mt_compose_fn compose; \
+  __attribute__((weak)) mt_grad_fn gradient;
+#define VIEW COMPOSITE
+#include "ops/rows/all.def"
+#undef PRIMITIVE
+#undef COMPOSITE
+#undef VIEW
+mt_grad_fn inherited, constant;
+
+extern const mt_op op_table[OP_COUNT];
+
+/* Names may be separated by spaces. This gives the first of them, or the next, and its length; NULL after the last. */
+const char *op_next_name(const mt_op *op, const char *previous, size_t *length);
+/* By id or by any of its names; NULL if there is none. */
+const mt_op *op_find(const mt_context *cx, const char *name);
+/* On NULL the context has failed. */
+const mt_signature *op_signature(mt_context *cx, const mt_op *op);
+
+typedef struct mt_kernel_slot {
+  const mt_kernel *kernel; /* NULL if the device has none */
+  bool looked_up;
+  bool warned; /* that the CPU does its work */
+} mt_kernel_slot;
+/* On NULL the context has failed. */
+mt_kernel_slot *op_kernel(mt_context *cx, const mt_op *op, mt_device *device);
+void ops_free(mt_context *cx);
+
+#endif

@@ -1,0 +1,42 @@
+# The CPU's kernels. Those in simd/ are compiled once for each instruction set.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_sets avx512 avx2 baseline)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(default_sets neon)
+else()
+  set(default_sets baseline)
+endif()
+set(MOONTENSOR_INSTRUCTION_SETS "${default_sets}" CACHE STRING "The instruction sets to build kernels for, best first")
+
+set(baseline_flags -DVECTOR_BYTES=16)
+set(neon_flags -DVECTOR_BYTES=16)
+set(avx2_flags -DVECTOR_BYTES=32 -mavx2 -mfma -mf16c -mbmi2)
+set(avx512_flags -DVECTOR_BYTES=64 -mavx2 -mfma -mf16c -mbmi2 -mavx512f -mavx512dq -mavx512bw -mavx512vl
+                 -mprefer-vector-width=512)
+# For tests: AVX-512's vector width on AVX2's instructions, which runs that code on machines without it.
+set(wide_flags -DVECTOR_BYTES=64 -mavx2 -mfma -mf16c -mbmi2 -Wno-psabi)
+
+pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
+
+file(GLOB_RECURSE tuned_sources CONFIGURE_DEPENDS simd/*.c)
+file(GLOB_RECURSE plain_sources CONFIGURE_DEPENDS *.c)
+list(FILTER plain_sources EXCLUDE REGEX "/kernels/cpu/simd/")
+set(includes ${PROJECT_SOURCE_DIR}/kernels ${PROJECT_SOURCE_DIR}/engine/include)
+
+add_library(moontensor_cpu OBJECT ${plain_sources})
+target_include_directories(moontensor_cpu PRIVATE ${includes})
+target_link_libraries(moontensor_cpu PUBLIC PkgConfig::SLEEF m ${CMAKE_DL_LIBS})
+target_sources(moontensor_cpu INTERFACE $<TARGET_OBJECTS:moontensor_cpu>)
+
+set(set_list "")
+foreach(isa IN LISTS MOONTENSOR_INSTRUCTION_SETS)
+  string(APPEND set_list "X(${isa},family)")
+  if(tuned_sources)
+    add_library(moontensor_${isa} OBJECT ${tuned_sources})
+    target_include_directories(moontensor_${isa} PRIVATE ${includes})
+    target_compile_options(moontensor_${isa} PRIVATE -DISA=${isa} ${${isa}_flags})
+    target_link_libraries(moontensor_${isa} PRIVATE PkgConfig::SLEEF)
+    target_sources(moontensor_cpu INTERFACE $<TARGET_OBJECTS:moontensor_${isa}>)
+  endif()
+endforeach()
+set_source_files_properties(cpu.c PROPERTIES COMPILE_OPTIONS "-DINSTRUCTION_SETS(X,family)=${set_list}")

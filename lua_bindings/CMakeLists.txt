@@ -1,0 +1,1 @@
+# Filled in by the Lua binding.
