@@ -1,0 +1,19 @@
+/* One index as a user gives it, for C and CUDA. */
+#ifndef MT_SCALAR_INDEX_H
+#define MT_SCALAR_INDEX_H
+
+#include "scalar/half.h"
+
+#include <moontensor/plugin.h>
+
+/* From 1 to `size` if the index is valid, and otherwise not. */
+SCALAR_FN int64_t position_of_index(int64_t index, int64_t size) { return index < 0 ? index + size + 1 : index; }
+SCALAR_FN bool position_valid(int64_t position, int64_t size) { return (uint64_t)position - 1 < (uint64_t)size; }
+
+static inline mt_status fail_index(const mt_launch *launch, int64_t index, int64_t size) {
+  if (index == 0) return launch->services->fail(launch, MT_ERROR_DATA, "an index is 0, but counting starts at 1");
+  return launch->services->fail(launch, MT_ERROR_DATA, "index %lld is out of range for a dimension of size %lld",
+                                (long long)index, (long long)size);
+}
+
+#endif
