@@ -28,6 +28,12 @@ typedef struct mt_host_threads {
   void *user;
 } mt_host_threads;
 
+/* Who watches long loads: see io/progress.h. */
+typedef struct mt_progress {
+  void (*report)(void *user, const char *path, uint64_t done, uint64_t total);
+  void *user;
+} mt_progress;
+
 struct mt_context {
   mt_status status;
   int depth;                    /* of calls within calls; 0 between a user's calls */
@@ -52,6 +58,7 @@ struct mt_context {
   int thread_count;
   mt_host_threads host_threads;
   struct mt_pool *pool;
+  mt_progress progress;
 
   struct mt_op_state *ops;        /* parsed signatures, by op */
   struct mt_shortcut **shortcuts; /* prepared launches for small tensors */
