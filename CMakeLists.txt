@@ -32,3 +32,8 @@ find_package(PkgConfig REQUIRED)
 add_subdirectory(kernels/cpu)
 add_subdirectory(engine)
 add_subdirectory(lua_bindings)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(spec/c)
+endif()

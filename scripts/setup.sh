@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building. It writes to standard error only, so that a
+# program's output stays its own.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+build=${MOONTENSOR_BUILD:-$root/build}
+[[ $build == /* ]] || build=$PWD/$build
+
+# A need is a Debian package and a way to tell, on any system, that its contents are there.
+build_needs=(
+  "build-essential program cc"
+  "cmake program cmake"
+  "ninja-build program ninja"
+  "pkg-config program pkg-config"
+  "lua5.4 program lua5.4"
+  "liblua5.4-dev library lua5.4"
+  "libopenblas-pthread-dev library openblas"
+  "liblapacke-dev header lapacke.h"
+  "libedit-dev library libedit"
+  "libsleef-dev library sleef"
+  "librandom123-dev header Random123/philox.h"
+  "libzip-dev library libzip"
+  "libjansson-dev library jansson"
+)
+# shellcheck disable=SC2034 # for the scripts that source this one
+test_needs=(
+  "lua-busted program busted"
+  "libcmocka-dev library cmocka"
+)
+
+say() { printf 'moontensor: %s\n' "$*" >&2; }
+
+has_program() { command -v "$1"; }
+has_library() { pkg-config --exists "$1"; }
+has_header() { cc -E -include "$1" -x c /dev/null; }
+has_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1") == installed ]]; }
+
+install_missing() {
+  local need package kind name missing=() as_root=()
+  for need in "$@"; do
+    read -r package kind name <<<"$need"
+    "has_$kind" "${name:-$package}" >/dev/null 2>&1 || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ! has_program apt-get >/dev/null; then
+    say "please install your system's equivalents of these Debian packages: ${missing[*]}"
+    return 1
+  fi
+  if ((EUID != 0)); then
+    if ! has_program sudo >/dev/null; then
+      say "please run as root: apt-get install ${missing[*]}"
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  say "installing with apt: ${missing[*]}"
+  {
+    "${as_root[@]}" apt-get update -qq &&
+      "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+  } >&2 </dev/null
+}
+
+# configure [CMake options]
+configure() {
+  local generator=() output
+  [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
+  output=$(cmake -S "$root" -B "$build" "${generator[@]}" "$@" 2>&1 </dev/null) && return
+  printf '%s\n' "$output" >&2
+  return 1
+}
+
+# prepare NAME NEED...: installs the needs and configures, unless the build remembers having done so for this list.
+prepare() {
+  local record=$build/needs-$1
+  shift
+  [[ -f $record && -f $build/CMakeCache.txt && $(<"$record") == "$*" ]] && return
+  install_missing "$@" && configure && printf '%s\n' "$*" >"$record"
+}
+
+prepare_build() { prepare build "${build_needs[@]}"; }
+
+# Passes on the compiler's messages. Of Ninja's steps it keeps one changing line, and only on a terminal.
+show_build() {
+  local line announced="" erase=""
+  [[ -t 2 ]] && erase=$'\r\e[K'
+  while IFS= read -r line; do
+    case $line in
+      *"Re-checking globbed directories"* | "ninja: no work to do." | "-- "*) ;;
+      \[[0-9]*/[0-9]*\]\ *)
+        [[ $announced ]] || say "building in $build"
+        announced=yes
+        [[ -z $erase ]] || printf '%s%s' "$erase" "${line%% *}"
+        ;;
+      *) printf '%s%s\n' "$erase" "$line" ;;
+    esac
+  done
+  [[ -z $announced ]] || printf '%s' "$erase"
+} >&2
+
+# build_targets [TARGET...]. The lock lets several scripts start at once, as in a pipeline.
+build_targets() {
+  local lock=()
+  has_program flock >/dev/null && lock=(flock "$build")
+  "${lock[@]}" cmake --build "$build" --target all "$@" 2>&1 </dev/null | show_build
+  return "${PIPESTATUS[0]}"
+}

@@ -1,0 +1,17 @@
+# Each *_test.c here is a cmocka program, linked with the engine. The target `c_tests` builds them and ctest runs them.
+add_custom_target(c_tests)
+
+pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  return()
+endif()
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.c)
+foreach(source IN LISTS tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE moontensor_engine PkgConfig::CMOCKA)
+  add_dependencies(c_tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
