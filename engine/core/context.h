@@ -63,6 +63,7 @@ struct mt_context {
   struct mt_op_state *ops;        /* parsed signatures, by op */
   struct mt_shortcut **shortcuts; /* prepared launches for small tensors */
   struct mt_symbols *symbols;     /* named dimensions */
+  uint64_t nodes_made;            /* on the tape, so far */
   uint64_t random_seed, random_counter;
   uint64_t writes; /* changes in place so far: a call that made none can be tried again */
 

@@ -7,6 +7,8 @@
 
 typedef struct mt_storage {
   int64_t references;
+  int64_t outsiders; /* those references that are detached tensors, or values saved for a gradient */
+  size_t bytes;      /* from `data` to the end of the last element */
   mt_device *device;
   char *data;       /* NULL on meta, and where there are no elements */
   mt_block block;   /* the memory that it owns apart from this structure, if any */
@@ -34,6 +36,7 @@ struct mt_tensor {
   mt_context *context;
   int64_t references;
   bool broadcast;             /* made by broadcast_to, or a view of such a one: never written to */
+  bool detached;              /* a write to its storage does not draw it into a graph */
   struct mt_history *history; /* the tape's; NULL unless a gradient is involved */
   int64_t recorded_as;        /* its place among the values of a program being recorded; 0 for none */
 };
@@ -50,6 +53,17 @@ static inline mt_tensor *tensor_retain(mt_tensor *x) {
   return x;
 }
 void tensor_release(mt_tensor *x);
+void storage_release(mt_context *cx, mt_storage *storage);
+
+/* An alias of a detached tensor or of a tracked storage starts detached, until the tape records how it was made. */
+static inline void tensor_detach(mt_tensor *x) {
+  x->storage->outsiders += !x->detached;
+  x->detached = true;
+}
+static inline void tensor_attach(mt_tensor *x) {
+  x->storage->outsiders -= x->detached;
+  x->detached = false;
+}
 
 static inline mt_device *tensor_device(const mt_tensor *x) { return x->storage->device; }
 static inline bool is_meta(const mt_tensor *x) { return x->storage->device->is_meta; }

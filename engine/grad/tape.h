@@ -9,6 +9,9 @@ static inline bool tape_may_track(const mt_tensor *x) { return x->history != NUL
 
 bool tape_requires_grad(mt_tensor *x);
 mt_status tape_set_requires_grad(mt_context *cx, mt_tensor *x, bool required);
+/* A leaf's gradient, borrowed; NULL if it has none. Setting it stores a copy, and takes NULL. */
+mt_tensor *tape_grad(const mt_tensor *x);
+mt_status tape_set_grad(mt_context *cx, mt_tensor *x, mt_tensor *grad);
 
 /* After an op with a rule, when gradients are enabled and the tape may track an input. Each result is a tensor that
  * nothing else refers to; a view shares the storage of the first input. */
@@ -19,7 +22,8 @@ void tape_record(mt_context *cx, const mt_call *call, mt_results results);
 mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
 void tape_record_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
 
-/* As a tensor or a storage with a history is freed. */
+/* As a tensor that the tape may track is freed, before it lets go of its storage; and as a storage with a history is.
+ */
 void tape_forget_tensor(mt_tensor *x);
 void tape_forget_storage(mt_context *cx, mt_storage *storage);
 

@@ -1,0 +1,139 @@
+/* The tape's own structures. A graph is made of nodes, each of which holds the nodes that made its inputs. Tensors hold
+ * nodes; nodes hold storages, but never tensors; and a storage holds a node only while a tensor in the graph is on it.
+ * So counting references frees everything. */
+#ifndef MT_GRAD_GRAPH_H
+#define MT_GRAD_GRAPH_H
+
+#include "grad/tape.h"
+
+typedef struct mt_node mt_node;
+typedef struct mt_history mt_history;
+typedef struct mt_storage_history mt_storage_history;
+
+/* One output of a node. A NULL node stands for a constant. */
+typedef struct mt_edge {
+  mt_node *node;
+  int output;
+} mt_edge;
+
+/* How much a node keeps of a tensor. */
+typedef enum mt_keep {
+  KEEP_SHAPE,  /* with its dtype and device */
+  KEEP_WINDOW, /* and where in its storage it lies */
+  KEEP_VALUE   /* and the storage */
+} mt_keep;
+
+/* An input or an output of a node. */
+typedef struct mt_slot {
+  union {
+    mt_node *from;   /* an input's maker, or NULL */
+    mt_tensor *grad; /* an output's gradient so far, while a backward pass runs */
+  };
+  mt_device *device;
+  int64_t *shape; /* followed by an mt_placement, unless only the shape is kept */
+  int from_output;
+  uint8_t dtype, ndim, keep;
+  bool weak;
+} mt_slot;
+
+typedef struct mt_placement {
+  mt_storage *storage; /* NULL for a window */
+  uint64_t version;
+  int64_t offset;
+  int64_t strides[];
+} mt_placement;
+
+typedef enum mt_node_kind {
+  NODE_OP,
+  NODE_LEAF,
+  NODE_SAME,  /* its output is its input, or a constant if it has none */
+  NODE_READ,  /* a window on a whole storage */
+  NODE_WRITE, /* a whole storage, from what it was and what went into a window of it */
+  NODE_LOST   /* elements that were changed behind the graph's back: a gradient that arrives here is an error */
+} mt_node_kind;
+
+struct mt_node {
+  union {
+    int64_t references;
+    mt_node *next_to_free;
+  };
+  uint64_t sequence; /* above that of every node that it holds */
+  size_t bytes;
+  union {
+    const mt_op *op;
+    mt_history *leaf; /* NULL once the tensor is gone, or no longer a leaf */
+  };
+  mt_value *args; /* NULL if they are just the inputs */
+  int input_count, output_count;
+  uint8_t kind, arg_count;
+  bool queued, needed, wanted; /* all false between backward passes */
+  mt_slot slots[];             /* the inputs, then the outputs */
+};
+
+struct mt_history {
+  mt_edge edge;
+  uint64_t writes_seen; /* the edge is out of date if the storage has had more */
+  mt_tensor *grad;
+  bool is_leaf;
+  bool views_leaf; /* it is a leaf, or a view of one */
+};
+
+/* What the tensors on one storage have in common. There is none until a view, a leaf or a write calls for it. */
+struct mt_storage_history {
+  mt_edge content; /* the elements as they are now, in the shape of `window` */
+  mt_tensor window;
+  uint64_t writes;
+  int64_t leaves;   /* those that are not detached */
+  mt_node *pending; /* the content after a write that has begun */
+};
+
+static inline mt_slot *node_output(mt_node *node, int index) { return &node->slots[node->input_count + index]; }
+static inline mt_edge slot_edge(const mt_slot *input) { return (mt_edge){input->from, input->from_output}; }
+static inline mt_placement *slot_placement(const mt_slot *slot) { return (mt_placement *)(slot->shape + slot->ndim); }
+
+/* What a node is to note of a tensor. */
+typedef struct mt_note {
+  const mt_tensor *tensor;
+  mt_keep keep;
+  mt_edge edge; /* of an input */
+} mt_note;
+
+/* `notes` has the inputs, then the outputs. `call` is for NODE_OP. On NULL the context has failed. */
+mt_node *node_new(mt_context *cx, mt_node_kind kind, const mt_call *call, const mt_note *notes, int input_count,
+                  int output_count);
+/* Takes NULL. It frees a chain of any length without recursion. */
+void node_release(mt_context *cx, mt_node *node);
+/* The shape and dtype of a slot; and with its strides and offset if it has them, but on no storage. */
+void slot_meta(const mt_slot *slot, mt_meta *meta);
+void slot_window(const mt_slot *slot, mt_tensor *window);
+
+/* Where the gradient of `x` goes, after any writes to its storage. Check failed(cx). */
+mt_edge tensor_edge(mt_context *cx, mt_tensor *x);
+void tensor_set_edge(mt_context *cx, mt_tensor *x, mt_edge edge);
+/* Makes `x` the one output of a new node. `notes` has the inputs, and then `x`. */
+void tensor_set_node(mt_context *cx, mt_tensor *x, mt_node_kind kind, const mt_note *notes, int input_count);
+
+/* On NULL the context has failed. */
+mt_storage_history *storage_history(mt_context *cx, mt_storage *storage);
+/* Before `x` is shared with a view or written to: if it is the result that its storage was made for, says so there. */
+void storage_note_origin(mt_context *cx, mt_tensor *x);
+/* Gives `x` the edge for its window on the storage's content. */
+void tensor_catch_up(mt_context *cx, mt_tensor *x);
+/* Whether `window` has each element of its storage once. */
+bool covers_storage(const mt_tensor *window);
+/* The gradient for the output of a NODE_READ, given that for its input. */
+mt_tensor *read_window(mt_context *cx, mt_tensor *whole, const mt_slot *window);
+/* The gradients for the inputs of a NODE_READ and of a NODE_WRITE. The second may overwrite `grad`. */
+mt_tensor *read_gradient(mt_context *cx, mt_node *node, mt_tensor *grad);
+void write_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *grads[2]);
+
+/* Whether the holder of the one reference to a gradient may change it, or give it away as a tensor of its own. */
+bool gradient_is_private(const mt_tensor *grad);
+/* Sums over what was broadcast, and converts, to give a gradient the shape, dtype and device of an input. */
+mt_tensor *fit_gradient(mt_context *cx, mt_tensor *grad, const mt_meta *input, mt_device *device);
+
+/* Runs a node on the gradients of its outputs, of which some may be NULL. `input_grads` starts as NULLs, and gets a
+ * gradient for each input whose maker is needed, unless that is zero. Everything is left in the current scope. */
+void node_differentiate(mt_context *cx, mt_node *node, mt_tensor **output_grads, mt_tensor **input_grads);
+
+#endif
