@@ -21,9 +21,7 @@ local function checked_options(name, options, known)
   return options
 end
 
-local function equality_difference(expected, actual)
-  return compare.difference(expected, actual, { rtol = 0, atol = 0 })
-end
+local function equality_difference(expected, actual) return compare.difference(expected, actual, { rtol = 0, atol = 0 }) end
 
 local function closeness_difference(expected, actual, options)
   return compare.difference(expected, actual, checked_options("tensor_close", options, TOLERANCE_OPTIONS))
@@ -32,7 +30,9 @@ end
 local function shape_difference(shape, x)
   local wanted = compare.shape_text(shape)
   if not mt.is_tensor(x) then return ("expected a tensor of shape %s, got %s"):format(wanted, type(x)) end
-  if wanted ~= compare.shape_text(x.shape) then return ("expected shape %s, got %s"):format(wanted, compare.describe(x)) end
+  if wanted ~= compare.shape_text(x.shape) then
+    return ("expected shape %s, got %s"):format(wanted, compare.describe(x))
+  end
 end
 
 local function report(name, difference)
@@ -143,7 +143,6 @@ function testing.check_op(case)
   end
 end
 
--- The message is set on the assertion's state, since luassert would read a "%" in a registered one as a format.
 local function register(luassert, name, difference_of, when_negated)
   luassert:register("assertion", name, function(state, args)
     local difference = difference_of(args[1], args[2], args[3])
