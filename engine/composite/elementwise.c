@@ -1,0 +1,46 @@
+/* The elementwise functions that are made of others. */
+#include "composite/compose.h"
+
+#include <math.h>
+
+mt_tensor *compose_clip(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value low = call->args[1], high = call->args[2];
+  if (given(low) && given(high)) return CALL(cx, clamp, x, low, high);
+  if (!given(low) && !given(high)) return CALL(cx, copy, x);
+  if (!is_inexact(call->dtype)) return given(low) ? CALL(cx, maximum, x, low) : CALL(cx, minimum, x, high);
+  /* Unlike maximum and minimum, clamp gives x the whole gradient where it lies on a bound. */
+  return CALL(cx, clamp, x, given(low) ? low : value_real(-INFINITY), given(high) ? high : value_real(INFINITY));
+}
+
+static mt_tensor *replace_non_finite(mt_context *cx, mt_tensor *x, const mt_value *args) {
+  double largest = dtype_float_info(x->dtype).max;
+  double above = given(args[2]) ? args[2].real : largest, below = given(args[3]) ? args[3].real : -largest;
+  mt_tensor *y = CALL(cx, where, CALL(cx, isnan, x), args[1].real, x);
+  y = CALL(cx, where, CALL(cx, equal, x, (double)INFINITY), above, y);
+  return CALL(cx, where, CALL(cx, equal, x, (double)-INFINITY), below, y);
+}
+
+mt_tensor *compose_nan_to_num(mt_context *cx, mt_call *call) {
+  mt_tensor *x = as_dtype(cx, call->args[0].tensor, call->dtype);
+  if (!is_inexact(x->dtype)) return CALL(cx, copy, x);
+  if (!is_complex(x->dtype)) return replace_non_finite(cx, x, call->args);
+  mt_tensor *re = replace_non_finite(cx, CALL(cx, real, x), call->args);
+  return CALL(cx, complex, re, replace_non_finite(cx, CALL(cx, imag, x), call->args));
+}
+
+/* Sizes that are not known may turn out equal. A program then compares them when it runs. */
+static bool shapes_may_match(const mt_tensor *a, const mt_tensor *b) {
+  if (a->ndim != b->ndim) return false;
+  for (int d = 0; d < a->ndim; d++) {
+    if (dim_known(a->shape[d]) && dim_known(b->shape[d]) && a->shape[d] != b->shape[d]) return false;
+  }
+  return true;
+}
+
+mt_tensor *compose_array_equal(mt_context *cx, mt_call *call) {
+  mt_tensor *a = call->args[0].tensor, *b = call->args[1].tensor;
+  if (!shapes_may_match(a, b)) return new_zeros(cx, call->device, &(mt_meta){.dtype = MT_BOOL});
+  if (meta_known(&a->meta) && meta_known(&b->meta)) return CALL(cx, all, CALL(cx, equal, a, b));
+  return CALL(cx, empty, value_ints(0, NULL), MT_BOOL, call->device);
+}

@@ -1,0 +1,121 @@
+/* The vector loops of one float dtype, NAME. See transcendental.c. */
+#define T SCALAR_JOIN(element, NAME)
+#define FN(op) SCALAR_JOIN(op, NAME)
+#define V FN(lanes)
+#define LANES ((int)(SLEEF_BYTES / sizeof(T)))
+
+typedef T V __attribute__((vector_size(SLEEF_BYTES)));
+
+static inline V FN(load)(const T *from) {
+  V x;
+  memcpy(&x, from, sizeof x);
+  return x;
+}
+
+static bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a, const T *b) {
+  int64_t done = 0;
+  for (; done + LANES <= count; done += LANES) {
+    V y = function(FN(load)(a + done), FN(load)(b + done));
+    memcpy(out + done, &y, sizeof y);
+  }
+  if (done == count) return true;
+  V x1 = {0}, x2 = {0};
+  for (int i = 0; i < LANES; i++) {
+    x1[i] = a[done + i < count ? done + i : done];
+    x2[i] = b[done + i < count ? done + i : done];
+  }
+  V y = function(x1, x2);
+  for (int i = 0; done + i < count; i++) out[done + i] = y[i];
+  return true;
+}
+
+/* Each of these starts a function of vectors, and defines the loop that applies it. */
+#define OF_TWO(op) \
+  static V FN(op##_lanes)(V x, V y); \
+  MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, b); } \
+  static V FN(op##_lanes)(V x, V y)
+#define OF_ONE(op) \
+  static V FN(op##_lanes)(V x, V unused); \
+  MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, a); } \
+  static V FN(op##_lanes)(V x, UNUSED_PARAMETER V unused)
+
+#define MASK __typeof__((V){0} < (V){0})
+static inline V FN(blend)(MASK mask, V a, V b) { return (V)((mask & (MASK)a) | (~mask & (MASK)b)); }
+static inline V FN(magnitudes)(V x) { return (V)((MASK)x & ~(MASK) - (V){0}); }
+
+static inline bool FN(any)(MASK mask) {
+  uint64_t words[SLEEF_BYTES / 8], any = 0;
+  memcpy(words, &mask, sizeof words);
+#pragma GCC unroll 8
+  for (int i = 0; i < SLEEF_BYTES / 8; i++) any |= words[i];
+  return any != 0;
+}
+
+static V FN(redone_beyond)(T bound, T (*function)(T), V x, V y) {
+  if (!FN(any)(FN(magnitudes)(x) > bound)) return y;
+  for (int i = 0; i < LANES; i++) y[i] = FN(abs)(x[i]) > bound ? function(x[i]) : y[i];
+  return y;
+}
+
+#define WHOLLY(op) \
+  OF_ONE(op) { return FN(SLEEF)(op, u10)(x); }
+#define UP_TO(op, bound) \
+  OF_ONE(op) { return FN(redone_beyond)(bound, FN(op), x, FN(SLEEF)(op, u10)(x)); }
+// clang-format off
+WHOLLY(exp) WHOLLY(expm1) WHOLLY(log) WHOLLY(log2) WHOLLY(log10) WHOLLY(erf) WHOLLY(sin) WHOLLY(cos) WHOLLY(tan)
+WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(tanh) WHOLLY(atanh)
+UP_TO(log1p, LOG1P_BOUND) UP_TO(sinh, EXP_BOUND) UP_TO(cosh, EXP_BOUND)
+UP_TO(asinh, SQUARE_BOUND) UP_TO(acosh, SQUARE_BOUND)
+
+OF_TWO(atan2) { return FN(SLEEF)(atan2, u10)(x, y); }
+// clang-format on
+OF_TWO(hypot) { return FN(SLEEF)(hypot, u05)(x, y); }
+
+OF_ONE(sigmoid) {
+  V decay = FN(SLEEF)(exp, u10)(-FN(magnitudes)(x));
+  return FN(blend)(x < 0, decay, (V){0} + 1) / (1 + decay);
+}
+
+OF_TWO(logaddexp) {
+  V gap = FN(blend)(x == y, (V){0}, -FN(magnitudes)(x - y));
+  return FN(blend)(x > y, x, y) + FN(SLEEF)(log1p, u10)(FN(SLEEF)(exp, u10)(gap));
+}
+
+static V FN(pow_lanes)(V x, V y) {
+  V powers = FN(SLEEF)(pow, u10)(x, y);
+  if (!FN(any)((y == 2) | (y == 1) | (y == (T)0.5) | (y == -1))) return powers;
+  for (int i = 0; i < LANES; i++) powers[i] = FN(is_plain_exponent)(y[i]) ? FN(pow)(x[i], y[i]) : powers[i];
+  return powers;
+}
+
+/* One plain exponent for the whole run, as in x^2, needs no call. */
+MAP_LOOP(FN(pow_vectors)) {
+  const T *bases = a, *exponents = b;
+  T *powers = out, exponent = exponents[0];
+  if (!FN(is_plain_exponent)(exponent) || memcmp(exponents, exponents + 1, (size_t)(count - 1) * sizeof(T)) != 0) {
+    return FN(apply)(FN(pow_lanes), count, out, a, b);
+  }
+#define WITH_EXPONENT(constant) \
+  if (exponent == (constant)) \
+  _Pragma("omp simd") for (int64_t i = 0; i < count; i++) powers[i] = FN(pow)(bases[i], constant)
+  WITH_EXPONENT(2);
+  WITH_EXPONENT(1);
+  WITH_EXPONENT((T)0.5);
+  WITH_EXPONENT(-1);
+  return true;
+}
+
+#undef WITH_EXPONENT
+#undef WHOLLY
+#undef UP_TO
+#undef OF_ONE
+#undef OF_TWO
+#undef MASK
+#undef LANES
+#undef V
+#undef FN
+#undef T
+#undef NAME
+#undef EXP_BOUND
+#undef SQUARE_BOUND
+#undef LOG1P_BOUND
