@@ -1,0 +1,121 @@
+/* linspace, meshgrid, the _like functions, and draws from the random stream. */
+#include "composite/rearrange.h"
+
+mt_tensor *compose_linspace(mt_context *cx, mt_call *call) {
+  mt_tensor *start = call->args[0].tensor, *stop = call->args[1].tensor;
+  if (start->ndim > 0 || stop->ndim > 0) {
+    return refuse(cx, "start and stop must be numbers or 0-D tensors, but have shapes %s and %s", SHAPE_TEXT(cx, start),
+                  SHAPE_TEXT(cx, stop));
+  }
+  mt_dtype dtype = given(call->args[3]) ? call->args[3].dtype : dtype_inexact(call->dtype);
+  if (dtype == MT_BOOL || (is_complex(call->dtype) && !is_complex(dtype))) {
+    return refuse(cx, "dtype %s cannot hold %s steps", dtype_name(dtype), dtype_name(dtype_inexact(call->dtype)));
+  }
+  mt_dtype wide = is_complex(call->dtype) ? MT_COMPLEX128 : MT_FLOAT64;
+  start = on_device(cx, as_dtype(cx, start, wide), call->device);
+  stop = on_device(cx, as_dtype(cx, stop, wide), call->device);
+
+  int64_t count = call->args[2].integer;
+  bool ends = call->args[5].boolean && count > 1;
+  double steps = count > 1 ? (double)(count - ends) : 1;
+  mt_tensor *step = CALL(cx, divide, CALL(cx, subtract, stop, start), steps);
+  mt_tensor *points =
+      CALL(cx, add, CALL(cx, multiply, CALL(cx, arange, count, NONE, 1, MT_FLOAT64, call->device), step), start);
+  if (ends) CALL(cx, assign, slice_at(cx, points, 0, count - 1), stop);
+  return as_dtype(cx, is_inexact(dtype) ? points : CALL(cx, floor, points), dtype);
+}
+
+mt_tensor *compose_meshgrid(mt_context *cx, mt_call *call) {
+  mt_value arrays = call->args[0];
+  if (arrays.count > MT_MAX_DIMS) return refuse(cx, "the grids would have over %d dimensions", MT_MAX_DIMS);
+  bool swaps = call->args[1].integer == 0 && arrays.count > 1;
+  int axes[MT_MAX_DIMS];
+  int64_t shape[MT_MAX_DIMS];
+  for (int i = 0; i < arrays.count; i++) {
+    if (arrays.tensors[i]->ndim != 1) {
+      return refuse(cx, "argument %d must have one dimension, but has shape %s", i + 1,
+                    SHAPE_TEXT(cx, arrays.tensors[i]));
+    }
+    axes[i] = swaps && i < 2 ? 1 - i : i;
+    shape[axes[i]] = arrays.tensors[i]->shape[0];
+  }
+  mt_tensor *grids[MT_MAX_DIMS] = {NULL};
+  for (int i = 0; i < arrays.count; i++) {
+    mt_tensor *line = along_axis(cx, on_device(cx, arrays.tensors[i], call->device), axes[i], arrays.count);
+    grids[i] = CALL(cx, copy, CALL(cx, broadcast_to, line, value_ints(arrays.count, shape)));
+  }
+  return several(cx, call, arrays.count, grids);
+}
+
+/* The last two arguments are the dtype and the device. */
+static mt_tensor *like(mt_context *cx, const mt_call *call, mt_op_index op) {
+  const mt_tensor *x = call->args[0].tensor;
+  int count = call->signature->count;
+  mt_value args[4] = {SHAPE_OF(x), call->args[1]};
+  args[count - 2] = given(call->args[count - 2]) ? call->args[count - 2] : value_dtype(x->dtype);
+  args[count - 1] = value_device(given(call->args[count - 1]) || x->weak ? call->device : tensor_device(x));
+  return call_op(cx, op, NULL, count, args);
+}
+
+mt_tensor *compose_empty_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_empty); }
+mt_tensor *compose_zeros_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_zeros); }
+mt_tensor *compose_ones_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_ones); }
+mt_tensor *compose_full_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_full); }
+
+/* The stream moves on only when numbers came of it, so a call that fails or runs on meta leaves it alone. */
+static mt_tensor *drawn(mt_context *cx, mt_tensor *result) {
+  if (!failed(cx) && !is_meta(result)) cx->random_counter++;
+  return result;
+}
+
+#define DRAW(cx) (int64_t)(cx)->random_seed, (int64_t)(cx)->random_counter
+
+mt_tensor *compose_rand(mt_context *cx, mt_call *call) {
+  return drawn(cx, CALL(cx, random_uniform, call->args[0], call->args[1], call->device, INTS(DRAW(cx))));
+}
+
+mt_tensor *compose_randn(mt_context *cx, mt_call *call) {
+  return drawn(cx, CALL(cx, random_normal, call->args[0], call->args[1], call->device, INTS(DRAW(cx))));
+}
+
+/* The bounds are tensors because an `int` parameter cannot hold the lowest integers. */
+static int64_t read_bound(mt_context *cx, const char *name, mt_tensor *bound, mt_dtype dtype) {
+  if (bound->ndim > 1 || !dims_match(cx, tensor_dim(bound, 0), 1, NULL)) {
+    fail(cx, "%s must be one number, but has shape %s", name, SHAPE_TEXT(cx, bound));
+  }
+  if (!is_meta(bound)) bound = on_device(cx, bound, cx->cpu);
+  if (failed(cx) || is_meta(bound)) return 0;
+  mt_scalar value = scalar_load(bound->dtype, tensor_data(bound));
+  mt_element stored = {0};
+  bool past_int64 = bound->dtype == MT_UINT64 && value.integer < 0;
+  if ((past_int64 && dtype != MT_UINT64) || !scalar_store(dtype, &stored, value)) {
+    fail(cx, "%s must be a whole number that %s can hold", name, dtype_name(dtype));
+  }
+  return scalar_load(dtype, &stored).integer;
+}
+
+mt_tensor *compose_randint(mt_context *cx, mt_call *call) {
+  mt_dtype dtype = call->args[3].dtype;
+  if (is_inexact(dtype)) return refuse(cx, "dtype must be an integer or bool, not %s", dtype_name(dtype));
+  int64_t low = read_bound(cx, "low", call->args[0].tensor, dtype);
+  int64_t high = read_bound(cx, "high", call->args[1].tensor, dtype);
+  bool known = !is_meta(call->args[0].tensor) && !is_meta(call->args[1].tensor);
+  if (known && (dtype == MT_UINT64 ? (uint64_t)low > (uint64_t)high : low > high)) {
+    return refuse(cx, "low is %lld, which is above high, %lld", (long long)low, (long long)high);
+  }
+  int64_t span = (int64_t)((uint64_t)high - (uint64_t)low);
+  return drawn(
+      cx, CALL(cx, random_integers, call->args[2], dtype, known ? call->device : cx->meta, INTS(DRAW(cx), low, span)));
+}
+
+mt_tensor *compose_randperm(mt_context *cx, mt_call *call) {
+  int64_t n = call->args[0].integer;
+  mt_dtype dtype = call->args[1].dtype;
+  if (!dtype_in(dtype, MT_INTEGERS)) return refuse(cx, "dtype must be an integer, not %s", dtype_name(dtype));
+  if (n > 0 && (uint64_t)n > dtype_max(dtype)) {
+    return refuse(cx, "n is %lld, which %s cannot hold", (long long)n, dtype_name(dtype));
+  }
+  mt_device *shuffler = call->device->is_meta ? call->device : cx->cpu;
+  mt_tensor *order = CALL(cx, random_permutation, INTS(n), MT_INT64, shuffler, INTS(DRAW(cx)));
+  return drawn(cx, on_device(cx, as_dtype(cx, order, dtype), call->device));
+}

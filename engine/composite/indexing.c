@@ -1,0 +1,225 @@
+/* Reading and writing by masks and integer tensors. All of it comes down to one gather or scatter along one axis. */
+#include "composite/rearrange.h"
+#include "ops/key.h"
+
+#include <string.h>
+
+/* Indices in the host's memory are checked there, which spares their device a wait. */
+static mt_tensor *checked(mt_context *cx, mt_device *device, mt_tensor *indices, int64_t size) {
+  if (!dim_known(size)) indices = on_device(cx, indices, device);
+  return on_device(cx, CALL(cx, check_indices, indices, size), device);
+}
+
+mt_tensor *take_positions(mt_context *cx, mt_tensor *x, int axis, mt_tensor *positions) {
+  if (failed(cx)) return x;
+  mt_tensor *taken = CALL(cx, gather, x, along_axis(cx, positions, axis, x->ndim), AXIS(axis));
+  return reshape_axes(cx, taken, axis, 1, positions->ndim, positions->shape);
+}
+
+mt_tensor *compose_take(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  if (!given(call->args[2]) && x->ndim != 1) {
+    return refuse(cx, "axis must be given unless x has one dimension, and x has shape %s", SHAPE_TEXT(cx, x));
+  }
+  int axis = given(call->args[2]) ? resolve_axis(cx, "axis", call->args[2].integer, x->ndim) : 0;
+  return take_positions(cx, x, axis, checked(cx, call->device, call->args[1].tensor, tensor_dim(x, axis)));
+}
+
+mt_tensor *compose_take_along_axis(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  int axis = resolve_axis(cx, "axis", call->args[2].integer, x->ndim);
+  return CALL(cx, gather, x, checked(cx, call->device, call->args[1].tensor, tensor_dim(x, axis)), AXIS(axis));
+}
+
+/* Each index has one value, at its own place. As in PyTorch, x and `values` may reach further than the indices. */
+mt_tensor *compose_scatter_add(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *indices = call->args[1].tensor, *values = call->args[2].tensor;
+  int axis = resolve_axis(cx, "axis", call->args[3].integer, x->ndim);
+  bool fits = indices->ndim == x->ndim && (values->ndim == x->ndim || values->ndim == 0), covers = true;
+  for (int d = 0; fits && d < x->ndim; d++) {
+    fits = (d == axis || dim_at_most(cx, indices->shape[d], x->shape[d])) &&
+           (values->ndim == 0 || dim_at_most(cx, indices->shape[d], values->shape[d]));
+    covers = covers && (d == axis || indices->shape[d] == x->shape[d]);
+  }
+  if (!fits) {
+    return refuse(
+        cx, "indices of shape %s must fit within values, of shape %s, and apart from the axis within x, of shape %s",
+        SHAPE_TEXT(cx, indices), SHAPE_TEXT(cx, values), SHAPE_TEXT(cx, x));
+  }
+  mt_tensor *positions = checked(cx, call->device, indices, tensor_dim(x, axis));
+  x = on_device(cx, as_dtype(cx, x, call->dtype), call->device);
+  values = on_device(cx, as_dtype(cx, values, call->dtype), call->device);
+  if (values->ndim == 0) values = CALL(cx, broadcast_to, values, SHAPE_OF(indices));
+  for (int d = 0; d < values->ndim; d++) {
+    if (values->shape[d] != indices->shape[d]) values = narrow(cx, values, d, 0, indices->shape[d]);
+  }
+  if (covers) return CALL(cx, scatter_sum, x, positions, values, AXIS(axis));
+
+  mt_tensor *result = CALL(cx, copy, x), *reached = result;
+  for (int d = 0; d < x->ndim; d++) {
+    if (d != axis) reached = narrow(cx, reached, d, 0, indices->shape[d]);
+  }
+  CALL_INTO(cx, reached, scatter_sum, reached, positions, values, AXIS(axis));
+  return result;
+}
+
+/* What a key picks. `view` is x under the key's numbers and ranges, with the `count` axes that the key's tensors
+ * index side by side from `first`, which is where the shape of those tensors goes in the result. */
+typedef struct selection {
+  mt_tensor *view;
+  int first, count;
+  mt_value tensors;
+} selection;
+
+static int axes_indexed_by(const mt_tensor *tensor) { return tensor->dtype == MT_BOOL ? tensor->ndim : 1; }
+
+/* How many dimensions of x the key leaves to "...". */
+static int axes_left(mt_context *cx, const mt_tensor *x, mt_value key, mt_value tensors) {
+  int64_t used = 0;
+  int tensor_count = 0, ellipses = 0;
+  for (int at = 0; at + KEY_WIDTH <= key.count; at += KEY_WIDTH) {
+    int64_t kind = key.ints[at + KEY_KIND];
+    tensor_count += kind == KEY_TENSOR;
+    ellipses += kind == KEY_ELLIPSIS;
+    used += kind != KEY_TENSOR && kind != KEY_ELLIPSIS;
+  }
+  for (int i = 0; i < tensors.count; i++) {
+    used += axes_indexed_by(tensors.tensors[i]);
+    if (is_inexact(tensors.tensors[i]->dtype)) {
+      fail(cx, "a tensor in a key must hold integers or booleans, not %s", dtype_name(tensors.tensors[i]->dtype));
+    }
+  }
+  if (tensor_count != tensors.count || tensor_count == 0) fail(cx, "the key does not match its tensors");
+  if (ellipses > 1) fail(cx, "a key can have only one \"...\"");
+  if (used > x->ndim) {
+    fail(cx, "the key indexes %lld dimensions, but the tensor has shape %s", (long long)used, SHAPE_TEXT(cx, x));
+  }
+  return failed(cx) ? 0 : x->ndim - (int)used;
+}
+
+/* As in NumPy, the tensors' dimensions come first in the result if a range or "..." stands between two entries that
+ * are tensors or numbers, and otherwise stay in place. */
+static selection apply_key(mt_context *cx, mt_tensor *x, mt_value key, mt_value tensors) {
+  selection s = {.view = x, .tensors = tensors};
+  int left = axes_left(cx, x, key, tensors);
+  if (failed(cx)) return s;
+
+  static const int64_t whole[KEY_WIDTH] = {[KEY_KIND] = KEY_ALL, [KEY_STEP] = 1};
+  int64_t plain[MT_MAX_DIMS][KEY_WIDTH];
+  int entries = 0, axis = 0, groups = 0, next_tensor = 0;
+  uint32_t indexed = 0;
+  bool in_group = false, narrows = false;
+  for (int at = 0; at + KEY_WIDTH <= key.count; at += KEY_WIDTH) {
+    int64_t kind = key.ints[at + KEY_KIND];
+    bool picks = kind == KEY_TENSOR || kind == KEY_INDEX, own = kind == KEY_INDEX || kind == KEY_RANGE;
+    if (picks && !in_group) s.first = groups++ == 0 ? axis : 0;
+    in_group = picks;
+    narrows = narrows || own;
+    int span = kind == KEY_TENSOR ? axes_indexed_by(tensors.tensors[next_tensor++]) : kind == KEY_ELLIPSIS ? left : 1;
+    for (int i = 0; i < span; i++) {
+      memcpy(plain[entries++], own ? key.ints + at : whole, sizeof whole);
+      if (kind == KEY_TENSOR) indexed |= 1U << axis;
+      axis += kind != KEY_INDEX;
+    }
+  }
+  if (narrows) s.view = CALL(cx, index, x, value_ints(entries * KEY_WIDTH, (const int64_t *)plain));
+
+  s.count = __builtin_popcount(indexed);
+  if (indexed == ((1U << s.count) - 1) << s.first || failed(cx)) return s;
+  int64_t order[MT_MAX_DIMS];
+  for (int from = 0, front = 0, back = s.count; from < s.view->ndim; from++) {
+    order[(indexed >> from) & 1U ? front++ : back++] = from + 1;
+  }
+  s.view = CALL(cx, permute_dims, s.view, value_ints(s.view->ndim, order));
+  return s;
+}
+
+static void check_mask(mt_context *cx, const mt_tensor *mask, const int64_t *dims) {
+  for (int i = 0; i < mask->ndim; i++) {
+    if (!dims_match(cx, mask->shape[i], dims[i], NULL)) {
+      fail(cx, "the mask has shape %s, but the dimensions that it indexes are %s", SHAPE_TEXT(cx, mask),
+           dims_text(cx, mask->ndim, dims).text);
+    }
+  }
+}
+
+static mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask) {
+  mt_tensor *flat = merge_axes(cx, mask, 0, mask->ndim);
+  return drop_axis(cx, CALL(cx, true_places, flat, CALL(cx, count_nonzero, flat)), 0);
+}
+
+/* Positions in the indexed axes taken as one, in the shape that the tensors broadcast to. */
+static mt_tensor *flat_positions(mt_context *cx, mt_device *device, const selection *s) {
+  const int64_t *dims = s->view->shape + s->first;
+  mt_tensor *flat = cx->placeholder_result;
+  for (int i = 0; i < s->tensors.count && !failed(cx); i++) {
+    mt_tensor *tensor = s->tensors.tensors[i], *positions;
+    int64_t size = dims_product(cx, axes_indexed_by(tensor), dims);
+    if (tensor->dtype == MT_BOOL) {
+      check_mask(cx, tensor, dims);
+      positions = on_device(cx, mask_positions(cx, tensor), device);
+    } else {
+      positions = checked(cx, device, tensor, size);
+    }
+    dims += axes_indexed_by(tensor);
+    mt_meta together = flat->meta;
+    if (!shape_broadcast(cx, &together, positions->ndim, positions->shape)) {
+      return refuse(cx, "the key's tensors pick shapes %s and %s, which do not broadcast", SHAPE_TEXT(cx, flat),
+                    SHAPE_TEXT(cx, positions));
+    }
+    if (i > 0)
+      positions = CALL(cx, add, CALL(cx, multiply, CALL(cx, subtract, flat, 1), dim_known(size) ? size : 1), positions);
+    flat = positions;
+  }
+  return flat;
+}
+
+mt_tensor *compose_select(mt_context *cx, mt_call *call) {
+  selection s = apply_key(cx, on_device(cx, call->args[0].tensor, call->device), call->args[1], call->args[2]);
+  mt_tensor *positions = flat_positions(cx, call->device, &s);
+  return take_positions(cx, merge_axes(cx, s.view, s.first, s.count), s.first, positions);
+}
+
+/* One value under one mask needs no count, which a device would have to wait for. In the host's memory that is worth
+ * a pass over all of x only if the mask is as large. */
+static bool assigns_by_where(const selection *s, const mt_tensor *value) {
+  return value->ndim == 0 && s->tensors.count == 1 && s->tensors.tensors[0]->dtype == MT_BOOL &&
+         (s->count == s->view->ndim || !tensor_device(s->view)->host_addressable);
+}
+
+static void assign_where(mt_context *cx, const selection *s, mt_tensor *value) {
+  mt_tensor *mask = s->tensors.tensors[0];
+  check_mask(cx, mask, s->view->shape + s->first);
+  for (int axis = s->first + s->count; axis < s->view->ndim; axis++) mask = insert_axis(cx, mask, mask->ndim);
+  CALL_INTO(cx, s->view, where, mask, value, s->view);
+}
+
+static void assign_scattered(mt_context *cx, mt_device *device, const selection *s, mt_tensor *value) {
+  mt_tensor *positions = flat_positions(cx, device, s);
+  mt_meta picked = meta_with_axes(cx, &s->view->meta, s->first, s->count, positions->ndim, positions->shape);
+  while (value->ndim > picked.ndim && value->shape[0] == 1) value = drop_axis(cx, value, 0);
+  if (!shape_stretches(cx, &value->meta, &picked)) {
+    fail(cx, "the value has shape %s, which does not broadcast to the %s that the key picks", SHAPE_TEXT(cx, value),
+         SHAPE_TEXT(cx, &picked));
+  }
+  value = CALL(cx, broadcast_to, on_device(cx, value, device), SHAPE_OF(&picked));
+  mt_tensor *values = merge_axes(cx, value, s->first, positions->ndim);
+  mt_tensor *target = merge_axes(cx, s->view, s->first, s->count);
+  CALL_INTO(cx, target, scatter, target, along_axis(cx, positions, s->first, target->ndim), values, AXIS(s->first));
+  if (target->storage != s->view->storage) {
+    CALL(cx, assign, s->view, reshape_axes(cx, target, s->first, 1, s->count, s->view->shape + s->first));
+  }
+}
+
+mt_tensor *compose_assign_selected(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  selection s = apply_key(cx, x, call->args[2], call->args[3]);
+  mt_tensor *value = as_dtype(cx, call->args[1].tensor, x->dtype);
+  if (failed(cx)) return x;
+  if (assigns_by_where(&s, value)) {
+    assign_where(cx, &s, value);
+  } else {
+    assign_scattered(cx, call->device, &s, value);
+  }
+  return x;
+}

@@ -1,0 +1,301 @@
+/* Views that rearrange a tensor, and the functions that join and split tensors. */
+#include "composite/rearrange.h"
+#include "ops/key.h"
+
+#include <limits.h>
+
+mt_meta meta_with_axes(mt_context *cx, const mt_meta *x, int first, int count, int ndim, const int64_t *dims) {
+  mt_meta result = *x;
+  result.ndim = first < x->ndim ? first : x->ndim;
+  for (int i = 0; i < ndim; i++) meta_append(cx, &result, dims[i]);
+  for (int i = first + count; i < x->ndim; i++) meta_append(cx, &result, x->shape[i]);
+  return result;
+}
+
+mt_tensor *reshape_axes(mt_context *cx, mt_tensor *x, int first, int count, int ndim, const int64_t *dims) {
+  mt_meta shape = meta_with_axes(cx, &x->meta, first, count, ndim, dims);
+  return meta_same_shape(&shape, &x->meta) ? x : CALL(cx, reshape, x, SHAPE_OF(&shape));
+}
+
+mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, int first, int count) {
+  if (count == 1 || failed(cx)) return x;
+  int64_t size = dims_product(cx, count, x->shape + first);
+  return reshape_axes(cx, x, first, count, 1, &size);
+}
+
+mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim) {
+  int64_t shape[MT_MAX_DIMS];
+  for (int i = 0; i < ndim; i++) shape[i] = i == axis ? tensor_size(x) : 1;
+  return reshape_axes(cx, x, 0, x->ndim, ndim, shape);
+}
+
+mt_tensor *slice_at(mt_context *cx, mt_tensor *x, int axis, int64_t offset) {
+  int64_t key[MT_MAX_DIMS][KEY_WIDTH];
+  for (int i = 0; i <= axis; i++) {
+    key[i][KEY_KIND] = i == axis ? KEY_INDEX : KEY_ALL;
+    key[i][KEY_FIRST] = key[i][KEY_LAST] = offset + 1;
+    key[i][KEY_STEP] = 1;
+  }
+  return CALL(cx, index, x, value_ints((axis + 1) * KEY_WIDTH, (const int64_t *)key));
+}
+
+static bool has_axis(uint32_t axes, int axis) { return (axes >> axis) & 1U; }
+
+mt_tensor *view_expand_dims(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value axis = call->args[1];
+  if (axis.count > MT_MAX_DIMS - x->ndim) return refuse(cx, "the result would have over %d dimensions", MT_MAX_DIMS);
+  int ndim = x->ndim + axis.count;
+  uint32_t added = resolve_axes(cx, "axis", axis.count, axis.ints, ndim);
+  mt_tensor *view = new_view(cx, x);
+  if (failed(cx)) return view;
+  view->ndim = ndim;
+  for (int to = 0, from = 0; to < ndim; to++) {
+    view->shape[to] = has_axis(added, to) ? 1 : x->shape[from];
+    view->strides[to] = has_axis(added, to) ? 0 : x->strides[from++];
+  }
+  return view;
+}
+
+mt_tensor *view_squeeze(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  uint32_t dropped = resolve_axes(cx, "axis", call->args[1].count, call->args[1].ints, x->ndim);
+  mt_tensor *view = new_view(cx, x);
+  if (failed(cx)) return view;
+  view->ndim = 0;
+  for (int axis = 0; axis < x->ndim; axis++) {
+    if (!has_axis(dropped, axis)) {
+      view->shape[view->ndim] = x->shape[axis];
+      view->strides[view->ndim++] = x->strides[axis];
+    } else if (!dims_match(cx, x->shape[axis], 1, NULL)) {
+      return refuse(cx, "axis %d must have length 1, but x has shape %s", axis + 1, SHAPE_TEXT(cx, x));
+    }
+  }
+  return view;
+}
+
+/* Whether a view's offset means anything. */
+static bool has_elements(const mt_tensor *x) { return meta_known(&x->meta) && !meta_empty(&x->meta); }
+
+mt_tensor *view_flip(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value axis = call->args[1];
+  uint32_t flipped = given(axis) ? resolve_axes(cx, "axis", axis.count, axis.ints, x->ndim) : UINT32_MAX;
+  mt_tensor *view = new_view(cx, x);
+  if (failed(cx) || !has_elements(x)) return view;
+  for (int i = 0; i < x->ndim; i++) {
+    if (!has_axis(flipped, i)) continue;
+    view->offset += (x->shape[i] - 1) * x->strides[i] * (int64_t)mt_dtype_size(x->dtype);
+    view->strides[i] = -x->strides[i];
+  }
+  return view;
+}
+
+static int64_t diagonal_length(mt_context *cx, int64_t rows, int64_t columns, int64_t offset) {
+  if (!dim_known(offset)) return DIM_UNKNOWN;
+  if (offset == 0) return dim_min(cx, rows, columns);
+  int64_t shortened = offset > 0 ? dim_subtract(cx, columns, offset) : dim_add(cx, rows, offset);
+  return dim_max(cx, 0, dim_min(cx, offset > 0 ? rows : columns, shortened));
+}
+
+mt_tensor *view_diagonal(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  if (x->ndim < 2) return refuse(cx, "x must have at least two dimensions, but has shape %s", SHAPE_TEXT(cx, x));
+  int row = x->ndim - 2, column = x->ndim - 1;
+  int64_t offset = call->args[1].integer, length = diagonal_length(cx, x->shape[row], x->shape[column], offset);
+  mt_tensor *view = new_view(cx, x);
+  if (failed(cx)) return view;
+  view->ndim--;
+  view->shape[row] = length;
+  if (!meta_known(&view->meta)) tensor_set_contiguous(view);
+  if (!has_elements(view)) return view;
+  if (length > 1) view->strides[row] += x->strides[column];
+  int64_t skipped = offset > 0 ? offset * x->strides[column] : -offset * x->strides[row];
+  view->offset += skipped * (int64_t)mt_dtype_size(x->dtype);
+  return view;
+}
+
+mt_tensor *compose_embed_diagonal(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  int64_t matrix[2] = {call->args[1].integer, call->args[2].integer};
+  mt_meta shape = meta_with_axes(cx, &x->meta, x->ndim - 1, 1, 2, matrix);
+  mt_tensor *result = CALL(cx, zeros, SHAPE_OF(&shape), x->dtype, call->device);
+  CALL(cx, assign, CALL(cx, diagonal, result, call->args[3]), x);
+  return result;
+}
+
+mt_tensor *compose_diag(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  int64_t k = call->args[1].integer;
+  if (x->ndim == 2) return CALL(cx, diagonal, x, k);
+  if (x->ndim != 1) return refuse(cx, "x must have one or two dimensions, but has shape %s", SHAPE_TEXT(cx, x));
+  int64_t n = dim_known(k) ? dim_add(cx, x->shape[0], k < 0 ? -k : k) : DIM_UNKNOWN;
+  return CALL(cx, embed_diagonal, x, n, n, k);
+}
+
+mt_tensor *compose_moveaxis(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value source = call->args[1], destination = call->args[2];
+  if (source.count != destination.count) {
+    return refuse(cx, "source and destination must have as many axes as each other, but have %d and %d", source.count,
+                  destination.count);
+  }
+  uint32_t moved = resolve_axes(cx, "source", source.count, source.ints, x->ndim);
+  uint32_t taken = resolve_axes(cx, "destination", destination.count, destination.ints, x->ndim);
+  if (failed(cx)) return x;
+  int64_t order[MT_MAX_DIMS] = {0};
+  for (int i = 0; i < source.count; i++) {
+    order[resolve_axis(cx, "destination", destination.ints[i], x->ndim)] = source.ints[i];
+  }
+  for (int to = 0, from = 0; to < x->ndim; to++) {
+    if (has_axis(taken, to)) continue;
+    while (has_axis(moved, from)) from++;
+    order[to] = ++from;
+  }
+  return CALL(cx, permute_dims, x, value_ints(x->ndim, order));
+}
+
+mt_tensor *compose_flatten(mt_context *cx, mt_call *call) {
+  mt_tensor *copy = CALL(cx, copy, call->args[0].tensor);
+  return merge_axes(cx, copy, 0, copy->ndim);
+}
+
+static mt_tensor **tensor_list(mt_context *cx, int64_t count) {
+  if (count > INT_MAX) fail(cx, "%lld parts are more than a list can hold", (long long)count);
+  return failed(cx) ? NULL : scope_allocate(cx, (size_t)(count > 0 ? count : 1), sizeof(mt_tensor *));
+}
+
+mt_tensor *compose_broadcast_arrays(mt_context *cx, mt_call *call) {
+  mt_value arrays = call->args[0];
+  mt_meta shape = {.ndim = 0};
+  for (int i = 0; i < arrays.count; i++) {
+    mt_meta before = shape;
+    if (!shape_broadcast(cx, &shape, arrays.tensors[i]->ndim, arrays.tensors[i]->shape)) {
+      return refuse(cx, "argument %d, of shape %s, does not broadcast with %s", i + 1,
+                    SHAPE_TEXT(cx, arrays.tensors[i]), SHAPE_TEXT(cx, &before));
+    }
+  }
+  mt_tensor **views = tensor_list(cx, arrays.count);
+  for (int i = 0; i < arrays.count && !failed(cx); i++) {
+    views[i] = CALL(cx, broadcast_to, on_device(cx, arrays.tensors[i], call->device), SHAPE_OF(&shape));
+  }
+  return failed(cx) ? cx->placeholder_result : several(cx, call, arrays.count, views);
+}
+
+/* The shape of the first tensor, checked against the others'. Their lengths along `axis`, unless it is -1, add up. */
+static mt_meta joined_shape(mt_context *cx, const mt_call *call, int axis) {
+  mt_value arrays = call->args[0];
+  mt_meta shape = arrays.tensors[0]->meta;
+  shape.dtype = call->dtype;
+  shape.weak = false;
+  for (int i = 1; i < arrays.count && !failed(cx); i++) {
+    const mt_tensor *x = arrays.tensors[i];
+    bool fits = x->ndim == shape.ndim;
+    for (int d = 0; fits && d < shape.ndim; d++) {
+      if (d == axis) shape.shape[d] = dim_add(cx, shape.shape[d], x->shape[d]);
+      fits = d == axis || dims_match(cx, shape.shape[d], x->shape[d], &shape.shape[d]);
+    }
+    if (fits) continue;
+    fail(cx, "arrays[%d] has shape %s and arrays[1] has shape %s, but they must be equal%s", i + 1, SHAPE_TEXT(cx, x),
+         SHAPE_TEXT(cx, arrays.tensors[0]), axis < 0 ? "" : " apart from the axis");
+  }
+  return shape;
+}
+
+/* Copies the tensors one after another along an axis of the result. Stacked ones lack that axis. */
+static mt_tensor *join(mt_context *cx, const mt_call *call, const mt_meta *shape, int axis, bool stacked) {
+  mt_value arrays = call->args[0];
+  mt_tensor *result = new_tensor(cx, call->device, shape);
+  mt_tensor *window = new_view(cx, result);
+  if (failed(cx)) return result;
+  bool copies = !is_meta(result) && has_elements(result);
+  if (stacked) {
+    meta_remove(&window->meta, axis);
+    for (int d = axis; d < window->ndim; d++) window->strides[d] = window->strides[d + 1];
+  }
+  for (int i = 0; i < arrays.count && !failed(cx); i++) {
+    size_t scope = scope_open(cx);
+    mt_tensor *x = arrays.tensors[i]->weak ? as_dtype(cx, arrays.tensors[i], shape->dtype) : arrays.tensors[i];
+    int64_t length = stacked ? 1 : tensor_dim(x, axis);
+    if (copies && length > 0 && !failed(cx)) {
+      if (!stacked) window->shape[axis] = length;
+      CALL_INTO(cx, window, astype, on_device(cx, x, call->device), shape->dtype);
+      window->offset += length * result->strides[axis] * (int64_t)mt_dtype_size(shape->dtype);
+    }
+    scope_close(cx, scope);
+  }
+  return result;
+}
+
+mt_tensor *compose_concat(mt_context *cx, mt_call *call) {
+  if (call->args[0].count == 0) return refuse(cx, "arrays must hold at least one tensor");
+  int axis = resolve_axis(cx, "axis", call->args[1].integer, call->args[0].tensors[0]->ndim);
+  mt_meta shape = joined_shape(cx, call, axis);
+  return join(cx, call, &shape, axis, false);
+}
+
+mt_tensor *compose_stack(mt_context *cx, mt_call *call) {
+  if (call->args[0].count == 0) return refuse(cx, "arrays must hold at least one tensor");
+  int axis = resolve_axis(cx, "axis", call->args[1].integer, call->args[0].tensors[0]->ndim + 1);
+  mt_meta shape = joined_shape(cx, call, -1);
+  meta_insert(cx, &shape, axis, call->args[0].count);
+  return join(cx, call, &shape, axis, true);
+}
+
+mt_tensor *compose_unstack(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  int axis = resolve_axis(cx, "axis", call->args[1].integer, x->ndim);
+  int64_t count = tensor_dim(x, axis);
+  if (!dim_known(count))
+    return refuse(cx, "the length of the axis must be known, but x has shape %s", SHAPE_TEXT(cx, x));
+  mt_tensor **parts = tensor_list(cx, count);
+  for (int64_t i = 0; i < count && poll_interrupt(cx) == MT_OK && !failed(cx); i++) {
+    parts[i] = slice_at(cx, x, axis, i);
+  }
+  return failed(cx) ? x : several(cx, call, (int)count, parts);
+}
+
+/* The length of each of `count` equal parts. */
+static int64_t equal_part(mt_context *cx, int64_t length, int64_t count) {
+  if (!dim_known(count)) fail(cx, "count must be known");
+  if (count < 1) fail(cx, "count must be at least 1, but is %lld", (long long)count);
+  if (failed(cx)) return 0;
+  int64_t part = dim_divide(cx, length, count);
+  if (!dims_match(cx, dim_multiply(cx, part, count), length, NULL)) {
+    fail(cx, "an axis of length %s does not split into %lld equal parts", dim_text(cx, length).text, (long long)count);
+  }
+  return part;
+}
+
+static void check_sizes(mt_context *cx, int64_t length, mt_value sizes) {
+  if (sizes.columns > 0) fail(cx, "count must be a number or a list of sizes, not a list of lists");
+  int64_t total = 0;
+  for (int i = 0; i < sizes.count; i++) {
+    if (!dim_at_most(cx, 0, sizes.ints[i]))
+      fail(cx, "size %d is %lld, which is negative", i + 1, (long long)sizes.ints[i]);
+    total = dim_add(cx, total, sizes.ints[i]);
+  }
+  if (!dims_match(cx, total, length, NULL)) {
+    fail(cx, "the sizes add up to %s, but the axis has length %s", dim_text(cx, total).text, dim_text(cx, length).text);
+  }
+}
+
+mt_tensor *compose_split(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value sizes = call->args[1];
+  int axis = resolve_axis(cx, "axis", call->args[2].integer, x->ndim);
+  bool equal = sizes.kind == VALUE_INT;
+  int64_t count = equal ? sizes.integer : sizes.count, length = 0, start = 0;
+  if (equal) {
+    length = equal_part(cx, tensor_dim(x, axis), count);
+  } else {
+    check_sizes(cx, tensor_dim(x, axis), sizes);
+  }
+  mt_tensor **parts = tensor_list(cx, count);
+  for (int64_t i = 0; i < count && poll_interrupt(cx) == MT_OK && !failed(cx); i++) {
+    if (!equal) length = sizes.ints[i];
+    parts[i] = narrow(cx, x, axis, start, length);
+    start = dim_add(cx, start, length);
+  }
+  return failed(cx) ? x : several(cx, call, (int)count, parts);
+}

@@ -1,0 +1,20 @@
+/* Steps that the creating, rearranging and indexing composites share. Axes count from 0. */
+#ifndef MT_COMPOSITE_REARRANGE_H
+#define MT_COMPOSITE_REARRANGE_H
+
+#include "composite/compose.h"
+
+/* The shape of x with `count` axes from `first` replaced by `dims`. */
+mt_meta meta_with_axes(mt_context *cx, const mt_meta *x, int first, int count, int ndim, const int64_t *dims);
+/* x reshaped to that: x itself if nothing changes, else a view if the strides allow one. */
+mt_tensor *reshape_axes(mt_context *cx, mt_tensor *x, int first, int count, int ndim, const int64_t *dims);
+/* `count` axes from `first` as one. */
+mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, int first, int count);
+/* The elements of x along one axis of `ndim`, with the others of length 1. */
+mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim);
+/* The view at an offset along an axis, without that axis. */
+mt_tensor *slice_at(mt_context *cx, mt_tensor *x, int axis, int64_t offset);
+/* x at positions (see rows/indexing.def) of any shape, whose dimensions take the place of the axis. */
+mt_tensor *take_positions(mt_context *cx, mt_tensor *x, int axis, mt_tensor *positions);
+
+#endif

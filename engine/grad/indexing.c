@@ -1,0 +1,33 @@
+/* Gathering and scattering are each other's gradients. */
+#include "composite/rearrange.h"
+#include "grad/rule.h"
+
+mt_tensor *grad_gather(mt_context *cx, mt_backward *step, int input) {
+  int axis = resolve_axis(cx, "axis", step->args[2].integer, step->grad->ndim);
+  mt_meta spread = step->grad->meta;
+  spread.shape[axis] = step->inputs[input]->shape[axis];
+  return CALL(cx, scatter_sum, new_zeros(cx, step->device, &spread), step->inputs[1], step->grad, AXIS(axis));
+}
+
+mt_tensor *grad_scatter_sum(mt_context *cx, mt_backward *step, int input) {
+  return input == 0 ? step->grad : CALL(cx, gather, step->grad, step->inputs[1], step->args[3]);
+}
+
+/* Which of the positions are not overwritten by a later one that is equal. */
+static mt_tensor *survivors(mt_context *cx, mt_backward *step, int axis) {
+  mt_tensor *positions = step->inputs[1];
+  mt_tensor *turns = CALL(cx, arange, positions->shape[axis], NONE, 1, MT_INT64, step->device);
+  turns = along_axis(cx, turns, axis, positions->ndim);
+  mt_meta lines = positions->meta;
+  lines.shape[axis] = step->grad->shape[axis];
+  mt_tensor *last_turns = CALL(cx, scatter, new_zeros(cx, step->device, &lines), positions, turns, AXIS(axis));
+  return CALL(cx, equal, CALL(cx, gather, last_turns, positions, AXIS(axis)), turns);
+}
+
+mt_tensor *grad_scatter(mt_context *cx, mt_backward *step, int input) {
+  mt_tensor *grad = step->grad, *positions = step->inputs[1];
+  int axis = resolve_axis(cx, "axis", step->args[3].integer, grad->ndim);
+  if (input != 0) return CALL(cx, where, survivors(cx, step, axis), CALL(cx, gather, grad, positions, AXIS(axis)), 0);
+  mt_tensor *zero = new_zeros(cx, step->device, &(mt_meta){.dtype = grad->dtype});
+  return CALL(cx, scatter, grad, positions, CALL(cx, broadcast_to, zero, SHAPE_OF(positions)), AXIS(axis));
+}

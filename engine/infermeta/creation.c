@@ -1,0 +1,120 @@
+#include "infermeta/plan.h"
+
+#include <math.h>
+
+/* A diagonal beyond the matrix acts like the first such one, and kernels can then add k to an index without care. */
+static int64_t nearest_diagonal(int64_t k, int64_t rows, int64_t columns) {
+  if (!dim_known(k) || !dim_known(rows) || !dim_known(columns)) return k;
+  return k < -rows ? -rows : k > columns ? columns : k;
+}
+
+static mt_status plan_created(mt_plan *plan, mt_dtype dtype, int ndim, const int64_t *shape) {
+  plan->dtype = dtype;
+  plan_output(plan, dtype, ndim, shape);
+  return MT_OK;
+}
+
+mt_status infer_eye(mt_context *cx, mt_plan *plan) {
+  (void)cx;
+  const mt_value *args = plan->args;
+  int64_t shape[2] = {args[0].integer, given(args[1]) ? args[1].integer : args[0].integer};
+  plan->attributes[0].integer = nearest_diagonal(args[2].integer, shape[0], shape[1]);
+  return plan_created(plan, args[3].dtype, 2, shape);
+}
+
+mt_status infer_triangle(mt_context *cx, mt_plan *plan) {
+  const mt_meta *x = plan->inputs[0];
+  if (x->ndim < 2) return fail(cx, "x must have at least two dimensions, but has shape %s", SHAPE_TEXT(cx, x));
+  plan->attributes[0].integer = nearest_diagonal(plan->args[1].integer, meta_dim(x, -2), meta_dim(x, -1));
+  plan_output(plan, plan->dtype, x->ndim, x->shape);
+  return MT_OK;
+}
+
+static bool number_known(mt_value number) { return number.kind == VALUE_REAL || dim_known(number.integer); }
+static double number_real(mt_value number) { return number.kind == VALUE_REAL ? number.real : (double)number.integer; }
+
+static int64_t count_integers(mt_context *cx, int64_t start, int64_t stop, int64_t step) {
+  if (!dim_known(step)) return DIM_UNKNOWN;
+  int64_t from = step > 0 ? start : stop, to = step > 0 ? stop : start, stride = step > 0 ? step : -step;
+  if (!dim_known(from) || !dim_known(to)) {
+    return dim_max(cx, 0, dim_divide(cx, dim_add(cx, dim_subtract(cx, to, from), stride - 1), stride));
+  }
+  if (to <= from) return 0;
+  uint64_t count = ((uint64_t)to - (uint64_t)from - 1) / (uint64_t)stride + 1;
+  if (count > INT64_MAX) fail(cx, "the range has too many elements");
+  return failed(cx) ? 0 : (int64_t)count;
+}
+
+static int64_t count_reals(mt_context *cx, double start, double stop, double step) {
+  if (!isfinite(start) || !isfinite(stop) || !isfinite(step)) {
+    fail(cx, "start, stop and step must be finite, but are %g, %g and %g", start, stop, step);
+    return 0;
+  }
+  if (step > 0 ? stop <= start : stop >= start) return 0;
+  double count = ceil((stop - start) / step);
+  if (count >= 0x1p63) fail(cx, "the range has too many elements");
+  return failed(cx) ? 0 : count < 1 ? 1 : (int64_t)count;
+}
+
+static int64_t whole_number(mt_context *cx, const char *name, mt_value number, mt_dtype dtype) {
+  if (number.kind == VALUE_INT) return number.integer;
+  int64_t whole = 0;
+  if (!scalar_store(MT_INT64, &whole, scalar_real(number.real))) {
+    fail(cx, "%s is %g, which %s cannot hold", name, number.real, dtype_name(dtype));
+  }
+  return whole;
+}
+
+static void plan_integer_range(mt_context *cx, mt_plan *plan, mt_value start, mt_value step, int64_t count,
+                               mt_dtype dtype) {
+  int64_t first = whole_number(cx, "start", start, dtype), stride = whole_number(cx, "step", step, dtype);
+  plan->attributes[0].integer = first;
+  plan->attributes[1].integer = stride;
+  if (!dim_known(count) || count == 0) return;
+  __extension__ __int128 last = (__int128)first + (__int128)(count - 1) * stride;
+  if (first < dtype_min(dtype) || last < dtype_min(dtype) || (first > 0 && (uint64_t)first > dtype_max(dtype)) ||
+      last > dtype_max(dtype)) {
+    fail(cx, "the range runs from %lld to %.0f, which %s cannot hold", (long long)first, (double)last,
+         dtype_name(dtype));
+  }
+}
+
+mt_status infer_arange(mt_context *cx, mt_plan *plan) {
+  const mt_value *args = plan->args;
+  mt_value start = given(args[1]) ? args[0] : value_int(0), stop = given(args[1]) ? args[1] : args[0], step = args[2];
+  bool integers = start.kind == VALUE_INT && stop.kind == VALUE_INT && step.kind == VALUE_INT;
+  mt_dtype dtype = given(args[3]) ? args[3].dtype : integers ? MT_INT64 : MT_FLOAT64;
+  if (dtype == MT_BOOL) return fail(cx, "dtype must be that of a number, not bool");
+  if (number_real(step) == 0) return fail(cx, "step must not be 0");
+
+  int64_t count = DIM_UNKNOWN;
+  if (integers) {
+    count = count_integers(cx, start.integer, stop.integer, step.integer);
+  } else if (number_known(start) && number_known(stop) && number_known(step)) {
+    count = count_reals(cx, number_real(start), number_real(stop), number_real(step));
+  }
+  if (is_inexact(dtype)) {
+    plan->attributes[0].real = number_real(start);
+    plan->attributes[1].real = number_real(step);
+  } else {
+    plan_integer_range(cx, plan, start, step, count, dtype);
+  }
+  return failed(cx) ? cx->status : plan_created(plan, dtype, 1, &count);
+}
+
+static mt_status plan_draw(mt_plan *plan) {
+  const mt_value *args = plan->args;
+  for (int i = 0; i < args[3].count; i++) plan->attributes[i].integer = args[3].ints[i];
+  return plan_created(plan, args[1].dtype, args[0].count, args[0].ints);
+}
+
+mt_status infer_random_reals(mt_context *cx, mt_plan *plan) {
+  mt_dtype dtype = plan->args[1].dtype;
+  if (!dtype_in(dtype, MT_FLOATS)) return fail(cx, "dtype must be a real float, not %s", dtype_name(dtype));
+  return plan_draw(plan);
+}
+
+mt_status infer_random_integers(mt_context *cx, mt_plan *plan) {
+  (void)cx;
+  return plan_draw(plan);
+}

@@ -1,0 +1,128 @@
+/* eye, arange and the triangles. */
+#include "cpu/creation.h"
+
+#include "scalar/half.h"
+
+#include <string.h>
+
+#define GRAIN_BYTES (INT64_C(1) << 19)
+
+#define STORE(type, value) \
+  _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((type *)out->data)[first + i] = (type)(value)
+#define STORE_COMPLEX(type) \
+  for (int64_t i = 0; i < count; i++) { \
+    ((type *)out->data)[2 * (first + i)] = (type)values[i]; \
+    ((type *)out->data)[2 * (first + i) + 1] = 0; \
+  }
+
+void store_reals(const mt_array *out, int64_t first, const double *values, int64_t count) {
+  switch (out->dtype) {
+  case MT_FLOAT16: STORE(uint16_t, float16_from_double(values[i])); break;
+  case MT_BFLOAT16: STORE(uint16_t, bfloat16_from_double(values[i])); break;
+  case MT_FLOAT32: STORE(float, values[i]); break;
+  case MT_COMPLEX64: STORE_COMPLEX(float) break;
+  case MT_COMPLEX128: STORE_COMPLEX(double) break;
+  default: STORE(double, values[i]);
+  }
+}
+
+void store_integers(const mt_array *out, int64_t first, const uint64_t *values, int64_t count) {
+  switch (mt_dtype_size(out->dtype)) {
+  case 1: STORE(uint8_t, values[i]); break;
+  case 2: STORE(uint16_t, values[i]); break;
+  case 4: STORE(uint32_t, values[i]); break;
+  default: STORE(uint64_t, values[i]);
+  }
+}
+
+static bool holds_integers(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) & MT_INEXACTS) == 0; }
+
+static int64_t rows_per_range(const mt_array *out) {
+  return 1 + GRAIN_BYTES / (out->shape[out->ndim - 1] * (int64_t)mt_dtype_size(out->dtype));
+}
+
+static void eye_rows(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const mt_launch *launch = argument;
+  const mt_array *out = launch->outputs;
+  int64_t columns = out->shape[1], k = launch->attributes[0].integer, size = (int64_t)mt_dtype_size(out->dtype);
+  memset((char *)out->data + begin * columns * size, 0, (size_t)((end - begin) * columns * size));
+  for (int64_t row = begin > -k ? begin : -k; row < end && row < columns - k; row++) {
+    if (holds_integers(out)) {
+      store_integers(out, row * columns + row + k, &(uint64_t){1}, 1);
+    } else {
+      store_reals(out, row * columns + row + k, &(double){1}, 1);
+    }
+  }
+}
+
+static mt_status run_eye(const mt_launch *launch) {
+  const mt_array *out = launch->outputs;
+  return kernel_parallel_for(launch, out->shape[0], rows_per_range(out), eye_rows, (void *)launch);
+}
+
+static void arange_integers(const mt_launch *launch, int64_t first, int count) {
+  uint64_t values[CREATION_RUN], step = (uint64_t)launch->attributes[1].integer;
+  uint64_t value = (uint64_t)launch->attributes[0].integer + (uint64_t)first * step;
+#pragma omp simd linear(value : step)
+  for (int i = 0; i < count; i++) {
+    values[i] = value;
+    value += step;
+  }
+  store_integers(launch->outputs, first, values, count);
+}
+
+static void arange_reals(const mt_launch *launch, int64_t first, int count) {
+  double values[CREATION_RUN], start = launch->attributes[0].real, step = launch->attributes[1].real;
+#pragma omp simd
+  for (int i = 0; i < count; i++) values[i] = start + ((double)first + i) * step;
+  store_reals(launch->outputs, first, values, count);
+}
+
+static void arange_range(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const mt_launch *launch = argument;
+  for (int64_t first = begin; first < end; first += CREATION_RUN) {
+    int count = (int)(end - first < CREATION_RUN ? end - first : CREATION_RUN);
+    (holds_integers(launch->outputs) ? arange_integers : arange_reals)(launch, first, count);
+  }
+}
+
+static mt_status run_arange(const mt_launch *launch) {
+  return kernel_parallel_for(launch, launch->outputs->shape[0], GRAIN_BYTES / 8, arange_range, (void *)launch);
+}
+
+static void triangle_rows(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const mt_launch *launch = argument;
+  const mt_array *out = launch->outputs;
+  bool upper = *(const bool *)launch->kernel_data;
+  int64_t rows = out->shape[1], columns = out->shape[2], size = (int64_t)mt_dtype_size(out->dtype);
+  int64_t width = columns * size, shift = launch->attributes[0].integer + (upper ? 0 : 1);
+  for (int64_t item = begin, row = begin % rows; item < end; item++, row = row + 1 < rows ? row + 1 : 0) {
+    int64_t cut = row + shift < 0 ? 0 : row + shift > columns ? width : (row + shift) * size;
+    int64_t kept = upper ? cut : 0, kept_bytes = upper ? width - cut : cut;
+    char *to = (char *)out->data + item * width;
+    memcpy(to + kept, (const char *)launch->inputs->data + item * width + kept, (size_t)kept_bytes);
+    memset(to + (upper ? 0 : cut), 0, (size_t)(width - kept_bytes));
+  }
+}
+
+static mt_status run_triangle(const mt_launch *launch) {
+  const mt_array *out = launch->outputs;
+  return kernel_parallel_for(launch, out->shape[0] * out->shape[1], rows_per_range(out), triangle_rows, (void *)launch);
+}
+
+static const bool lower = false, upper = true;
+
+const mt_kernel creation_kernels[] = {
+    {"eye", run_eye, MT_ALL_DTYPES, 0, NULL},
+    {"arange", run_arange, MT_NUMBERS, 0, NULL},
+    {"tril", run_triangle, MT_ALL_DTYPES, 0, &lower},
+    {"triu", run_triangle, MT_ALL_DTYPES, 0, &upper},
+    {"random_uniform", run_random_uniform, MT_FLOATS, 0, NULL},
+    {"random_normal", run_random_normal, MT_FLOATS, 0, NULL},
+    {"random_integers", run_random_integers, MT_INTEGERS | MT_BOOLS, 0, NULL},
+    {"random_permutation", run_random_permutation, MT_DTYPE_BIT(MT_INT64), 0, NULL},
+    {0},
+};
