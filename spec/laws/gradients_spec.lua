@@ -32,7 +32,7 @@ describe("laws:", function()
       x.requires_grad = compare.PRECISION[x.dtype] ~= nil
       return x:copy()
     end)
-    case:judge(arguments.map(case:call(inputs), mt.detach), "with requires_grad")
+    case:judge(arguments.map(case:call(inputs), arguments.fresh), "with requires_grad")
   end, has_gradients)
 
   cases.law(it, "has the same gradients for any strides on any device", function(case)

@@ -1,0 +1,58 @@
+return {
+  title = "Making and converting tensors",
+  {
+    name = "tensor",
+    text = "A copy of a number, a boolean, a tensor or a nested table. The table may hold tensors, and gradients flow "
+      .. "back to them. Lua integers give int64; any float, or `requires_grad`, gives float64.",
+    empty = "An empty table gives a float64 tensor of shape {0}, and a number one of shape {}.",
+    example = [[print(mt.tensor({ { 1, 2 }, { 3, 4 } }).dtype) --> int64]],
+  },
+  {
+    name = "asarray",
+    text = "`obj` as a tensor. One that already has the dtype and the device shares its memory with the result, "
+      .. "unless `copy` is true. With `copy = false`, a need to copy is an error.",
+    example = [[print(mt.asarray({ 1, 2 }, "float32").dtype) --> float32]],
+  },
+  {
+    name = "astype",
+    text = "`x` converted to a dtype. Floats become integers by truncating and saturating, with 0 for NaN; integers "
+      .. "wrap. With `copy = false`, the result shares the memory of an `x` that needs no converting.",
+    example = [[print(table.concat(mt.tensor({ 1.9, 300 }):astype("uint8"):totable(), " ")) --> 1 255]],
+  },
+  {
+    name = "copy",
+    text = "A contiguous copy of `x`, on its device. Gradients flow through it.",
+    example = [[print(table.concat(mt.ones({ 2, 3 }).T:copy().strides, " ")) --> 2 1]],
+  },
+  {
+    name = "to",
+    text = "`x` on a device: a copy, or a view if it is there already.",
+    example = [[print(mt.ones({ 2 }):to("meta").device) --> meta]],
+  },
+  {
+    name = "empty",
+    text = "A tensor whose elements are not set, for use as `out`.",
+    example = [[print(mt.empty({ 2, 3 }).size) --> 6]],
+  },
+  {
+    name = "zeros",
+    text = "A tensor of zeros.",
+    empty = "The shape {} gives a 0-D tensor, which has one element.",
+    example = [[print(table.concat(mt.zeros({ 3 }, "int32"):totable(), " ")) --> 0 0 0]],
+  },
+  {
+    name = "ones",
+    text = "A tensor of ones.",
+    example = [[print(table.concat(mt.ones({ 2 }):totable(), " ")) --> 1.0 1.0]],
+  },
+  {
+    name = "full",
+    text = "A tensor with `fill_value` in every element, and by default in its dtype.",
+    example = [[print(table.concat(mt.full({ 2 }, 7):totable(), " ")) --> 7 7]],
+  },
+  {
+    name = "fill_",
+    text = "Overwrites `x` with `value`, which broadcasts, and returns `x`.",
+    example = [[print(table.concat(mt.zeros({ 2 }):fill_(1.5):totable(), " ")) --> 1.5 1.5]],
+  },
+}
