@@ -12,18 +12,29 @@ SCALAR_FN T FN(where)(element_boolean condition, T a, T b) { return condition ? 
 
 SCALAR_FN T FN(add)(T a, T b) { return MAKE(a.re + b.re, a.im + b.im); }
 SCALAR_FN T FN(subtract)(T a, T b) { return MAKE(a.re - b.re, a.im - b.im); }
-SCALAR_FN T FN(multiply)(T a, T b) { return MAKE(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re); }
-SCALAR_FN T FN(square)(T z) { return FN(multiply)(z, z); }
 SCALAR_FN T FN(negative)(T z) { return MAKE(-z.re, -z.im); }
 SCALAR_FN T FN(positive)(T z) { return MAKE(z.re, z.im); }
 SCALAR_FN T FN(conj)(T z) { return MAKE(z.re, -z.im); }
 SCALAR_FN T FN(round)(T z) { return MAKE(OF_PART(round)(z.re), OF_PART(round)(z.im)); }
 
+/* Where gcc 12 recognises a complex product it fuses it, whatever -ffp-contract says, but only in whole vectors. An
+ * element's rounding would then depend on its place. Changing the sign with copysign hides the pattern. */
+SCALAR_FN T FN(multiply)(T a, T b) {
+  return MAKE(a.re * b.re + OF_PART(copysign)(a.im, -a.im) * b.im, a.re * b.im + a.im * b.re);
+}
+
+SCALAR_FN T FN(square)(T z) { return FN(multiply)(z, z); }
+
 /* The rest is computed in float64. */
 SCALAR_FN wide_complex FN(widened)(T z) { return complex_float64(z.re, z.im); }
 SCALAR_FN T FN(narrowed)(wide_complex z) { return MAKE((REAL)z.re, (REAL)z.im); }
 
-SCALAR_FN REAL FN(abs)(T z) { return (REAL)wide_abs(z.re, z.im); }
+SCALAR_FN REAL FN(abs)(T z) {
+  double x = z.re, y = z.im;
+  if (sizeof(REAL) == sizeof(double)) return (REAL)wide_abs(x, y);
+  return FN(isinf)(z) ? (REAL)INFINITY : (REAL)sqrt(x * x + y * y);
+}
+
 SCALAR_FN T FN(divide)(T a, T b) { return FN(narrowed)(wide_divide(FN(widened)(a), FN(widened)(b))); }
 SCALAR_FN T FN(reciprocal)(T z) { return FN(divide)(MAKE(1, 0), z); }
 SCALAR_FN bool FN(pow_refuses)(T b) { return (void)b, false; }

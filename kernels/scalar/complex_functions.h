@@ -27,9 +27,17 @@ SCALAR_FN double squaring_scale(double x, double y) {
   return size > SQUARE_SAFE_MAX ? 0x1p-600 : size < SQUARE_SAFE_MIN ? 0x1p600 : 1;
 }
 
+/* It scales by the larger part's own exponent, which needs no branch. */
 SCALAR_FN double wide_abs(double x, double y) {
-  double scale = squaring_scale(x, y), u = x * scale, v = y * scale;
-  double length = sqrt(u * u + v * v) * (scale < 1 ? 0x1p600 : scale > 1 ? 0x1p-600 : 1);
+  const uint64_t exponent_bits = UINT64_C(0x7ff) << 52, twice_the_bias = UINT64_C(0x7fe) << 52;
+  double size = larger_magnitude(x, y) / 4 + 0x1p-1000, unit, inverse;
+  uint64_t bits;
+  memcpy(&bits, &size, sizeof bits);
+  bits &= exponent_bits;
+  memcpy(&unit, &bits, sizeof bits);
+  bits = twice_the_bias - bits;
+  memcpy(&inverse, &bits, sizeof bits);
+  double u = x * inverse, v = y * inverse, length = sqrt(u * u + v * v) * unit;
   return either_infinite(x, y) ? INFINITY : length;
 }
 
@@ -139,7 +147,11 @@ SCALAR_FN wide_complex wide_pow(wide_complex a, wide_complex b) {
   if (a.re == 0 && a.im == 0) return b.re > 0 ? complex_float64(0, 0) : complex_float64(NAN, NAN);
   if (b.im == 0 && b.re == 0.5) return wide_sqrt(a.re, a.im);
   if (b.im == 0 && fabs(b.re) < 100 && b.re == floor(b.re)) {
-    return wide_whole_power(b.re < 0 ? wide_divide(complex_float64(1, 0), a) : a, (int)fabs(b.re));
+    wide_complex one = complex_float64(1, 0), power = wide_whole_power(a, (int)fabs(b.re));
+    if (b.re > 0) return power;
+    double size = fabs(power.re) + fabs(power.im);
+    return size > 0x1p-1000 && size < INFINITY ? wide_divide(one, power)
+                                               : wide_whole_power(wide_divide(one, a), (int)-b.re);
   }
   wide_complex exponent = wide_multiply(b, wide_log(a.re, a.im));
   return wide_exp(exponent.re, exponent.im);

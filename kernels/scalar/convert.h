@@ -5,15 +5,15 @@
 
 #include "scalar/element.h"
 
-/* Every dtype can be made from five types, one of which holds any element exactly. */
+/* Every dtype can be made from six types, and each element goes by the narrowest that holds it exactly. */
 #define CONVERT(to, from, x) FROM_##from(to, x)
-#define FROM_boolean(to, x) to##_from_signed((x) != 0)
-#define FROM_int8(to, x) to##_from_signed(x)
-#define FROM_int16(to, x) to##_from_signed(x)
-#define FROM_int32(to, x) to##_from_signed(x)
+#define FROM_boolean(to, x) to##_from_int((x) != 0)
+#define FROM_int8(to, x) to##_from_int(x)
+#define FROM_int16(to, x) to##_from_int(x)
+#define FROM_int32(to, x) to##_from_int(x)
 #define FROM_int64(to, x) to##_from_signed(x)
-#define FROM_uint8(to, x) to##_from_signed(x)
-#define FROM_uint16(to, x) to##_from_signed(x)
+#define FROM_uint8(to, x) to##_from_int(x)
+#define FROM_uint16(to, x) to##_from_int(x)
 #define FROM_uint32(to, x) to##_from_signed(x)
 #define FROM_uint64(to, x) to##_from_unsigned(x)
 #define FROM_float16(to, x) to##_from_float(float_from_float16(x))
@@ -23,6 +23,7 @@
 #define FROM_complex64(to, x) to##_from_parts((x).re, (x).im)
 #define FROM_complex128(to, x) to##_from_parts((x).re, (x).im)
 
+SCALAR_FN element_boolean boolean_from_int(int32_t x) { return x != 0; }
 SCALAR_FN element_boolean boolean_from_signed(int64_t x) { return x != 0; }
 SCALAR_FN element_boolean boolean_from_unsigned(uint64_t x) { return x != 0; }
 SCALAR_FN element_boolean boolean_from_float(float x) { return x != 0; }
@@ -33,6 +34,7 @@ SCALAR_FN element_boolean boolean_from_parts(double re, double im) { return (re 
 #define SATURATED(T, real, x, lowest, highest) \
   ((x) >= (real)(highest) ? (T)(highest) : (x) > (real)(lowest) ? (T)(x) : (x) == (x) ? (T)(lowest) : (T)0)
 #define INTEGER_FROM_ANY(to, lowest, highest) \
+  SCALAR_FN to##_t to##_from_int(int32_t x) { return (to##_t)x; } \
   SCALAR_FN to##_t to##_from_signed(int64_t x) { return (to##_t)x; } \
   SCALAR_FN to##_t to##_from_unsigned(uint64_t x) { return (to##_t)x; } \
   SCALAR_FN to##_t to##_from_float(float x) { return SATURATED(to##_t, float, x, lowest, highest); } \
@@ -47,10 +49,12 @@ INTEGER_FROM_ANY(uint32, 0, UINT32_MAX)
 INTEGER_FROM_ANY(uint64, 0, UINT64_MAX)
 
 #define FLOAT_FROM_ANY(to, complex) \
+  SCALAR_FN element_##to to##_from_int(int32_t x) { return (element_##to)x; } \
   SCALAR_FN element_##to to##_from_signed(int64_t x) { return (element_##to)x; } \
   SCALAR_FN element_##to to##_from_unsigned(uint64_t x) { return (element_##to)x; } \
   SCALAR_FN element_##to to##_from_float(float x) { return (element_##to)x; } \
   SCALAR_FN element_##to to##_from_double(double x) { return (element_##to)x; } \
+  SCALAR_FN element_##complex complex##_from_int(int32_t x) { return complex_##to((element_##to)x, 0); } \
   SCALAR_FN element_##complex complex##_from_signed(int64_t x) { return complex_##to((element_##to)x, 0); } \
   SCALAR_FN element_##complex complex##_from_unsigned(uint64_t x) { return complex_##to((element_##to)x, 0); } \
   SCALAR_FN element_##complex complex##_from_float(float x) { return complex_##to((element_##to)x, 0); } \
@@ -62,8 +66,11 @@ FLOAT_FROM_ANY(float32, complex64)
 FLOAT_FROM_ANY(float64, complex128)
 
 /* An integer that float32 must round is beyond float16's range anyway. */
+SCALAR_FN uint16_t float16_from_int(int32_t x) { return float16_from_float((float)x); }
 SCALAR_FN uint16_t float16_from_signed(int64_t x) { return float16_from_float((float)x); }
 SCALAR_FN uint16_t float16_from_unsigned(uint64_t x) { return float16_from_float((float)x); }
+
+SCALAR_FN uint16_t bfloat16_from_int(int32_t x) { return bfloat16_from_double(x); }
 
 SCALAR_FN uint16_t bfloat16_from_unsigned(uint64_t x) {
   /* The 11 bits that a double may lack are folded into the one above them. */

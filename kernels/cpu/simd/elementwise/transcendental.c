@@ -28,16 +28,9 @@
 
 #ifdef SLEEF_BYTES
 
-/* SLEEF gives wrong infinities for arguments beyond these bounds, where the C library takes over. */
 #define NAME float32
-#define EXP_BOUND 88.0F
-#define SQUARE_BOUND 1e19F
-#define LOG1P_BOUND 1e37F
 #include "cpu/simd/elementwise/transcendental.inc"
 #define NAME float64
-#define EXP_BOUND 709.0
-#define SQUARE_BOUND 1e154
-#define LOG1P_BOUND 1e307
 #include "cpu/simd/elementwise/transcendental.inc"
 
 #define STEP(name, dtype, op) {op##_vectors_##name, {dtype, dtype}, dtype, MAP_COSTLY},

@@ -44,28 +44,33 @@ static inline V FN(blend)(MASK mask, V a, V b) { return (V)((mask & (MASK)a) | (
 static inline V FN(magnitudes)(V x) { return (V)((MASK)x & ~(MASK) - (V){0}); }
 
 static inline bool FN(any)(MASK mask) {
+#if SLEEF_BYTES == 32
+  return _mm256_movemask_epi8((__m256i)mask) != 0;
+#else
   uint64_t words[SLEEF_BYTES / 8], any = 0;
   memcpy(words, &mask, sizeof words);
 #pragma GCC unroll 8
   for (int i = 0; i < SLEEF_BYTES / 8; i++) any |= words[i];
   return any != 0;
+#endif
 }
 
-static V FN(redone_beyond)(T bound, T (*function)(T), V x, V y) {
-  if (!FN(any)(FN(magnitudes)(x) > bound)) return y;
-  for (int i = 0; i < LANES; i++) y[i] = FN(abs)(x[i]) > bound ? function(x[i]) : y[i];
-  return y;
-}
+static inline bool FN(any_infinite)(V x) { return FN(any)(FN(magnitudes)(x) == (T)INFINITY); }
 
 #define WHOLLY(op) \
   OF_ONE(op) { return FN(SLEEF)(op, u10)(x); }
-#define UP_TO(op, bound) \
-  OF_ONE(op) { return FN(redone_beyond)(bound, FN(op), x, FN(SLEEF)(op, u10)(x)); }
+/* SLEEF overflows early in these, as in sinh(710.3) and asinh(1e200), so the C library confirms each infinity. */
+#define CONFIRMED(op) \
+  OF_ONE(op) { \
+    V y = FN(SLEEF)(op, u10)(x); \
+    if (!FN(any_infinite)(y)) return y; \
+    for (int i = 0; i < LANES; i++) y[i] = FN(isinf)(y[i]) ? FN(op)(x[i]) : y[i]; \
+    return y; \
+  }
 // clang-format off
-WHOLLY(exp) WHOLLY(expm1) WHOLLY(log) WHOLLY(log2) WHOLLY(log10) WHOLLY(erf) WHOLLY(sin) WHOLLY(cos) WHOLLY(tan)
+WHOLLY(log) WHOLLY(log2) WHOLLY(log10) WHOLLY(erf) WHOLLY(sin) WHOLLY(cos) WHOLLY(tan)
 WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(tanh) WHOLLY(atanh)
-UP_TO(log1p, LOG1P_BOUND) UP_TO(sinh, EXP_BOUND) UP_TO(cosh, EXP_BOUND)
-UP_TO(asinh, SQUARE_BOUND) UP_TO(acosh, SQUARE_BOUND)
+CONFIRMED(exp) CONFIRMED(expm1) CONFIRMED(log1p) CONFIRMED(sinh) CONFIRMED(cosh) CONFIRMED(asinh) CONFIRMED(acosh)
 
 OF_TWO(atan2) { return FN(SLEEF)(atan2, u10)(x, y); }
 // clang-format on
@@ -83,8 +88,10 @@ OF_TWO(logaddexp) {
 
 static V FN(pow_lanes)(V x, V y) {
   V powers = FN(SLEEF)(pow, u10)(x, y);
-  if (!FN(any)((y == 2) | (y == 1) | (y == (T)0.5) | (y == -1))) return powers;
-  for (int i = 0; i < LANES; i++) powers[i] = FN(is_plain_exponent)(y[i]) ? FN(pow)(x[i], y[i]) : powers[i];
+  if (!FN(any)((y == 2) | (y == 1) | (y == (T)0.5) | (y == -1)) && !FN(any_infinite)(powers)) return powers;
+  for (int i = 0; i < LANES; i++) {
+    if (FN(is_plain_exponent)(y[i]) || FN(isinf)(powers[i])) powers[i] = FN(pow)(x[i], y[i]);
+  }
   return powers;
 }
 
@@ -107,7 +114,7 @@ MAP_LOOP(FN(pow_vectors)) {
 
 #undef WITH_EXPONENT
 #undef WHOLLY
-#undef UP_TO
+#undef CONFIRMED
 #undef OF_ONE
 #undef OF_TWO
 #undef MASK
@@ -116,6 +123,3 @@ MAP_LOOP(FN(pow_vectors)) {
 #undef FN
 #undef T
 #undef NAME
-#undef EXP_BOUND
-#undef SQUARE_BOUND
-#undef LOG1P_BOUND
