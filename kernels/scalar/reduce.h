@@ -11,14 +11,15 @@
 #define REDUCE_NANMAX(a, b) ((a) != (a) ? (b) : (b) > (a) ? (b) : (a))
 #define REDUCE_NANMIN(a, b) ((a) != (a) ? (b) : (b) < (a) ? (b) : (a))
 
-/* Whether an element takes the place of an earlier one as argmax or argmin: the first NaN wins, as do the first ties. */
+/* Whether an element takes the place of an earlier one as argmax or argmin: the first NaN wins, as do the first ties.
+ */
 #define REDUCE_DISPLACES_MAX(earlier, later) ((earlier) == (earlier) && !((later) <= (earlier)))
 #define REDUCE_DISPLACES_MIN(earlier, later) ((earlier) == (earlier) && !((later) >= (earlier)))
 
-/* A variance, from the sum of squared distances to the mean. With no degree of freedom it is infinite or NaN. */
+/* A variance, from the sum of squared distances to the mean. With no degree of freedom it is NaN. */
 SCALAR_FN double variance_of(double squares, int64_t count, double correction) {
   double freedom = (double)count - correction;
-  return squares / (freedom < 0 ? 0 : freedom);
+  return freedom > 0 ? squares / freedom : (double)NAN;
 }
 
 #endif

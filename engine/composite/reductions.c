@@ -1,0 +1,94 @@
+/* diff, and the rearrangements that go with reductions. */
+#include "composite/reductions.h"
+
+mt_tensor *with_reduced_axes(mt_context *cx, mt_tensor *result, const mt_tensor *x, uint32_t axes) {
+  if (result->ndim == x->ndim || result->ndim == 0) return result;
+  for (int axis = 0; axis < x->ndim; axis++) {
+    if (axes >> axis & 1) result = insert_axis(cx, result, axis);
+  }
+  return result;
+}
+
+/* The axes, from 1, with those that stay first. */
+static void order_axes(int ndim, uint32_t axes, int64_t order[MT_MAX_DIMS]) {
+  int count = 0;
+  for (uint32_t reduced = 0; reduced <= 1; reduced++) {
+    for (int axis = 0; axis < ndim; axis++) {
+      if ((axes >> axis & 1) == reduced) order[count++] = axis + 1;
+    }
+  }
+}
+
+mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, uint32_t axes) {
+  int64_t order[MT_MAX_DIMS];
+  order_axes(x->ndim, axes, order);
+  mt_meta merged = reduced_meta(&x->meta, axes, false);
+  meta_append(cx, &merged, reduced_count(cx, &x->meta, axes));
+  return CALL(cx, reshape, CALL(cx, permute_dims, x, value_ints(x->ndim, order)), SHAPE_OF(&merged));
+}
+
+mt_tensor *split_axes(mt_context *cx, mt_tensor *merged, const mt_tensor *like, uint32_t axes) {
+  int64_t order[MT_MAX_DIMS], shape[MT_MAX_DIMS], inverse[MT_MAX_DIMS];
+  order_axes(like->ndim, axes, order);
+  for (int i = 0; i < like->ndim; i++) {
+    shape[i] = like->shape[order[i] - 1];
+    inverse[order[i] - 1] = i + 1;
+  }
+  mt_tensor *split = CALL(cx, reshape, merged, value_ints(like->ndim, shape));
+  return CALL(cx, permute_dims, split, value_ints(like->ndim, inverse));
+}
+
+static int64_t one_fewer(mt_context *cx, int64_t n) { return dim_max(cx, dim_subtract(cx, n, 1), 0); }
+
+mt_tensor *without_first(mt_context *cx, mt_tensor *x, int axis) {
+  int64_t n = tensor_dim(x, axis);
+  return narrow(cx, x, axis, dim_min(cx, n, 1), one_fewer(cx, n));
+}
+
+mt_tensor *without_last(mt_context *cx, mt_tensor *x, int axis) {
+  return narrow(cx, x, axis, 0, one_fewer(cx, tensor_dim(x, axis)));
+}
+
+mt_tensor *dim_as_tensor(mt_context *cx, int64_t dim, mt_dtype dtype) {
+  if (dim_known(dim)) return new_scalar(cx, dtype, scalar_real((double)dim));
+  mt_tensor *one = on_device(cx, new_scalar(cx, dtype, scalar_real(1)), cx->meta);
+  return CALL(cx, sum, CALL(cx, broadcast_to, one, INTS(dim)));
+}
+
+/* What goes before or after x. As in NumPy, a number stands for one slice. */
+static mt_tensor *diff_border(mt_context *cx, const mt_call *call, int parameter, int axis) {
+  mt_tensor *border = on_device(cx, as_dtype(cx, call->args[parameter].tensor, call->dtype), call->device);
+  mt_meta slice = call->args[0].tensor->meta;
+  slice.shape[axis] = tensor_dim(border, axis);
+  if (border->ndim == 0) return CALL(cx, broadcast_to, border, SHAPE_OF(&slice));
+  if (shapes_match(cx, &slice, &border->meta)) return border;
+  return refuse(cx, "%s is %s and x is %s, but they may differ only along axis %d",
+                call->signature->parameters[parameter].name, SHAPE_TEXT(cx, border),
+                SHAPE_TEXT(cx, call->args[0].tensor), axis + 1);
+}
+
+mt_tensor *compose_diff(mt_context *cx, mt_call *call) {
+  enum { X, AXIS_GIVEN, ORDER, PREPEND, APPEND };
+  mt_tensor *x = call->args[X].tensor;
+  int axis = resolve_axis(cx, "axis", call->args[AXIS_GIVEN].integer, x->ndim);
+  int64_t order = call->args[ORDER].integer;
+  if (failed(cx)) return x;
+  if (order < 0) return refuse(cx, "n must be a known number from 0, but is %s", dim_text(cx, order).text);
+
+  mt_tensor *parts[3];
+  int count = 0;
+  if (given(call->args[PREPEND])) parts[count++] = diff_border(cx, call, PREPEND, axis);
+  parts[count++] = x;
+  if (given(call->args[APPEND])) parts[count++] = diff_border(cx, call, APPEND, axis);
+  if (count > 1 || order == 0) x = CALL(cx, concat, value_tensors(count, parts), AXIS(axis));
+
+  /* Once the axis has run out, further differences change nothing. */
+  if (dim_known(tensor_dim(x, axis)) && order - 1 > tensor_dim(x, axis)) order = tensor_dim(x, axis) + 1;
+  size_t scope = scope_open(cx);
+  for (int64_t i = 0; i < order && poll_interrupt(cx) == MT_OK && !failed(cx); i++) {
+    mt_tensor *later = without_first(cx, x, axis), *earlier = without_last(cx, x, axis);
+    x = x->dtype == MT_BOOL ? CALL(cx, not_equal, later, earlier) : CALL(cx, subtract, later, earlier);
+    x = scope_close_with(cx, scope, x);
+  }
+  return x;
+}

@@ -1,0 +1,28 @@
+/* What the composites and gradients of reductions, sorts and statistics share. `axes` has a bit for each axis. */
+#ifndef MT_COMPOSITE_REDUCTIONS_H
+#define MT_COMPOSITE_REDUCTIONS_H
+
+#include "composite/compose.h"
+#include "infermeta/reductions.h"
+
+#include <math.h>
+
+/* A reduction of `x` over the axes, as keepdims would have given it. */
+mt_tensor *with_reduced_axes(mt_context *cx, mt_tensor *result, const mt_tensor *x, uint32_t axes);
+/* `x` with those axes moved to the end and made one, and the way back to the shape of `like`. */
+mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, uint32_t axes);
+mt_tensor *split_axes(mt_context *cx, mt_tensor *merged, const mt_tensor *like, uint32_t axes);
+
+/* Views without one element along an axis, if there is one. */
+mt_tensor *without_first(mt_context *cx, mt_tensor *x, int axis);
+mt_tensor *without_last(mt_context *cx, mt_tensor *x, int axis);
+
+/* A dimension, known or not, as a 0-D tensor of float32 or float64. */
+mt_tensor *dim_as_tensor(mt_context *cx, int64_t dim, mt_dtype dtype);
+
+/* `x` in the dtype that floating-point arithmetic on it is done in. */
+static inline mt_tensor *widened(mt_context *cx, mt_tensor *x) {
+  return as_dtype(cx, x, dtype_widened(dtype_inexact(x->dtype)));
+}
+
+#endif

@@ -1,0 +1,123 @@
+/* Gradients of reductions and scans. */
+#include "composite/reductions.h"
+
+#include "grad/rule.h"
+
+static uint32_t axes_of(mt_context *cx, const mt_backward *step) {
+  return reduced_axes(cx, step->args[1], step->inputs[0]->ndim);
+}
+
+/* A result, or its gradient, in a shape that broadcasts against the input. */
+static mt_tensor *aligned(mt_context *cx, const mt_backward *step, mt_tensor *result) {
+  return with_reduced_axes(cx, result, step->inputs[0], axes_of(cx, step));
+}
+
+/* Counts, which the halves cannot hold, are applied in float32. */
+static mt_tensor *count_like(mt_context *cx, const mt_backward *step, mt_tensor *like) {
+  int64_t count = reduced_count(cx, &step->inputs[0]->meta, axes_of(cx, step));
+  return dim_as_tensor(cx, count, dtype_widened(dtype_real(like->dtype)));
+}
+
+mt_tensor *grad_sum(mt_context *cx, mt_backward *step, int input) {
+  return CALL(cx, broadcast_to, aligned(cx, step, step->grad), SHAPE_OF(step->inputs[input]));
+}
+
+mt_tensor *grad_mean(mt_context *cx, mt_backward *step, int input) {
+  mt_tensor *share = CALL(cx, divide, step->grad, count_like(cx, step, step->grad));
+  return CALL(cx, broadcast_to, aligned(cx, step, share), SHAPE_OF(step->inputs[input]));
+}
+
+/* scale * (x - mean) / (n - correction). */
+static mt_tensor *scaled_deviations(mt_context *cx, const mt_backward *step, mt_tensor *scale) {
+  mt_tensor *x = widened(cx, step->inputs[0]);
+  mt_tensor *freedom = CALL(cx, subtract, count_like(cx, step, x), step->args[2].real);
+  freedom = CALL(cx, where, CALL(cx, greater, freedom, 0), freedom, (double)NAN);
+  mt_tensor *deviations = CALL(cx, subtract, x, CALL(cx, mean, x, step->args[1], true));
+  return CALL(cx, multiply, deviations, aligned(cx, step, CALL(cx, divide, scale, freedom)));
+}
+
+mt_tensor *grad_var(mt_context *cx, mt_backward *step, int input) {
+  (void)input;
+  return scaled_deviations(cx, step, CALL(cx, multiply, widened(cx, step->grad), 2));
+}
+
+/* Where all the elements are equal there is a kink, and the gradient is taken to be zero. */
+mt_tensor *grad_std(mt_context *cx, mt_backward *step, int input) {
+  (void)input;
+  mt_tensor *std = step->outputs[0];
+  mt_tensor *divisor = CALL(cx, where, CALL(cx, equal, std, 0), (double)INFINITY, std);
+  return scaled_deviations(cx, step, CALL(cx, divide, widened(cx, step->grad), divisor));
+}
+
+/* Ties share the gradient equally. */
+static mt_tensor *share_among(mt_context *cx, const mt_backward *step, mt_tensor *chosen) {
+  mt_tensor *grad = widened(cx, aligned(cx, step, step->grad));
+  mt_tensor *ties = as_dtype(cx, CALL(cx, count_nonzero, chosen, step->args[1], true), grad->dtype);
+  return CALL(cx, where, chosen, CALL(cx, divide, grad, CALL(cx, maximum, ties, 1)), 0);
+}
+
+mt_tensor *grad_extreme(mt_context *cx, mt_backward *step, int input) {
+  mt_tensor *x = step->inputs[input], *extreme = aligned(cx, step, step->outputs[0]);
+  return share_among(cx, step, CALL(cx, logical_or, CALL(cx, equal, x, extreme), CALL(cx, isnan, x)));
+}
+
+mt_tensor *grad_nan_extreme(mt_context *cx, mt_backward *step, int input) {
+  return share_among(cx, step, CALL(cx, equal, step->inputs[input], aligned(cx, step, step->outputs[0])));
+}
+
+static mt_tensor *reversed(mt_context *cx, mt_tensor *x, int axis) { return CALL(cx, flip, x, INTS(axis + 1)); }
+
+/* For each element, the product of those before it. */
+static mt_tensor *products_before(mt_context *cx, mt_tensor *x, int axis) {
+  return narrow(cx, CALL(cx, cumulative_prod, x, AXIS(axis), NONE, true), axis, 0, tensor_dim(x, axis));
+}
+
+/* The conjugate of the input, in the dtype in which it was multiplied. */
+static mt_tensor *conjugate_factors(mt_context *cx, const mt_backward *step) {
+  mt_tensor *x = as_dtype(cx, step->inputs[0], dtype_widened(step->outputs[0]->dtype));
+  return is_complex(x->dtype) ? CALL(cx, conj, x) : x;
+}
+
+/* The product of all the others, with no division, so that zeros need no special case at any order. */
+mt_tensor *grad_prod(mt_context *cx, mt_backward *step, int input) {
+  uint32_t axes = axes_of(cx, step);
+  mt_tensor *x = merge_axes(cx, conjugate_factors(cx, step), axes);
+  int last = x->ndim - 1;
+  mt_tensor *after = reversed(cx, products_before(cx, reversed(cx, x, last), last), last);
+  mt_tensor *others = CALL(cx, multiply, products_before(cx, x, last), after);
+  return CALL(cx, multiply, split_axes(cx, others, step->inputs[input], axes), aligned(cx, step, step->grad));
+}
+
+/* The gradient of the results that depend on the input, which is all but an initial one. */
+static mt_tensor *scan_grad(mt_context *cx, const mt_backward *step, int axis) {
+  return narrow(cx, step->grad, axis, step->args[3].boolean, tensor_dim(step->inputs[0], axis));
+}
+
+mt_tensor *grad_cumulative_sum(mt_context *cx, mt_backward *step, int input) {
+  int axis = cumulative_axis(cx, step->args[1], step->inputs[input]->ndim);
+  return reversed(cx, CALL(cx, cumulative_sum, reversed(cx, scan_grad(cx, step, axis), axis), AXIS(axis)), axis);
+}
+
+/* Element i gets the product of those before it, times s[i] = grad[i] + x[i + 1] * s[i + 1]. */
+mt_tensor *grad_cumulative_prod(mt_context *cx, mt_backward *step, int input) {
+  int axis = cumulative_axis(cx, step->args[1], step->inputs[input]->ndim);
+  mt_tensor *x = conjugate_factors(cx, step), *grad = scan_grad(cx, step, axis);
+  if (x->ndim == 0) return grad;
+  mt_tensor *sums = CALL(cx, recurrence, x, grad, AXIS(axis), true);
+  return CALL(cx, multiply, products_before(cx, x, axis), sums);
+}
+
+/* The adjoint of a recurrence is the one in the other direction. */
+mt_tensor *grad_recurrence(mt_context *cx, mt_backward *step, int input) {
+  int axis = resolve_axis(cx, "axis", step->args[2].integer, step->grad->ndim);
+  bool backwards = step->args[3].boolean;
+  if (step->shared == NULL) {
+    step->shared = CALL(cx, recurrence, CALL(cx, conj, step->inputs[0]), step->grad, AXIS(axis), !backwards);
+  }
+  if (input == 1) return step->shared;
+  mt_tensor *result = CALL(cx, conj, step->outputs[0]);
+  mt_tensor *earlier = without_last(cx, backwards ? step->shared : result, axis);
+  mt_tensor *later = without_first(cx, backwards ? result : step->shared, axis);
+  int64_t n = tensor_dim(result, axis), start = dim_subtract(cx, n, tensor_dim(later, axis));
+  return CALL(cx, widen, CALL(cx, multiply, earlier, later), AXIS(axis), start, n);
+}

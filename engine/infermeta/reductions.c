@@ -1,0 +1,111 @@
+/* Shapes and dtypes of reductions and scans. Each takes x and then axis; keepdims is a reduction's last parameter. */
+#include "infermeta/reductions.h"
+
+#include "infermeta/plan.h"
+
+uint32_t reduced_axes(mt_context *cx, mt_value axis, int ndim) {
+  if (!given(axis)) return (UINT32_C(1) << ndim) - 1;
+  if (axis.kind == VALUE_INT) return resolve_axes(cx, "axis", 1, &axis.integer, ndim);
+  return resolve_axes(cx, "axis", axis.count, axis.ints, ndim);
+}
+
+int64_t reduced_count(mt_context *cx, const mt_meta *x, uint32_t axes) {
+  mt_meta reduced = reduced_meta(x, ~axes, false);
+  return meta_size(cx, &reduced);
+}
+
+mt_meta reduced_meta(const mt_meta *x, uint32_t axes, bool keepdims) {
+  mt_meta result = {.dtype = x->dtype};
+  for (int axis = 0; axis < x->ndim; axis++) {
+    bool reduced = axes >> axis & 1;
+    if (!reduced || keepdims) result.shape[result.ndim++] = reduced ? 1 : x->shape[axis];
+  }
+  return result;
+}
+
+int cumulative_axis(mt_context *cx, mt_value axis, int ndim) {
+  if (given(axis)) return resolve_axis(cx, "axis", axis.integer, ndim > 0 ? ndim : 1);
+  if (ndim > 1) fail(cx, "axis must be given, since x has %d dimensions", ndim);
+  return 0;
+}
+
+static mt_status plan_reduction(mt_context *cx, mt_plan *plan, mt_dtype dtype) {
+  const mt_meta *x = plan->inputs[0];
+  plan->axes = reduced_axes(cx, plan->args[1], x->ndim);
+  mt_meta result = reduced_meta(x, plan->axes, plan->args[plan->signature->count - 1].boolean);
+  plan_output(plan, dtype, result.ndim, result.shape);
+  return cx->status;
+}
+
+/* Sums and products take `dtype` as their third parameter, and without it widen integers to 64 bits. */
+static mt_status plan_total_dtype(mt_context *cx, mt_plan *plan) {
+  mt_dtype own = plan->dtype;
+  if (given(plan->args[2])) {
+    plan->dtype = plan->args[2].dtype;
+  } else if (!is_inexact(own)) {
+    plan->dtype = dtype_in(own, MT_UNSIGNED_INTEGERS) ? MT_UINT64 : MT_INT64;
+  }
+  if (is_complex(own) && !is_complex(plan->dtype)) {
+    return fail(cx, "dtype is %s, which cannot hold the imaginary parts of x", dtype_name(plan->dtype));
+  }
+  return MT_OK;
+}
+
+mt_status infer_reduction(mt_context *cx, mt_plan *plan) { return plan_reduction(cx, plan, plan->dtype); }
+
+mt_status infer_total(mt_context *cx, mt_plan *plan) {
+  plan_total_dtype(cx, plan);
+  return plan_reduction(cx, plan, plan->dtype);
+}
+
+mt_status infer_spread(mt_context *cx, mt_plan *plan) {
+  plan->attributes[0].real = plan->args[2].real;
+  return plan_reduction(cx, plan, dtype_real(plan->dtype));
+}
+
+mt_status infer_truth(mt_context *cx, mt_plan *plan) {
+  plan->dtype = MT_BOOL;
+  return plan_reduction(cx, plan, MT_BOOL);
+}
+
+mt_status infer_count_nonzero(mt_context *cx, mt_plan *plan) {
+  plan->dtype = MT_BOOL;
+  return plan_reduction(cx, plan, MT_INT64);
+}
+
+static mt_status plan_extreme(mt_context *cx, mt_plan *plan, mt_dtype dtype) {
+  const mt_meta *x = plan->inputs[0];
+  if (plan_reduction(cx, plan, dtype) != MT_OK) return cx->status;
+  for (int axis = 0; axis < x->ndim; axis++) {
+    if ((plan->axes >> axis & 1) && !dim_at_most(cx, 1, x->shape[axis])) {
+      return fail(cx, "x is %s, so there is no element to choose along axis %d", SHAPE_TEXT(cx, x), axis + 1);
+    }
+  }
+  return MT_OK;
+}
+
+mt_status infer_extreme(mt_context *cx, mt_plan *plan) { return plan_extreme(cx, plan, plan->dtype); }
+
+mt_status infer_extreme_index(mt_context *cx, mt_plan *plan) { return plan_extreme(cx, plan, MT_INT64); }
+
+/* As in NumPy, a 0-D tensor counts as a vector of one. */
+mt_status infer_cumulative(mt_context *cx, mt_plan *plan) {
+  mt_meta result = *plan->inputs[0];
+  plan_total_dtype(cx, plan);
+  plan->axis = cumulative_axis(cx, plan->args[1], result.ndim);
+  if (result.ndim == 0) meta_append(cx, &result, 1);
+  if (plan->args[3].boolean) result.shape[plan->axis] = dim_add(cx, result.shape[plan->axis], 1);
+  plan_output(plan, plan->dtype, result.ndim, result.shape);
+  return cx->status;
+}
+
+mt_status infer_recurrence(mt_context *cx, mt_plan *plan) {
+  const mt_meta *factors = plan->inputs[0], *terms = plan->inputs[1];
+  if (!shapes_match(cx, factors, terms)) {
+    return fail(cx, "factors is %s, but terms is %s", SHAPE_TEXT(cx, factors), SHAPE_TEXT(cx, terms));
+  }
+  plan->axis = resolve_axis(cx, "axis", plan->args[2].integer, terms->ndim);
+  plan->attributes[0].integer = plan->args[3].boolean;
+  plan_output(plan, plan->dtype, terms->ndim, terms->shape);
+  return cx->status;
+}

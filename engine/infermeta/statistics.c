@@ -1,0 +1,36 @@
+/* Shapes and dtypes of the primitives behind quantile and histogram. */
+#include "infermeta/plan.h"
+
+mt_status infer_quantile_ranks(mt_context *cx, mt_plan *plan) {
+  const mt_meta *q = plan->inputs[0];
+  plan->dtype = MT_FLOAT64;
+  plan->attributes[0].integer = plan->args[1].integer;
+  plan_output(plan, MT_INT64, q->ndim, q->shape);
+  plan_output(plan, MT_INT64, q->ndim, q->shape);
+  plan_output(plan, MT_FLOAT64, q->ndim, q->shape);
+  return cx->status;
+}
+
+mt_status infer_bin_edges(mt_context *cx, mt_plan *plan) {
+  const mt_meta *range = plan->inputs[0];
+  int64_t bins = plan->args[1].integer;
+  if (range->ndim != 1 || !dims_match(cx, range->shape[0], 2, NULL)) {
+    return fail(cx, "range must be two numbers, but its shape is %s", SHAPE_TEXT(cx, range));
+  }
+  if (!dim_at_most(cx, 1, bins)) return fail(cx, "bins must be at least 1, but is %s", dim_text(cx, bins).text);
+  plan->dtype = MT_FLOAT64;
+  plan->attributes[0].integer = plan->args[2].boolean;
+  plan_output(plan, MT_FLOAT64, 1, (int64_t[]){dim_add(cx, bins, 1)});
+  return cx->status;
+}
+
+mt_status infer_bin_counts(mt_context *cx, mt_plan *plan) {
+  const mt_meta *edges = plan->inputs[1];
+  if (edges->ndim != 1 || !dim_at_most(cx, 1, edges->shape[0])) {
+    return fail(cx, "bins must be a count or a vector of edges, but its shape is %s", SHAPE_TEXT(cx, edges));
+  }
+  plan->dtype = plan->inputs[0]->dtype == MT_FLOAT32 ? MT_FLOAT32 : MT_FLOAT64;
+  plan->input_dtypes[1] = MT_FLOAT64;
+  plan_output(plan, MT_INT64, 1, (int64_t[]){dim_subtract(cx, edges->shape[0], 1)});
+  return cx->status;
+}

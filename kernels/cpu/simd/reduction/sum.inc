@@ -1,0 +1,17 @@
+/* A reducer called NAME that adds up states. It takes the definitions of loops.inc, and may take CENTER_SIZE. */
+#ifndef COMBINE
+#define COMBINE(a, b) ((a) + (b))
+#define IDENTITY 0
+#endif
+#ifndef CENTER_SIZE
+#define CENTER_SIZE 0
+#endif
+#include "cpu/simd/reduction/loops.inc"
+
+static const reducer NAME = {LOOPS_OF(NAME), .center_size = CENTER_SIZE};
+
+#undef NAME
+#undef ELEMENT
+#undef STATE
+#undef LIFT
+#undef CENTER_SIZE
