@@ -55,6 +55,11 @@ mt_tensor *dim_as_tensor(mt_context *cx, int64_t dim, mt_dtype dtype) {
   return CALL(cx, sum, CALL(cx, broadcast_to, one, INTS(dim)));
 }
 
+mt_tensor *degrees_of_freedom(mt_context *cx, int64_t count, double correction, mt_dtype dtype) {
+  mt_tensor *freedom = CALL(cx, subtract, dim_as_tensor(cx, count, dtype), correction);
+  return CALL(cx, where, CALL(cx, greater, freedom, 0), freedom, (double)NAN);
+}
+
 /* What goes before or after x. As in NumPy, a number stands for one slice. */
 static mt_tensor *diff_border(mt_context *cx, const mt_call *call, int parameter, int axis) {
   mt_tensor *border = on_device(cx, as_dtype(cx, call->args[parameter].tensor, call->dtype), call->device);

@@ -20,6 +20,9 @@ mt_tensor *without_last(mt_context *cx, mt_tensor *x, int axis);
 /* A dimension, known or not, as a 0-D tensor of float32 or float64. */
 mt_tensor *dim_as_tensor(mt_context *cx, int64_t dim, mt_dtype dtype);
 
+/* count - correction as such a tensor, or NaN unless that is positive. */
+mt_tensor *degrees_of_freedom(mt_context *cx, int64_t count, double correction, mt_dtype dtype);
+
 /* `x` in the dtype that floating-point arithmetic on it is done in. */
 static inline mt_tensor *widened(mt_context *cx, mt_tensor *x) {
   return as_dtype(cx, x, dtype_widened(dtype_inexact(x->dtype)));

@@ -12,10 +12,8 @@ static mt_tensor *aligned(mt_context *cx, const mt_backward *step, mt_tensor *re
   return with_reduced_axes(cx, result, step->inputs[0], axes_of(cx, step));
 }
 
-/* Counts, which the halves cannot hold, are applied in float32. */
-static mt_tensor *count_like(mt_context *cx, const mt_backward *step, mt_tensor *like) {
-  int64_t count = reduced_count(cx, &step->inputs[0]->meta, axes_of(cx, step));
-  return dim_as_tensor(cx, count, dtype_widened(dtype_real(like->dtype)));
+static int64_t count_of(mt_context *cx, const mt_backward *step) {
+  return reduced_count(cx, &step->inputs[0]->meta, axes_of(cx, step));
 }
 
 mt_tensor *grad_sum(mt_context *cx, mt_backward *step, int input) {
@@ -23,15 +21,15 @@ mt_tensor *grad_sum(mt_context *cx, mt_backward *step, int input) {
 }
 
 mt_tensor *grad_mean(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *share = CALL(cx, divide, step->grad, count_like(cx, step, step->grad));
+  mt_tensor *count = dim_as_tensor(cx, count_of(cx, step), dtype_widened(dtype_real(step->grad->dtype)));
+  mt_tensor *share = CALL(cx, divide, step->grad, count);
   return CALL(cx, broadcast_to, aligned(cx, step, share), SHAPE_OF(step->inputs[input]));
 }
 
 /* scale * (x - mean) / (n - correction). */
 static mt_tensor *scaled_deviations(mt_context *cx, const mt_backward *step, mt_tensor *scale) {
   mt_tensor *x = widened(cx, step->inputs[0]);
-  mt_tensor *freedom = CALL(cx, subtract, count_like(cx, step, x), step->args[2].real);
-  freedom = CALL(cx, where, CALL(cx, greater, freedom, 0), freedom, (double)NAN);
+  mt_tensor *freedom = degrees_of_freedom(cx, count_of(cx, step), step->args[2].real, dtype_real(x->dtype));
   mt_tensor *deviations = CALL(cx, subtract, x, CALL(cx, mean, x, step->args[1], true));
   return CALL(cx, multiply, deviations, aligned(cx, step, CALL(cx, divide, scale, freedom)));
 }

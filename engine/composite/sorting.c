@@ -1,0 +1,88 @@
+/* Searching and sets, on top of the sorts. */
+#include "composite/reductions.h"
+
+mt_tensor *compose_topk(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_tensor *indices = CALL(cx, top_indices, x, call->args[1], call->args[2], call->args[3]);
+  return several(cx, call, 2, (mt_tensor *[]){CALL(cx, gather, x, indices, call->args[2]), indices});
+}
+
+mt_tensor *compose_searchsorted(mt_context *cx, mt_call *call) {
+  mt_tensor *sorted = call->args[0].tensor;
+  if (given(call->args[3]) && sorted->ndim == 1) {
+    mt_tensor *sorter = call->args[3].tensor;
+    if (!shapes_match(cx, &sorted->meta, &sorter->meta)) {
+      return refuse(cx, "sorter is %s, but x1 is %s", SHAPE_TEXT(cx, sorter), SHAPE_TEXT(cx, sorted));
+    }
+    sorted = CALL(cx, take, sorted, sorter);
+  }
+  return CALL(cx, insertion_points, sorted, call->args[1], call->args[2].integer == 1);
+}
+
+static mt_tensor *as_vector(mt_context *cx, mt_tensor *x) {
+  return x->ndim == 1 ? x : CALL(cx, reshape, x, INTS(tensor_size(x)));
+}
+
+mt_tensor *compose_isin(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *set = call->args[1].tensor;
+  if (is_complex(call->dtype)) {
+    /* Complex numbers have no keys to search by, so each is replaced by its rank among all of them. */
+    mt_tensor *parts[] = {x, set};
+    for (int i = 0; i < 2; i++)
+      parts[i] = as_vector(cx, on_device(cx, as_dtype(cx, parts[i], call->dtype), call->device));
+    mt_tensor *ranks = result_at(cx, CALL_ALL(cx, unique_inverse, CALL(cx, concat, value_tensors(2, parts))), 1);
+    set = narrow(cx, ranks, 0, tensor_size(x), tensor_size(set));
+    x = CALL(cx, reshape, narrow(cx, ranks, 0, 0, tensor_size(x)), SHAPE_OF(x));
+  }
+  mt_tensor *found = CALL(cx, membership, x, set);
+  return call->args[2].boolean ? CALL(cx, logical_not, found) : found;
+}
+
+static mt_tensor *true_places(mt_context *cx, mt_tensor *x) {
+  return CALL(cx, true_places, x, CALL(cx, count_nonzero, x));
+}
+
+static mt_tensor *row_of(mt_context *cx, mt_tensor *matrix, int row) {
+  return drop_axis(cx, narrow(cx, matrix, 0, row, 1), 0);
+}
+
+mt_tensor *compose_nonzero(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *rows[MT_MAX_DIMS];
+  mt_tensor *places = true_places(cx, x->dtype == MT_BOOL ? x : CALL(cx, not_equal, x, 0));
+  if (failed(cx)) return places;
+  for (int axis = 0; axis < x->ndim; axis++) rows[axis] = row_of(cx, places, axis);
+  return several(cx, call, x->ndim, rows);
+}
+
+enum { WITH_INDICES = 1, WITH_INVERSE = 2, WITH_COUNTS = 4 };
+
+/* Sorted, equal elements stand in runs. Each NaN differs from all, and so is a run by itself. */
+static mt_tensor *unique(mt_context *cx, mt_call *call, unsigned wanted) {
+  mt_tensor *x = call->args[0].tensor, *flat = as_vector(cx, x), *results[4];
+  mt_tensor *order = wanted & (WITH_INDICES | WITH_INVERSE) ? CALL(cx, argsort, flat) : NULL;
+  mt_tensor *sorted = order != NULL ? CALL(cx, gather, flat, order, 1) : CALL(cx, sort, flat);
+  int64_t n = tensor_dim(flat, 0);
+
+  /* For each place, and for the one past the end, whether a run starts or the last has ended. */
+  mt_tensor *changes = CALL(cx, not_equal, without_first(cx, sorted, 0), without_last(cx, sorted, 0));
+  mt_tensor *yes = CALL(cx, ones, INTS(1), MT_BOOL, call->device);
+  mt_tensor *boundary = CALL(cx, concat, TENSORS(yes, changes, narrow(cx, yes, 0, 0, dim_min(cx, n, 1))));
+  mt_tensor *boundaries = row_of(cx, true_places(cx, boundary), 0), *starts = without_last(cx, boundaries, 0);
+
+  int count = 0;
+  results[count++] = CALL(cx, gather, sorted, starts, 1);
+  if (wanted & WITH_INDICES) results[count++] = CALL(cx, gather, order, starts, 1);
+  if (wanted & WITH_INVERSE) {
+    mt_tensor *ranks = CALL(cx, cumulative_sum, narrow(cx, boundary, 0, 0, n));
+    results[count++] = CALL(cx, reshape, CALL(cx, scatter, ranks, order, ranks, 1), SHAPE_OF(x));
+  }
+  if (wanted & WITH_COUNTS) results[count++] = CALL(cx, subtract, without_first(cx, boundaries, 0), starts);
+  return count == 1 ? results[0] : several(cx, call, count, results);
+}
+
+mt_tensor *compose_unique_values(mt_context *cx, mt_call *call) { return unique(cx, call, 0); }
+mt_tensor *compose_unique_counts(mt_context *cx, mt_call *call) { return unique(cx, call, WITH_COUNTS); }
+mt_tensor *compose_unique_inverse(mt_context *cx, mt_call *call) { return unique(cx, call, WITH_INVERSE); }
+mt_tensor *compose_unique_all(mt_context *cx, mt_call *call) {
+  return unique(cx, call, WITH_INDICES | WITH_INVERSE | WITH_COUNTS);
+}

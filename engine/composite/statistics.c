@@ -1,0 +1,182 @@
+/* Statistics made of reductions, sorts and searches. Halves are worked on as float32, and rounded once at the end. */
+#include "composite/reductions.h"
+
+/* An operand in a dtype, and on the call's device even if it was a plain table. */
+static mt_tensor *operand(mt_context *cx, const mt_call *call, int parameter, mt_dtype dtype) {
+  return on_device(cx, as_dtype(cx, call->args[parameter].tensor, dtype), call->device);
+}
+
+mt_tensor *compose_nansum(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  if (is_inexact(x->dtype)) x = CALL(cx, where, CALL(cx, isnan, x), 0, x);
+  return CALL(cx, sum, x, call->args[1], call->args[2], call->args[3]);
+}
+
+mt_tensor *compose_nanmean(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *counted = CALL(cx, equal, x, x);
+  mt_dtype wide = is_complex(x->dtype) ? MT_COMPLEX128 : MT_FLOAT64;
+  mt_tensor *numbers = is_inexact(x->dtype) ? CALL(cx, where, counted, x, 0) : x;
+  mt_tensor *sum = CALL(cx, sum, numbers, call->args[1], wide, call->args[2]);
+  mt_tensor *count = CALL(cx, count_nonzero, counted, call->args[1], call->args[2]);
+  return as_dtype(cx, CALL(cx, divide, sum, count), call->dtype);
+}
+
+/* The greatest elements are counted and not added, so that the others' share survives however small it is, and so
+ * that infinities are never subtracted from each other. */
+mt_tensor *compose_logsumexp(mt_context *cx, mt_call *call) {
+  mt_value axis = call->args[1];
+  mt_tensor *x = widened(cx, call->args[0].tensor), *top = CALL(cx, supremum, x, axis, true);
+  mt_tensor *at_top = CALL(cx, equal, x, top);
+  mt_tensor *terms = CALL(cx, where, at_top, 0, CALL(cx, exp, CALL(cx, subtract, x, top)));
+  mt_tensor *ties = as_dtype(cx, CALL(cx, subtract, CALL(cx, count_nonzero, at_top, axis, true), 1), x->dtype);
+  mt_tensor *rest = CALL(cx, add, CALL(cx, sum, terms, axis, NONE, true), ties);
+  mt_meta shape = reduced_meta(&x->meta, reduced_axes(cx, axis, x->ndim), call->args[2].boolean);
+  return as_dtype(cx, CALL(cx, reshape, CALL(cx, add, CALL(cx, log1p, rest), top), SHAPE_OF(&shape)), call->dtype);
+}
+
+/* x less its greatest along the axes, whose exponential cannot overflow. */
+static mt_tensor *shifted(mt_context *cx, mt_tensor *x, mt_value axis) {
+  x = widened(cx, x);
+  return CALL(cx, subtract, x, CALL(cx, supremum, x, axis, true));
+}
+
+mt_tensor *compose_softmax(mt_context *cx, mt_call *call) {
+  mt_tensor *terms = shifted(cx, call->args[0].tensor, call->args[1]);
+  CALL_INTO(cx, terms, exp, terms);
+  CALL_INTO(cx, terms, divide, terms, CALL(cx, sum, terms, call->args[1], NONE, true));
+  return as_dtype(cx, terms, call->dtype);
+}
+
+mt_tensor *compose_log_softmax(mt_context *cx, mt_call *call) {
+  mt_tensor *x = shifted(cx, call->args[0].tensor, call->args[1]);
+  mt_tensor *total = CALL(cx, sum, CALL(cx, exp, x), call->args[1], NONE, true);
+  return as_dtype(cx, CALL_INTO(cx, x, subtract, x, CALL(cx, log, total)), call->dtype);
+}
+
+/* The reduced axes as one last axis, sorted. */
+static mt_tensor *sorted_lines(mt_context *cx, mt_tensor *x, uint32_t axes) {
+  return CALL(cx, sort, merge_axes(cx, as_dtype(cx, x, dtype_inexact(x->dtype)), axes));
+}
+
+/* NaN for each of the sorted lines that has one, which is then its last. It keeps that axis. */
+static mt_tensor *unless_nan(mt_context *cx, mt_tensor *result, mt_tensor *sorted) {
+  int last = sorted->ndim - 1;
+  int64_t n = tensor_dim(sorted, last), length = dim_min(cx, n, 1);
+  mt_tensor *end = narrow(cx, sorted, last, dim_subtract(cx, n, length), length);
+  return CALL(cx, where, CALL(cx, any, CALL(cx, isnan, end), -1, true), (double)NAN, result);
+}
+
+mt_tensor *compose_median(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  uint32_t axes = reduced_axes(cx, call->args[1], x->ndim);
+  mt_tensor *sorted = sorted_lines(cx, x, axes);
+  int64_t n = tensor_dim(sorted, -1), outside = dim_divide(cx, dim_max(cx, dim_subtract(cx, n, 1), 0), 2);
+  mt_tensor *middle = narrow(cx, sorted, sorted->ndim - 1, outside, dim_subtract(cx, n, dim_multiply(cx, outside, 2)));
+  mt_meta shape = reduced_meta(&x->meta, axes, call->args[2].boolean);
+  return CALL(cx, reshape, unless_nan(cx, CALL(cx, mean, middle, -1, true), sorted), SHAPE_OF(&shape));
+}
+
+/* From `low` to `high`, reaching each end exactly. Where their distance is not finite, they are weighted instead. */
+static mt_tensor *between(mt_context *cx, mt_tensor *low, mt_tensor *high, mt_tensor *fraction) {
+  mt_tensor *distance = CALL(cx, subtract, high, low), *finite = CALL(cx, isfinite, distance);
+  mt_tensor *upper_half = CALL(cx, greater_equal, fraction, 0.5);
+  mt_tensor *offset =
+      CALL(cx, multiply, CALL(cx, where, finite, distance, 0), CALL(cx, subtract, fraction, upper_half));
+  mt_tensor *near = CALL(cx, add, CALL(cx, where, upper_half, high, low), offset);
+  mt_tensor *weight = CALL(cx, detach, fraction);
+  mt_tensor *weighted =
+      CALL(cx, add, CALL(cx, multiply, low, CALL(cx, subtract, 1, weight)), CALL(cx, multiply, high, weight));
+  return CALL(cx, where, CALL(cx, logical_or, finite, CALL(cx, equal, fraction, 0)), near, weighted);
+}
+
+mt_tensor *compose_quantile(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *q = as_dtype(cx, call->args[1].tensor, MT_FLOAT64);
+  uint32_t axes = reduced_axes(cx, call->args[2], x->ndim);
+  mt_tensor *sorted = sorted_lines(cx, on_device(cx, x, call->device), axes);
+  if (failed(cx)) return sorted;
+  int last = sorted->ndim - 1;
+  int64_t n = tensor_dim(sorted, last);
+  mt_results ranks = CALL_ALL(cx, quantile_ranks, CALL(cx, reshape, q, INTS(tensor_size(q))), n);
+
+  /* With no elements, the ranks fall on a NaN put after them. */
+  mt_tensor *padded = sorted, *ends[2];
+  if (!dim_known(n) || n == 0) {
+    mt_meta slice = reduced_meta(&sorted->meta, UINT32_C(1) << last, true);
+    mt_tensor *nans = CALL(cx, full, SHAPE_OF(&slice), (double)NAN, sorted->dtype, call->device);
+    padded = CALL(cx, concat, TENSORS(sorted, nans), -1);
+  }
+  for (int i = 0; i < 2; i++) {
+    ends[i] =
+        as_dtype(cx, CALL(cx, take, padded, on_device(cx, result_at(cx, ranks, i), call->device), -1), MT_FLOAT64);
+  }
+  mt_tensor *result = between(cx, ends[0], ends[1], on_device(cx, result_at(cx, ranks, 2), call->device));
+
+  mt_meta shape = q->meta, kept = reduced_meta(&x->meta, axes, call->args[3].boolean);
+  for (int axis = 0; axis < kept.ndim; axis++) meta_append(cx, &shape, kept.shape[axis]);
+  result = move_axis(cx, unless_nan(cx, result, sorted), last, 0);
+  return as_dtype(cx, CALL(cx, reshape, result, SHAPE_OF(&shape)), call->dtype);
+}
+
+mt_tensor *compose_cov(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  if (x->ndim > 2) return refuse(cx, "x must have at most two dimensions, but is %s", SHAPE_TEXT(cx, x));
+  x = as_dtype(cx, x, dtype_promote(x->dtype, MT_FLOAT64));
+  if (x->ndim < 2) return CALL(cx, var, x, NONE, call->args[2]);
+  if (!call->args[1].boolean) x = CALL(cx, matrix_transpose, x);
+  mt_tensor *deviations = CALL(cx, subtract, x, CALL(cx, mean, x, 2, true));
+  mt_tensor *adjoint = CALL(cx, matrix_transpose, is_complex(x->dtype) ? CALL(cx, conj, deviations) : deviations);
+  mt_tensor *freedom = degrees_of_freedom(cx, tensor_dim(x, 1), call->args[2].real, MT_FLOAT64);
+  return CALL(cx, divide, CALL(cx, matmul, deviations, adjoint), freedom);
+}
+
+/* The slope between each pair of neighbours. Next to an infinite value it is that infinity, so that it alone decides.
+ */
+static mt_tensor *slopes_between(mt_context *cx, mt_tensor *xp, mt_tensor *fp) {
+  mt_tensor *left = without_last(cx, fp, 0), *right = without_first(cx, fp, 0), *width = CALL(cx, diff, xp);
+  mt_tensor *finite = CALL(cx, logical_and, CALL(cx, isfinite, left), CALL(cx, isfinite, right));
+  mt_tensor *rise = CALL(cx, where, finite, CALL(cx, subtract, right, left), CALL(cx, add, right, left));
+  return CALL(cx, divide, rise, CALL(cx, where, CALL(cx, equal, width, 0), 1, width));
+}
+
+/* n points divide the line into n + 1 pieces, of which the outer two are flat. */
+mt_tensor *compose_interp(mt_context *cx, mt_call *call) {
+  for (int i = 0; i < 2; i++) {
+    if (is_complex(call->args[i].tensor->dtype)) return refuse(cx, "%s must be real", i == 0 ? "x" : "xp");
+  }
+  mt_tensor *x = operand(cx, call, 0, MT_FLOAT64), *xp = operand(cx, call, 1, MT_FLOAT64);
+  mt_tensor *fp = operand(cx, call, 2, dtype_promote(call->args[2].tensor->dtype, MT_FLOAT64));
+  if (xp->ndim != 1 || !shapes_match(cx, &xp->meta, &fp->meta) || !dim_at_most(cx, 1, xp->shape[0])) {
+    return refuse(cx, "xp and fp must be vectors of one length from 1, but are %s and %s", SHAPE_TEXT(cx, xp),
+                  SHAPE_TEXT(cx, fp));
+  }
+  mt_tensor *first = narrow(cx, xp, 0, 0, 1), *last = narrow(cx, xp, 0, dim_subtract(cx, xp->shape[0], 1), 1);
+  mt_tensor *flat = CALL(cx, zeros, INTS(1), fp->dtype, call->device);
+  mt_tensor *points = CALL(cx, reshape, x, INTS(tensor_size(x))), *piece = CALL(cx, insertion_points, xp, points, true);
+  mt_tensor *start = CALL(cx, gather, CALL(cx, concat, TENSORS(first, xp)), piece, 1);
+  mt_tensor *value = CALL(cx, gather, CALL(cx, concat, TENSORS(narrow(cx, fp, 0, 0, 1), fp)), piece, 1);
+  mt_tensor *slope = CALL(cx, gather, CALL(cx, concat, TENSORS(flat, slopes_between(cx, xp, fp), flat)), piece, 1);
+  mt_tensor *offset = CALL(cx, subtract, CALL(cx, clamp, points, first, last), start);
+  mt_tensor *change = CALL(cx, multiply, slope, offset);
+  mt_tensor *sound = CALL(cx, logical_or, CALL(cx, not_equal, points, start), CALL(cx, isfinite, change));
+  return CALL(cx, reshape, CALL(cx, add, value, CALL(cx, where, sound, change, 0)), SHAPE_OF(x));
+}
+
+mt_tensor *compose_histogram(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor, *edges;
+  mt_value bins = call->args[1];
+  x = on_device(cx, as_dtype(cx, x, dtype_inexact(x->dtype)), call->device);
+  if (bins.kind == VALUE_TENSOR && bins.tensor->ndim > 0) {
+    edges = on_device(cx, CALL(cx, astype, bins.tensor, bins.tensor->dtype), call->device);
+  } else {
+    if (bins.kind == VALUE_INT && dim_known(bins.integer) && bins.integer < 1) {
+      return refuse(cx, "bins must be at least 1, but is %s", dim_text(cx, bins.integer).text);
+    }
+    bool of_data = !given(call->args[2]);
+    mt_tensor *range =
+        of_data ? CALL(cx, stack,
+                       TENSORS(CALL(cx, negative, CALL(cx, supremum, CALL(cx, negative, x))), CALL(cx, supremum, x)))
+                : as_dtype(cx, call->args[2].tensor, MT_FLOAT64);
+    edges = on_device(cx, as_dtype(cx, CALL(cx, bin_edges, range, bins, of_data), x->dtype), call->device);
+  }
+  return several(cx, call, 2, (mt_tensor *[]){CALL(cx, bin_counts, x, edges), edges});
+}

@@ -1,0 +1,105 @@
+#include "cpu/sorting/keys.h"
+
+#include "scalar/order.h"
+
+/* How a dtype's bits become its key. */
+typedef struct key_format {
+  uint64_t sign;     /* the top bit, for signed integers and floats */
+  uint64_t infinity; /* for floats */
+} key_format;
+
+static key_format format_of(mt_dtype dtype) {
+  uint64_t sign = highest_key(dtype) / 2 + 1;
+  switch (dtype) {
+  case MT_FLOAT16: return (key_format){sign, 0x7c00};
+  case MT_BFLOAT16: return (key_format){sign, 0x7f80};
+  case MT_FLOAT32: return (key_format){sign, 0x7f800000};
+  case MT_FLOAT64: return (key_format){sign, UINT64_C(0x7ff) << 52};
+  default: return (key_format){MT_DTYPE_BIT(dtype) & MT_SIGNED_INTEGERS ? sign : 0, 0};
+  }
+}
+
+#define COPY_BITS(bits, to, from) \
+  for (int64_t i = 0; i < count; i++) { \
+    typedef uint##bits##_t word __attribute__((may_alias)); \
+    to = (word)from; \
+  } \
+  break
+
+static void load_bits(uint64_t *bits, sequence from, int64_t count) {
+  switch (mt_dtype_size(from.dtype)) {
+  case 1: COPY_BITS(8, bits[i], ((const word *)from.data)[i * from.step]);
+  case 2: COPY_BITS(16, bits[i], ((const word *)from.data)[i * from.step]);
+  case 4: COPY_BITS(32, bits[i], ((const word *)from.data)[i * from.step]);
+  default: COPY_BITS(64, bits[i], ((const word *)from.data)[i * from.step]);
+  }
+}
+
+static void store_bits(sequence to, const uint64_t *bits, int64_t count) {
+  switch (mt_dtype_size(to.dtype)) {
+  case 1: COPY_BITS(8, ((word *)to.data)[i * to.step], bits[i]);
+  case 2: COPY_BITS(16, ((word *)to.data)[i * to.step], bits[i]);
+  case 4: COPY_BITS(32, ((word *)to.data)[i * to.step], bits[i]);
+  default: COPY_BITS(64, ((word *)to.data)[i * to.step], bits[i]);
+  }
+}
+
+/* Its own inverse. Mirroring about one less than the highest key leaves that one, NaN's, where it is. */
+static void apply_order(uint64_t *keys, int64_t count, mt_dtype dtype, key_order order) {
+  if (order == ASCENDING) return;
+  uint64_t highest = highest_key(dtype), mirror = highest - (order == DESCENDING && MT_DTYPE_BIT(dtype) & MT_FLOATS);
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) keys[i] = (mirror - keys[i]) & highest;
+}
+
+bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order) {
+  const key_format format = format_of(from.dtype);
+  uint64_t negative_zeros = 0;
+  load_bits(keys, from, count);
+  if (format.infinity != 0) {
+#pragma omp simd reduction(| : negative_zeros)
+    for (int64_t i = 0; i < count; i++) {
+      negative_zeros |= keys[i] == format.sign;
+      keys[i] = order_of_bits(keys[i], format.sign, format.infinity);
+    }
+  } else if (format.sign != 0) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) keys[i] ^= format.sign;
+  }
+  apply_order(keys, count, from.dtype, order);
+  return negative_zeros != 0;
+}
+
+void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order) {
+  const key_format format = format_of(to.dtype);
+  apply_order(keys, count, to.dtype, order);
+  if (format.infinity != 0) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) keys[i] = bits_of_order(keys[i], format.sign);
+  } else if (format.sign != 0) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) keys[i] ^= format.sign;
+  }
+  store_bits(to, keys, count);
+}
+
+void restore_zero_signs(sequence sorted, sequence original, int64_t count) {
+  uint64_t magnitude = highest_key(sorted.dtype) / 2, bits[KEY_BLOCK];
+  int64_t next = -1;
+  for (int64_t done = 0; next < 0 && done < count; done += KEY_BLOCK) {
+    int64_t length = least_of(KEY_BLOCK, count - done);
+    load_bits(bits, sequence_from(sorted, done), length);
+    for (int64_t i = 0; next < 0 && i < length; i++) next = bits[i] == 0 ? done + i : -1;
+  }
+  for (int64_t done = 0; next >= 0 && done < count; done += KEY_BLOCK) {
+    int64_t length = least_of(KEY_BLOCK, count - done), zeros = 0;
+    load_bits(bits, sequence_from(original, done), length);
+    for (int64_t i = 0; i < length; i++) {
+      uint64_t element = bits[zeros] = bits[i];
+      zeros += (element & magnitude) == 0;
+    }
+    zeros = least_of(zeros, count - next);
+    if (zeros > 0) store_bits(sequence_from(sorted, next), bits, zeros);
+    next += zeros;
+  }
+}

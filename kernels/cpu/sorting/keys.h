@@ -1,0 +1,54 @@
+/* Keys: elements of any real dtype as unsigned integers in the same order, so that one sort and one search serve all.
+ */
+#ifndef MT_CPU_SORTING_KEYS_H
+#define MT_CPU_SORTING_KEYS_H
+
+#include "cpu/lines.h"
+
+/* How many keys to make at a time, on the stack. */
+#define KEY_BLOCK 256
+
+typedef enum key_order {
+  ASCENDING,
+  DESCENDING,   /* with NaN still last */
+  LARGEST_FIRST /* the exact reverse of ascending */
+} key_order;
+
+/* Elements `step` apart. */
+typedef struct sequence {
+  char *data;
+  mt_dtype dtype;
+  int64_t step;
+} sequence;
+
+static inline sequence sequence_from(sequence x, int64_t i) {
+  x.data += i * x.step * (int64_t)mt_dtype_size(x.dtype);
+  return x;
+}
+
+/* The highest key of a real dtype. For floats it is NaN's, in ascending and descending order. */
+static inline uint64_t highest_key(mt_dtype dtype) { return UINT64_MAX >> (64 - 8 * mt_dtype_size(dtype)); }
+
+typedef struct key_range {
+  uint64_t lowest, highest;
+} key_range;
+
+/* Of keys that are `words` apart. */
+static inline key_range range_of(const uint64_t *keys, int64_t words, int64_t count) {
+  key_range range = {UINT64_MAX, 0};
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t key = keys[i * words];
+    range.lowest = key < range.lowest ? key : range.lowest;
+    range.highest = key > range.highest ? key : range.highest;
+  }
+  return range;
+}
+
+/* Returns whether there was a negative zero, whose sign its key loses. */
+bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order);
+/* The keys are spoiled. */
+void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order);
+/* Gives the zeros among `count` sorted floats the signs that they had, in turn, before sorting. */
+void restore_zero_signs(sequence sorted, sequence original, int64_t count);
+
+#endif

@@ -1,0 +1,75 @@
+/* The sort called NAME, of items of type ITEM whose key is KEY(item). */
+#define FUNCTION(name) SCALAR_JOIN(NAME, name)
+
+/* Each item goes to the count of those that belong before it. No branch depends on the keys. */
+static void FUNCTION(by_rank)(ITEM *items, ITEM *spare, int count) {
+  for (int i = 0; i < count; i++) {
+    uint64_t key = KEY(items[i]);
+    int rank = 0;
+    for (int j = 0; j < i; j++) rank += KEY(items[j]) <= key;
+    for (int j = i + 1; j < count; j++) rank += KEY(items[j]) < key;
+    spare[rank] = items[i];
+  }
+  memcpy(items, spare, (size_t)count * sizeof *items);
+}
+
+/* Sorts by two digits of (key - lowest) >> shift. Its counts stay out of the frames of the recursion. */
+static __attribute__((noinline)) void FUNCTION(by_digits)(ITEM *restrict items, ITEM *restrict spare, int64_t count,
+                                                          uint64_t lowest, int shift, int digit_bits) {
+  int64_t lows[1 << DIGIT_BITS], highs[1 << DIGIT_BITS];
+  const uint64_t mask = (UINT64_C(1) << digit_bits) - 1;
+  const int high_shift = shift + digit_bits;
+  memset(lows, 0, sizeof *lows << digit_bits);
+  memset(highs, 0, sizeof *highs << digit_bits);
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t key = KEY(items[i]) - lowest;
+    lows[key >> shift & mask]++;
+    highs[key >> high_shift]++;
+  }
+  counts_to_starts(lows, highs, digit_bits);
+  for (int64_t i = 0; i < count; i++) spare[lows[(KEY(items[i]) - lowest) >> shift & mask]++] = items[i];
+  for (int64_t i = 0; i < count; i++) items[highs[(KEY(spare[i]) - lowest) >> high_shift]++] = spare[i];
+}
+
+/* Sorting by a few more of the leading bits than it takes to count the items leaves few of them tied, and only the
+ * ties that are out of order need the later bits. */
+void NAME(ITEM *items, ITEM *spare, int64_t count) {
+  if (count <= FEW_ITEMS) {
+    FUNCTION(by_rank)(items, spare, (int)count);
+    return;
+  }
+  int64_t i = 1;
+  while (i < count && KEY(items[i - 1]) <= KEY(items[i])) i++;
+  if (i == count) return;
+
+  key_range range = range_of((const uint64_t *)items, sizeof *items / sizeof(uint64_t), count);
+  int bits = bit_length(range.highest - range.lowest);
+  int digit_bits = (int)least_of(DIGIT_BITS, (least_of(bits, bit_length((uint64_t)count) + EXTRA_BITS) + 1) / 2);
+  int shift = (int)greatest_of(0, bits - 2 * digit_bits);
+  FUNCTION(by_digits)(items, spare, count, range.lowest, shift, digit_bits);
+  for (i = 1; shift > 0 && i < count; i++) {
+    if (KEY(items[i - 1]) <= KEY(items[i])) continue;
+    uint64_t digits = (KEY(items[i]) - range.lowest) >> shift;
+    int64_t first = i - 1;
+    while (first > 0 && (KEY(items[first - 1]) - range.lowest) >> shift == digits) first--;
+    while (i + 1 < count && (KEY(items[i + 1]) - range.lowest) >> shift == digits) i++;
+    if (i == first + 1) {
+      ITEM later = items[first];
+      items[first] = items[i];
+      items[i] = later;
+    } else {
+      NAME(items + first, spare, i + 1 - first);
+    }
+  }
+}
+
+/* Moves each item to the next free place of its bucket. */
+static void FUNCTION(deal)(ITEM *restrict to, const ITEM *restrict items, int64_t count, binning bins,
+                           const uint16_t *bucket_of_bin, int64_t *restrict next) {
+  for (int64_t i = 0; i < count; i++) to[next[bucket_of_bin[bin_of(bins, KEY(items[i]))]]++] = items[i];
+}
+
+#undef FUNCTION
+#undef NAME
+#undef ITEM
+#undef KEY
