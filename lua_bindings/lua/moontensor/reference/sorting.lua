@@ -1,0 +1,81 @@
+return {
+  title = "Sorting, searching and sets",
+  {
+    name = "sort",
+    text = "A sorted copy along an axis. The sort is always stable, and NaN comes last in either direction. \z
+      Complex numbers go by their real and then their imaginary parts.",
+    empty = "A 0-D tensor has no axis to sort.",
+    example = [[print(table.concat(mt.sort({ 3, 1, 2 }, { descending = true }):totable(), " ")) --> 3 2 1]],
+  },
+  {
+    name = "argsort",
+    text = "The indices, from 1, that put `x` in the order of `sort`. Equal elements keep their order.",
+    example = [[print(table.concat(mt.argsort({ 30, 10, 30, 20 }):totable(), " ")) --> 2 4 1 3]],
+  },
+  {
+    name = "topk",
+    text = "The `k` largest elements along an axis, the largest first, and their indices; or the smallest, the \z
+      smallest first. NaN is the largest of all, and of equal elements the earlier wins.",
+    empty = "`k` may be 0, but not more than the length of the axis.",
+    returns = "Tensor values, Tensor indices",
+    example = [[
+local values, indices = mt.topk({ 5, 9, 7 }, 2)
+print(table.concat(values:totable(), " ")) --> 9 7
+print(table.concat(indices:totable(), " ")) --> 2 3]],
+  },
+  {
+    name = "searchsorted",
+    text = "For each element of `x2`, the index that it would have if it were inserted in the ascending vector \z
+      `x1`: before its equals, or after them if `side` is \"right\". `sorter` gives the indices that sort \z
+      an `x1` that is not in order.",
+    empty = "In an empty `x1`, every index is 1.",
+    example = [[print(table.concat(mt.searchsorted({ 10, 20, 30 }, { 5, 20, 35 }):totable(), " ")) --> 1 2 4]],
+  },
+  {
+    name = "isin",
+    text = "Whether each element of `x1` equals any element of `x2`, or with `invert`, none. NaN equals nothing.",
+    empty = "Nothing is in an empty `x2`.",
+    example = [[print(mt.isin(2, { 1, 2, 3 }):item()) --> true]],
+  },
+  {
+    name = "nonzero",
+    text = "Where the elements that are not zero lie, in row-major order: a list with a vector of indices for \z
+      each dimension, so that `x[mt.nonzero(x)]` gives those elements.",
+    empty = "A 0-D tensor is an error.",
+    returns = "Tensor[]",
+    example = [[
+local places = mt.nonzero({ { 0, 7 }, { 8, 0 } })
+print(table.concat(places[1]:totable(), " ")) --> 1 2
+print(table.concat(places[2]:totable(), " ")) --> 2 1]],
+  },
+  {
+    name = "unique_values",
+    text = "The distinct elements, as a sorted vector. Each NaN is distinct, and -0.0 is the same as 0.0.",
+    example = [[print(table.concat(mt.unique_values({ 3, 1, 3 }):totable(), " ")) --> 1 3]],
+  },
+  {
+    name = "unique_counts",
+    text = "The values of `unique_values`, and how often each occurs.",
+    returns = "Tensor values, Tensor counts",
+    example = [[
+local _, counts = mt.unique_counts({ 3, 1, 3 })
+print(table.concat(counts:totable(), " ")) --> 1 2]],
+  },
+  {
+    name = "unique_inverse",
+    text = "The values of `unique_values`, and in the shape of `x`, the index among them of each element.",
+    returns = "Tensor values, Tensor inverse_indices",
+    example = [[
+local _, inverse = mt.unique_inverse({ 3, 1, 3 })
+print(table.concat(inverse:totable(), " ")) --> 2 1 2]],
+  },
+  {
+    name = "unique_all",
+    text = "The values of `unique_values`, the index in the flattened `x` at which each first occurs, and the \z
+      further results of `unique_inverse` and `unique_counts`.",
+    returns = "Tensor values, Tensor indices, Tensor inverse_indices, Tensor counts",
+    example = [[
+local _, indices = mt.unique_all({ 3, 1, 3 })
+print(table.concat(indices:totable(), " ")) --> 2 1]],
+  },
+}

@@ -1,0 +1,71 @@
+return {
+  title = "Statistics",
+  {
+    name = "nansum",
+    text = "Like `sum`, with NaN counted as 0.",
+    empty = "The sum of nothing is 0.",
+    example = [[print(mt.nansum({ 1, 0 / 0, 3 }):item()) --> 4.0]],
+  },
+  {
+    name = "nanmean",
+    text = "The mean of the elements that are not NaN.",
+    empty = "With no such element it is NaN.",
+    example = [[print(mt.nanmean({ 1, 0 / 0, 3 }):item()) --> 2.0]],
+  },
+  {
+    name = "logsumexp",
+    text = "The logarithm of the sum of exponentials along the axes, with no overflow on the way.",
+    empty = "That of nothing is minus infinity.",
+    example = [[print(mt.logsumexp({ 1000, -math.huge }):item()) --> 1000.0]],
+  },
+  {
+    name = "softmax",
+    text = "The exponentials along an axis, scaled to sum to 1, with no overflow on the way.",
+    example = [[print(table.concat(mt.softmax({ 1000, 1000 }):totable(), " ")) --> 0.5 0.5]],
+  },
+  {
+    name = "log_softmax",
+    text = "The logarithm of `softmax`, which stays finite where that underflows.",
+    example = [[print(table.concat(mt.log_softmax({ 0, -1000 }):totable(), " ")) --> 0.0 -1000.0]],
+  },
+  {
+    name = "median",
+    text = "The middle element along the axes, or the mean of the middle two. Any NaN gives NaN.",
+    empty = "The median of nothing is NaN.",
+    example = [[print(mt.median({ 7, 1, 2, 3 }):item()) --> 2.5]],
+  },
+  {
+    name = "quantile",
+    text = "The value a fraction `q`, from 0 to 1, of the way through the sorted elements along the axes, \z
+      interpolated linearly between neighbours. The dimensions of `q` come first in the result. Any NaN \z
+      gives NaN.",
+    empty = "A quantile of nothing is NaN.",
+    example = [[print(table.concat(mt.quantile({ 10, 30, 20 }, { 0.25, 1 }):totable(), " ")) --> 15.0 30.0]],
+  },
+  {
+    name = "cov",
+    text = "The covariance matrix of variables that are the rows of `x`, or its columns if `rowvar` is false, in \z
+      float64 or complex128. A vector gives its variance as a 0-D tensor; a matrix always gives a matrix.",
+    empty = "With no more observations than `correction`, it is NaN.",
+    example = [[print(table.concat(mt.cov({ { 1, 2, 3 }, { 6, 4, 2 } })[1]:totable(), " ")) --> 1.0 -2.0]],
+  },
+  {
+    name = "interp",
+    text = "At each `x`, the value of the broken line through the points `xp`, which must ascend, and `fp`. It \z
+      is flat beyond the ends. The result is float64, or complex128 if `fp` is complex.",
+    empty = "There must be at least one point.",
+    example = [[print(table.concat(mt.interp({ 1.5, 9 }, { 1, 2 }, { 10, 20 }):totable(), " ")) --> 15.0 20.0]],
+  },
+  {
+    name = "histogram",
+    text = "How many elements fall in each bin, and the edges of the bins. `bins` is a vector of edges, or a \z
+      count of equal bins over `range`, by default from the least element to the greatest. Each bin \z
+      includes its start, and the last also its end; what lies outside, or is NaN, is left out.",
+    empty = "The range of no elements is {0, 1}.",
+    returns = "Tensor counts, Tensor edges",
+    example = [[
+local counts, edges = mt.histogram({ 0, 1, 3, 4, 4 }, 2)
+print(table.concat(counts:totable(), " ")) --> 2 3
+print(table.concat(edges:totable(), " ")) --> 0.0 2.0 4.0]],
+  },
+}

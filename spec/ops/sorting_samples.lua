@@ -1,0 +1,201 @@
+-- Expected values are from NumPy and SciPy, or are plain to see.
+local mt = require "moontensor"
+local T, NAN, INF = mt.tensor, 0 / 0, math.huge
+
+local V = T({ 1.5, -2.0, 3.25, 0.5, -0.75 })
+local M = T({ { 1.5, -2.0, 3.25 }, { 4.0, 0.5, -6.0 } })
+local C = T({ { { 1.5, -2.0 }, { 0.25, 3.0 }, { -1.0, 0.75 } }, { { 2.5, -0.5 }, { 1.25, -3.0 }, { 2.0, 1.75 } } })
+local Z = mt.complex(T({ { 1.0, -0.5, 3.0 }, { 0.25, 2.0, -1.0 } }), T({ { 2.0, 1.0, -1.0 }, { -2.0, 0.5, -1.5 } }))
+local I = T({ { 100, -128, 7 }, { 127, 100, -3 } }, "int8")
+local U = T({ 200, 3, 255, 3, 128 }, "uint8")
+local B = T({ { true, false, true }, { false, false, true } })
+local H = T({ { 1.5, -2.0, 3.25 }, { 4.0, 0.5, -6.0 } }, "float16")
+
+return {
+  sort = {
+    { args = { V }, expected = T({ -2.0, -0.75, 0.5, 1.5, 3.25 }) },
+    {
+      args = { C, 2 },
+      options = { descending = true },
+      expected = T({
+        { { 1.5, 3.0 }, { 0.25, 0.75 }, { -1.0, -2.0 } },
+        { { 2.5, 1.75 }, { 2.0, -0.5 }, { 1.25, -3.0 } },
+      }),
+    },
+    { args = { T({ 2.0, NAN, -INF, 0.0, INF, 2.0, -0.0 }) }, expected = T({ -INF, -0.0, -0.0, 2.0, 2.0, INF, NAN }) },
+    { args = { I }, expected = T({ { -128, 7, 100 }, { -3, 100, 127 } }, "int8") },
+    { args = { U }, expected = T({ 3, 3, 128, 200, 255 }, "uint8") },
+    { args = { B }, expected = T({ { false, true, true }, { false, false, true } }) },
+    { args = { H }, expected = T({ { -2.0, 1.5, 3.25 }, { -6.0, 0.5, 4.0 } }, "float16") },
+    {
+      args = { Z },
+      expected = mt.complex(
+        T({ { -0.5, 1.0, 3.0 }, { -1.0, 0.25, 2.0 } }),
+        T({ { 1.0, 2.0, -1.0 }, { -1.5, -2.0, 0.5 } })
+      ),
+    },
+    {
+      args = { T({ 2.0, NAN, -INF, 0.0, INF, 2.0, -0.0 }) },
+      options = { descending = true },
+      expected = T({ INF, 2.0, 2.0, -0.0, 0.0, -INF, NAN }),
+    },
+    { args = { mt.zeros({ 2, 0 }, "float64"), 3 }, fails = "axis" },
+  },
+  argsort = {
+    { args = { T({ 2.0, NAN, -INF, 0.0, INF, 2.0, -0.0 }) }, expected = T({ 3, 4, 7, 1, 6, 5, 2 }) },
+    { args = { I }, expected = T({ { 2, 3, 1 }, { 3, 2, 1 } }) },
+    { args = { U }, expected = T({ 2, 4, 5, 1, 3 }) },
+    { args = { B }, expected = T({ { 2, 1, 3 }, { 1, 2, 3 } }) },
+    { args = { H }, expected = T({ { 2, 1, 3 }, { 3, 2, 1 } }) },
+    { args = { Z }, expected = T({ { 2, 1, 3 }, { 3, 1, 2 } }) },
+    {
+      args = { T({ 2.0, NAN, -INF, 0.0, INF, 2.0, -0.0 }) },
+      options = { descending = true },
+      expected = T({ 5, 1, 6, 4, 7, 3, 2 }),
+    },
+    { args = { C, 1 }, expected = T({ { { 1, 1 }, { 1, 2 }, { 1, 1 } }, { { 2, 2 }, { 2, 1 }, { 2, 2 } } }) },
+  },
+  topk = {
+    { args = { V, 2 }, expected = { T({ 3.25, 1.5 }), T({ 3, 1 }) } },
+    {
+      args = { M, 1 },
+      options = { axis = 1, largest = false },
+      expected = { T({ { 1.5, -2.0, -6.0 } }), T({ { 1, 1, 2 } }) },
+    },
+    {
+      args = { T({ 2.0, NAN, -INF, 0.0, INF, 2.0, -0.0 }), 4 },
+      expected = { T({ NAN, INF, 2.0, 2.0 }), T({ 2, 5, 1, 6 }) },
+    },
+    { args = { V, 0 }, expected = { mt.zeros({ 0 }, "float64"), mt.zeros({ 0 }, "int64") } },
+    { args = { V, 6 }, fails = "k is 6" },
+  },
+  searchsorted = {
+    {
+      args = { T({ -1.0, 0.0, 2.0, 2.0, NAN }), T({ { 2.0, -5.0, -0.0 }, { NAN, INF, 1.0 } }) },
+      options = { side = "left" },
+      expected = T({ { 3, 1, 2 }, { 5, 5, 3 } }),
+    },
+    {
+      args = { T({ -1.0, 0.0, 2.0, 2.0, NAN }), T({ { 2.0, -5.0, -0.0 }, { NAN, INF, 1.0 } }) },
+      options = { side = "right" },
+      expected = T({ { 5, 1, 3 }, { 6, 5, 3 } }),
+    },
+    { args = { V, M }, options = { sorter = T({ 2, 5, 4, 1, 3 }) }, expected = T({ { 4, 1, 5 }, { 6, 3, 1 } }) },
+    { args = { T({ 3, 3, 128, 200, 255 }, "uint8"), 300 }, expected = T(6) },
+    { args = { T({ 1, 2, 3 }), 2.5 }, expected = T(3) },
+    { args = { mt.zeros({ 0 }, "float64"), V }, expected = T({ 1, 1, 1, 1, 1 }) },
+    { args = { M, V }, fails = "one dimension" },
+    { args = { T({ 1, 2 }), 1 }, options = { sorter = T({ 1, 3 }) }, fails = "out of range" },
+  },
+  isin = {
+    { args = { M, V }, expected = T({ { true, true, true }, { false, true, false } }) },
+    { args = { I, U }, expected = T({ { false, false, false }, { false, false, false } }) },
+    {
+      args = { T({ { 2.0, -5.0, -0.0 }, { NAN, INF, 1.0 } }), T({ -1.0, 0.0, 2.0, 2.0, NAN }) },
+      expected = T({ { true, false, true }, { false, false, false } }),
+    },
+    {
+      args = { T({ 4611686018427387904, 5, -7 }), T({ -7, 4611686018427387904 }) },
+      expected = T({ true, false, true }),
+    },
+    {
+      args = { Z, mt.complex(T({ 3.0, 1.0 }), T({ -1.0, -2.0 })) },
+      expected = T({ { false, false, true }, { false, false, false } }),
+    },
+    { args = { V, mt.zeros({ 0 }, "float64") }, expected = T({ false, false, false, false, false }) },
+    { args = { U, 3 }, options = { invert = true }, expected = T({ true, false, true, false, true }) },
+  },
+  nonzero = {
+    { args = { B }, expected = { T({ 1, 1, 2 }), T({ 1, 3, 3 }) } },
+    {
+      args = { T({ { 2.0, -5.0, -0.0 }, { NAN, INF, 1.0 } }) },
+      expected = { T({ 1, 1, 2, 2, 2 }), T({ 1, 2, 1, 2, 3 }) },
+    },
+    {
+      args = {
+        T({
+          { { true, false }, { true, true }, { false, true } },
+          { { true, false }, { true, false }, { true, true } },
+        }),
+      },
+      expected = { T({ 1, 1, 1, 1, 2, 2, 2, 2 }), T({ 1, 2, 2, 3, 1, 2, 3, 3 }), T({ 1, 1, 2, 2, 1, 1, 1, 2 }) },
+    },
+    { args = { mt.zeros({ 2, 0 }, "float64") }, expected = { mt.zeros({ 0 }, "int64"), mt.zeros({ 0 }, "int64") } },
+    { args = { T(1) }, fails = "at least one dimension" },
+  },
+  unique_values = {
+    { args = { V }, expected = T({ -2.0, -0.75, 0.5, 1.5, 3.25 }) },
+    { args = { I }, expected = T({ -128, -3, 7, 100, 127 }, "int8") },
+    { args = { T({ 2.0, NAN, 1.0, NAN, 2.0 }) }, expected = T({ 1.0, 2.0, NAN, NAN }) },
+    {
+      args = { mt.complex(T({ 0.0, 1.0, 0.0 }), T({ 1.0, 0.0, 1.0 })) },
+      expected = mt.complex(T({ 0.0, 1.0 }), T({ 1.0, 0.0 })),
+      no_grad = "a tie",
+    },
+    { args = { T(2.5) }, expected = T({ 2.5 }) },
+    { args = { mt.zeros({ 2, 0 }, "float64") }, expected = mt.zeros({ 0 }, "float64") },
+  },
+  unique_counts = {
+    { args = { V }, expected = { T({ -2.0, -0.75, 0.5, 1.5, 3.25 }), T({ 1, 1, 1, 1, 1 }) } },
+    { args = { I }, expected = { T({ -128, -3, 7, 100, 127 }, "int8"), T({ 1, 1, 1, 2, 1 }) } },
+    { args = { T({ 2.0, NAN, 1.0, NAN, 2.0 }) }, expected = { T({ 1.0, 2.0, NAN, NAN }), T({ 1, 2, 1, 1 }) } },
+    {
+      args = { mt.complex(T({ 0.0, 1.0, 0.0 }), T({ 1.0, 0.0, 1.0 })) },
+      expected = { mt.complex(T({ 0.0, 1.0 }), T({ 1.0, 0.0 })), T({ 2, 1 }) },
+      no_grad = "a tie",
+    },
+    { args = { T(2.5) }, expected = { T({ 2.5 }), T({ 1 }) } },
+    { args = { mt.zeros({ 2, 0 }, "float64") }, expected = { mt.zeros({ 0 }, "float64"), mt.zeros({ 0 }, "int64") } },
+  },
+  unique_inverse = {
+    { args = { V }, expected = { T({ -2.0, -0.75, 0.5, 1.5, 3.25 }), T({ 4, 1, 5, 3, 2 }) } },
+    { args = { I }, expected = { T({ -128, -3, 7, 100, 127 }, "int8"), T({ { 4, 1, 3 }, { 5, 4, 2 } }) } },
+    { args = { T({ 2.0, NAN, 1.0, NAN, 2.0 }) }, expected = { T({ 1.0, 2.0, NAN, NAN }), T({ 2, 3, 1, 4, 2 }) } },
+    {
+      args = { mt.complex(T({ 0.0, 1.0, 0.0 }), T({ 1.0, 0.0, 1.0 })) },
+      expected = { mt.complex(T({ 0.0, 1.0 }), T({ 1.0, 0.0 })), T({ 1, 2, 1 }) },
+      no_grad = "a tie",
+    },
+    { args = { T(2.5) }, expected = { T({ 2.5 }), T(1) } },
+    { args = { mt.zeros({ 2, 0 }, "float64") }, expected = { mt.zeros({ 0 }, "float64"), mt.zeros({ 2, 0 }, "int64") } },
+  },
+  unique_all = {
+    {
+      args = { V },
+      expected = {
+        T({ -2.0, -0.75, 0.5, 1.5, 3.25 }),
+        T({ 2, 5, 4, 1, 3 }),
+        T({ 4, 1, 5, 3, 2 }),
+        T({ 1, 1, 1, 1, 1 }),
+      },
+    },
+    {
+      args = { I },
+      expected = {
+        T({ -128, -3, 7, 100, 127 }, "int8"),
+        T({ 2, 6, 3, 1, 4 }),
+        T({ { 4, 1, 3 }, { 5, 4, 2 } }),
+        T({ 1, 1, 1, 2, 1 }),
+      },
+    },
+    {
+      args = { T({ 2.0, NAN, 1.0, NAN, 2.0 }) },
+      expected = { T({ 1.0, 2.0, NAN, NAN }), T({ 3, 1, 2, 4 }), T({ 2, 3, 1, 4, 2 }), T({ 1, 2, 1, 1 }) },
+    },
+    {
+      args = { mt.complex(T({ 0.0, 1.0, 0.0 }), T({ 1.0, 0.0, 1.0 })) },
+      expected = { mt.complex(T({ 0.0, 1.0 }), T({ 1.0, 0.0 })), T({ 1, 2 }), T({ 1, 2, 1 }), T({ 2, 1 }) },
+      no_grad = "a tie",
+    },
+    { args = { T(2.5) }, expected = { T({ 2.5 }), T({ 1 }), T(1), T({ 1 }) } },
+    {
+      args = { mt.zeros({ 2, 0 }, "float64") },
+      expected = {
+        mt.zeros({ 0 }, "float64"),
+        mt.zeros({ 0 }, "int64"),
+        mt.zeros({ 2, 0 }, "int64"),
+        mt.zeros({ 0 }, "int64"),
+      },
+    },
+  },
+}
