@@ -8,6 +8,9 @@
 #include <immintrin.h>
 #endif
 
+/* Up to this many elements, planning tiles would take longer than the copy. */
+#define SMALL_MATRIX 256
+
 /* A complex number is aligned only as its parts are. */
 typedef uint16_t item_2 __attribute__((may_alias));
 typedef uint32_t item_4 __attribute__((may_alias));
@@ -112,6 +115,12 @@ void ISA_NAME(convert_elements)(void *to, mt_dtype to_dtype, const void *from, m
 
 mt_status ISA_NAME(run_astype)(const mt_launch *launch) {
   mt_dtype from = launch->inputs->dtype, to = launch->outputs->dtype;
+  const mt_array *x = launch->inputs, *y = launch->outputs;
+  if (to == from && x->ndim == 2 && x->shape[0] * x->shape[1] <= SMALL_MATRIX) {
+    copy_axis rows = {x->shape[0], y->strides[0], x->strides[0]}, columns = {x->shape[1], y->strides[1], x->strides[1]};
+    ISA_NAME(copy_plane)(y->data, x->data, mt_dtype_size(to), &columns, &rows);
+    return MT_OK;
+  }
   map_step step = {converter(to, from), {(uint8_t)from}, (uint8_t)to, to == from ? MAP_COPIES : 0};
   return map_elements(launch, &step);
 }

@@ -11,6 +11,8 @@
 #define LONG_ROW 96
 /* A copy along fewer elements than this is better done along another dimension. */
 #define SHORT_RUN 8
+/* The width of a tile that a transposed operand crosses. */
+#define TRANSPOSED_ROW 64
 
 typedef struct operand {
   const mt_array *array;
@@ -78,7 +80,7 @@ static int64_t choose_extents(tiling *t) {
   int across = transposed_dimension(t);
   size = 1;
   if (across >= 0) {
-    size = t->extents[across] = smaller(t->shape[across], capacity / smaller(t->shape[last], widest > 4 ? 32 : 64));
+    size = t->extents[across] = smaller(t->shape[across], capacity / smaller(t->shape[last], TRANSPOSED_ROW));
   }
   size *= t->extents[last] = smaller(t->shape[last], capacity / size);
   if (t->extents[last] >= LONG_ROW) return size;

@@ -12,32 +12,36 @@ static inline V FN(load)(const T *from) {
   return x;
 }
 
-static bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a, const T *b) {
+static void FN(apply_to_few)(V (*function)(V, V), int count, T *out, const T *a, const T *b) {
+  V x1 = {0}, x2 = {0};
+  for (int i = 0; i < LANES; i++) {
+    x1[i] = a[i < count ? i : 0];
+    x2[i] = b[i < count ? i : 0];
+  }
+  V y = function(x1, x2);
+  for (int i = 0; i < count; i++) out[i] = y[i];
+}
+
+static inline __attribute__((always_inline)) bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a,
+                                                            const T *b) {
   int64_t done = 0;
   for (; done + LANES <= count; done += LANES) {
     V y = function(FN(load)(a + done), FN(load)(b + done));
     memcpy(out + done, &y, sizeof y);
   }
-  if (done == count) return true;
-  V x1 = {0}, x2 = {0};
-  for (int i = 0; i < LANES; i++) {
-    x1[i] = a[done + i < count ? done + i : done];
-    x2[i] = b[done + i < count ? done + i : done];
-  }
-  V y = function(x1, x2);
-  for (int i = 0; done + i < count; i++) out[done + i] = y[i];
+  if (done < count) FN(apply_to_few)(function, (int)(count - done), out + done, a + done, b + done);
   return true;
 }
 
 /* Each of these starts a function of vectors, and defines the loop that applies it. */
 #define OF_TWO(op) \
-  static V FN(op##_lanes)(V x, V y); \
+  static inline V FN(op##_lanes)(V x, V y); \
   MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, b); } \
-  static V FN(op##_lanes)(V x, V y)
+  static inline V FN(op##_lanes)(V x, V y)
 #define OF_ONE(op) \
-  static V FN(op##_lanes)(V x, V unused); \
+  static inline V FN(op##_lanes)(V x, V unused); \
   MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, a); } \
-  static V FN(op##_lanes)(V x, UNUSED_PARAMETER V unused)
+  static inline V FN(op##_lanes)(V x, UNUSED_PARAMETER V unused)
 
 #define MASK __typeof__((V){0} < (V){0})
 static inline V FN(blend)(MASK mask, V a, V b) { return (V)((mask & (MASK)a) | (~mask & (MASK)b)); }
