@@ -43,7 +43,7 @@ SCALAR_FN bool isclose_uint64(uint64_t x, uint64_t y, mt_closeness c) {
 #define CLOSE_FLOATS(name, dtype, unused) \
   SCALAR_FN bool is_plain_pair_##name(element_##name x, element_##name y) { return isfinite_##name(x - y); } \
   SCALAR_FN bool plainly_close_##name(element_##name x, element_##name y, element_##name rtol, element_##name atol) { \
-    return is_plain_pair_##name(x, y) & (abs_##name(x - y) <= atol + rtol * abs_##name(y)); \
+    return (int)is_plain_pair_##name(x, y) & (abs_##name(x - y) <= atol + rtol * abs_##name(y)); \
   } \
   SCALAR_FN bool isclose_##name(element_##name x, element_##name y, mt_closeness c) { \
     element_##name scale = is_plain_pair_##name(x, y) ? 1 : (element_##name)0.5; \

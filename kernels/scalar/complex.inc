@@ -3,9 +3,9 @@
 #define REAL OF_PART(element)
 #define MAKE OF_PART(complex)
 
-SCALAR_FN bool FN(isnan)(T z) { return OF_PART(isnan)(z.re) | OF_PART(isnan)(z.im); }
-SCALAR_FN bool FN(isinf)(T z) { return OF_PART(isinf)(z.re) | OF_PART(isinf)(z.im); }
-SCALAR_FN bool FN(isfinite)(T z) { return OF_PART(isfinite)(z.re) & OF_PART(isfinite)(z.im); }
+SCALAR_FN bool FN(isnan)(T z) { return (int)OF_PART(isnan)(z.re) | OF_PART(isnan)(z.im); }
+SCALAR_FN bool FN(isinf)(T z) { return (int)OF_PART(isinf)(z.re) | OF_PART(isinf)(z.im); }
+SCALAR_FN bool FN(isfinite)(T z) { return (int)OF_PART(isfinite)(z.re) & OF_PART(isfinite)(z.im); }
 SCALAR_FN bool FN(equal)(T a, T b) { return (a.re == b.re) & (a.im == b.im); }
 SCALAR_FN bool FN(not_equal)(T a, T b) { return !FN(equal)(a, b); }
 SCALAR_FN T FN(where)(element_boolean condition, T a, T b) { return condition ? a : b; }

@@ -15,7 +15,7 @@ SCALAR_FN bool FN(floor_divide_refuses)(T b) { return b == 0; }
 SCALAR_FN T FN(floor_divide)(T a, T b) {
   /* The lowest integer over -1 overflows, which traps. */
   bool negates = FN(is_negative)(b) & (b == (T)-1);
-  T divisor = negates | (b == 0) ? (T)1 : b;
+  T divisor = (negates | (b == 0)) ? (T)1 : b;
   T quotient;
   if (sizeof(T) < 8) {
     /* A double holds such a quotient too closely to round it to a whole number, and vectors can divide doubles. */

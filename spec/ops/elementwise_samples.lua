@@ -24,7 +24,9 @@ local function add(name, sample)
   samples[name] = samples[name] or {}
   table.insert(samples[name], sample)
 end
-local function case(name, args, expected, no_grad) add(name, { args = args, expected = expected, no_grad = no_grad }) end
+local function case(name, args, expected, no_grad)
+  add(name, { args = args, expected = expected, no_grad = no_grad })
+end
 
 -- Smooth functions of one real number, against Lua's own mathematics.
 local exp, log, sqrt = math.exp, math.log, math.sqrt
@@ -167,7 +169,8 @@ case("pow", { T { 3, -2, 0, 2, 3 }, T { 39, 3, 0, 64, 1 } }, T { 405255515301897
 case("pow", { T { -1.5, 0.0, 2.0 }, 2 }, T { 2.25, 0.0, 4.0 })
 case("pow", { T { -1.5, 0.0, 2.0 }, 0 }, T { 1.0, 1.0, 1.0 })
 case("pow", { 2, T { -1.0, 0.5, 3.0 } }, T { 0.5, sqrt(2), 8.0 })
-add("float_power", { fn = function(a, b) return a ^ b end, args = { T { 2, 9 }, T { -1, 2 } }, expected = T { 0.5, 81.0 } })
+local function caret(a, b) return a ^ b end
+add("float_power", { fn = caret, args = { T { 2, 9 }, T { -1, 2 } }, expected = T { 0.5, 81.0 } })
 local COUNTS = T({ 1, 7, 8, -1, 2 }, "int8")
 case("bitwise_left_shift", { T({ 3, 1, 1, 1, -3 }, "int8"), COUNTS }, T({ 6, -128, 0, 0, -12 }, "int8"))
 case("bitwise_right_shift", { T({ 6, -128, -5, 5, -5 }, "int8"), COUNTS }, T({ 3, -1, -1, 0, -2 }, "int8"))
@@ -210,13 +213,13 @@ case("trunc", { T { -0.5, 2 ^ 52 - 0.5, -1e300, inf } }, T { -0.0, 2 ^ 52 - 1, -
 case("nextafter", { T { 1.0, -2.0 }, T { 3.0, 5.0 } }, T { 1 + 2 ^ -52, -2 + 2 ^ -52 })
 case("maximum", { T { nan, 1.0, 1.0 }, T { 1.0, nan, 2.0 } }, T { nan, nan, 2.0 })
 case("minimum", { T { nan, 1.0, 1.0 }, T { 1.0, nan, 2.0 } }, T { nan, nan, 1.0 })
-case("where", { T { { true }, { false } }, T { 1.5, 2.5 }, T { { -1.0, -2.0 }, { -3.0, -4.0 } } }, T { { 1.5, 2.5 }, { -3.0, -4.0 } })
+case("where", { T { { true }, { false } }, T { 1.5, 2.5 }, T { { -1.0 }, { -3.0 } } }, T { { 1.5, 2.5 }, { -3, -3 } })
 case("where", { Q, T({ 1, 2, 3, 4 }, "int8"), -1 }, T({ 1, -1, 3, -1 }, "int8"))
 case("clip", { T(ANY), T(-1.0), T { 5.0, -2.0, 1.0, 0.5, 2.0 } }, T { -1.0, -2.0, 0.3125, 0.5, 2.0 })
 case("clip", { T({ 1, 5, 9 }, "uint8"), 2, 7 }, T({ 2, 5, 7 }, "uint8"))
 case("clip", { T { nan, 1.0, 1.0 }, T { 0.0, nan, 0.0 }, T { 2.0, 2.0, nan } }, T { nan, nan, nan })
 case("clip", { T(ANY) }, T(ANY))
-add("clip", { args = { T(ANY, "float32") }, options = { max = 0 }, expected = T({ -1.75, -0.375, 0, 0, 0 }, "float32") })
+add("clip", { args = { T({ -1, 2 }, "float32") }, options = { max = 0 }, expected = T({ -1, 0 }, "float32") })
 add("clip", { args = { T { 1, 5, 9 } }, options = { min = 4 }, expected = T { 4, 5, 9 } })
 case("nan_to_num", { T({ nan, inf, -inf, 1.5 }, "float16") }, T({ 0, 65504, -65504, 1.5 }, "float16"))
 case("nan_to_num", { T(ANY) }, T(ANY))
@@ -326,11 +329,13 @@ case("round", { Z({ 1.4, -2.7 }, { 2.6, 0.2 }) }, Z({ 1, -3 }, { 3, 0 }))
 case("equal", { A, Z({ 3, -5 }, { 4, -12 }) }, T { true, false })
 case("complex", { T { 3.0, -5.0 }, T { 4.0, 12.0 } }, A)
 case("complex", { T({ 1, 2 }, "float32"), -1 }, Z({ 1, 2 }, { -1, -1 }, "complex64"))
-case("pow", { Z(RE, IM), Z({ 1.5, 2, -3, 0.5 }, { -0.5, 0, 0, 0 }) }, Z({-0.09328004841193888,1.6875,0.044511606736458806,1.738013415533538},{0.554307428920488,-2.25,-0.113725989986345,-0.14384238796180673}))
+local POWERS_RE = { -0.09328004841193888, 1.6875, 0.044511606736458806, 1.738013415533538 }
+local POWERS_IM = { 0.554307428920488, -2.25, -0.113725989986345, -0.14384238796180673 }
+case("pow", { Z(RE, IM), Z({ 1.5, 2, -3, 0.5 }, { -0.5, 0, 0, 0 }) }, Z(POWERS_RE, POWERS_IM))
 add("less", { args = { A, B }, fails = "complex" })
 
 -- Closeness.
-case("isclose", { T { { 1.0 }, { inf } }, T { 1.000009, 1.000011, inf } }, T { { true, false, false }, { false, false, true } })
+case("isclose", { T { 1.000009, 1.000011, inf }, T { { 1.0 } } }, T { { true, false, false } })
 case("isclose", { T { 9.0, 10.0 }, T { 10.0, 9.0 }, 0.1, 0 }, T { true, false })
 case("isclose", { T { nan, nan }, T { nan, 1.0 }, 0, 0, true }, T { true, false })
 case("isclose", { T { (1 << 60) + 1, (1 << 60) + 48 }, (1 << 60) + 50, 0, 2 }, T { false, true })

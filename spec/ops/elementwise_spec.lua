@@ -40,13 +40,16 @@ describe("real functions", function()
       atan2 = { { 0.0, -0.0, pi }, { -0.0, 1, -0.0 }, { inf, -inf, 3 * pi / 4 } },
       hypot = { { 3e300, 4e300, 5e300 }, { nan, inf, inf } },
       logaddexp = { { 1000, 1000, 1000 + math.log(2) }, { inf, inf, inf }, { -inf, -inf, -inf }, { nan, inf, nan } },
-      floor_divide = { { 1, 0.1, 9.0 }, { inf, 2, inf }, { 1, -inf, -0.0 }, { -1, 0.0, -inf }, { -1e-300, 1e300, -1.0 } },
+      floor_divide = {
+        { 1, 0.1, 9.0 }, { inf, 2, inf }, { 1, -inf, -0.0 }, { -1, 0.0, -inf }, { -1e-300, 1e300, -1.0 },
+      },
       remainder = {
         { -0.0, 2, 0.0 }, { 4, -2, -0.0 }, { -1, inf, inf }, { 1, 0.0, nan }, { inf, 1, nan }, { 1, 0.1, 1 % 0.1 },
         { -1e300, 7, -1e300 % 7 },
       },
       pow = {
-        { -inf, 0.5, inf }, { -0.0, 0.5, 0.0 }, { nan, 0, 1.0 }, { 1, nan, 1.0 }, { -0.0, -1, -inf }, { -8, 1 / 3, nan },
+        { -inf, 0.5, inf }, { -0.0, 0.5, 0.0 }, { nan, 0, 1.0 }, { 1, nan, 1.0 }, { -0.0, -1, -inf },
+        { -8, 1 / 3, nan },
         { -1, inf, 1.0 }, { HUGE, 1 - 2 ^ -52, HUGE ^ (1 - 2 ^ -52) },
       },
     } do
@@ -73,7 +76,8 @@ describe("complex functions", function()
     -- stylua: ignore
     for name, rows in pairs {
       sqrt = {
-        { -4, 0.0, 0.0, 2 }, { -4, -0.0, 0.0, -2 }, { nan, inf, inf, inf }, { -inf, 1, 0.0, inf }, { -0.0, 0.0, 0.0, 0.0 },
+        { -4, 0.0, 0.0, 2 }, { -4, -0.0, 0.0, -2 }, { nan, inf, inf, inf }, { -inf, 1, 0.0, inf },
+        { -0.0, 0.0, 0.0, 0.0 },
         { 0.0, 2 ^ 1023, 2 ^ 511, 2 ^ 511 }, { 0.0, 2 * TINY, 2 ^ -537, 2 ^ -537 },
       },
       exp = { { inf, 0.0, inf, 0.0 }, { nan, 0.0, nan, 0.0 }, { 1, inf, nan, nan }, { -inf, 1, 0.0, 0.0 } },
@@ -84,10 +88,16 @@ describe("complex functions", function()
       },
       log1p = { { 1e-20, 1e-20, 1e-20, 1e-20 }, { -1, 0.0, -inf, 0.0 }, { -2, -0.0, 0.0, -pi } },
       asin = { { 2, 0.0, pi / 2, acosh_2 }, { 2, -0.0, pi / 2, -acosh_2 }, { 1e-200, 1e-200, 1e-200, 1e-200 } },
-      acos = { { 0.0, 0.0, pi / 2, -0.0 }, { -2, 0.0, pi, -acosh_2 }, { 0.0, nan, pi / 2, nan }, { -inf, inf, 3 * pi / 4, -inf } },
+      acos = {
+        { 0.0, 0.0, pi / 2, -0.0 }, { -2, 0.0, pi, -acosh_2 }, { 0.0, nan, pi / 2, nan },
+        { -inf, inf, 3 * pi / 4, -inf },
+      },
       asinh = { { -0.0, 2, -acosh_2, pi / 2 }, { nan, 0.0, nan, 0.0 }, { 1e300, 0.0, math.log(2e300), 0.0 } },
       acosh = { { -2, -0.0, acosh_2, -pi }, { 0.0, 0.0, 0.0, pi / 2 }, { nan, inf, inf, nan } },
-      atanh = { { 1, 0.0, inf, 0.0 }, { 2, -0.0, math.log(3) / 2, -pi / 2 }, { inf, nan, 0.0, nan }, { 1e300, 0.0, 1e-300, pi / 2 } },
+      atanh = {
+        { 1, 0.0, inf, 0.0 }, { 2, -0.0, math.log(3) / 2, -pi / 2 }, { inf, nan, 0.0, nan },
+        { 1e300, 0.0, 1e-300, pi / 2 },
+      },
       atan = { { -0.0, 2, -pi / 2, math.log(3) / 2 } },
       sinh = { { inf, 0.0, inf, 0.0 }, { nan, 0.0, nan, 0.0 }, { inf, 2, -inf, inf } },
       cosh = { { 0.0, 0.0, 1, 0.0 }, { inf, nan, inf, nan } },
@@ -121,8 +131,8 @@ describe("an element's result", function()
     for _, dtype in ipairs { "float32", "float64", "complex64", "complex128" } do
       local x = (dtype:find "complex" and mt.complex(real, mt.randn { 37 }) or real):astype(dtype)
       local y = x[{ { -1, 1, step = -1 } }]
-      for name, other in pairs { sin = false, tan = false, exp = false, abs = false, square = false, multiply = y, divide = y, pow = y } do
-        local function call(key) return other and mt[name](x[key], other[key]) or mt[name](x[key]) end
+      for name, arity in pairs { sin = 1, tan = 1, exp = 1, abs = 1, square = 1, multiply = 2, divide = 2, pow = 2 } do
+        local function call(key) return arity == 2 and mt[name](x[key], y[key]) or mt[name](x[key]) end
         local together = call { {} }
         for i = 1, #x do
           assert.tensor_equal(together[{ { i, i } }], call { { i, i } })
@@ -189,7 +199,8 @@ describe("astype", function()
   end)
 
   it("converts between every pair of dtypes", function()
-    local dtypes = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 complex64 complex128"
+    local dtypes = "int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
+      .. "float16 bfloat16 float32 float64 complex64 complex128"
     local values = {}
     for i = 1, 67 do
       values[i] = i * 37 % 128
