@@ -62,6 +62,7 @@ install_missing() {
 }
 
 # configure [CMake options]
+# shellcheck disable=SC2120 # other scripts pass them
 configure() {
   local generator=() output
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
