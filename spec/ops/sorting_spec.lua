@@ -51,6 +51,17 @@ describe("sort and argsort", function()
     assert.are.same({ 2, 3, 1 }, mt.tensor({ -1, 1, math.mininteger }):astype("uint64"):argsort():totable())
   end)
 
+  it("sort many short lines as they sort each alone", function()
+    for _, n in ipairs { 1, 2, 3, 7, 8, 9, 33, 100, 1025 } do
+      local x = with_specials((mt.randn({ n * 11 + 7 }, "float32") * 9):round())[{ { 1, n * 11 } }]:reshape { 11, n }
+      for _, descending in ipairs { false, true } do
+        local expected = x:take_along_axis(x:argsort { descending = descending }):nan_to_num():tobytes()
+        assert.is_true(expected == x:sort({ descending = descending }):nan_to_num():tobytes())
+        assert.is_true(expected == x.T:copy():sort(1, { descending = descending }).T:nan_to_num():tobytes())
+      end
+    end
+  end)
+
   it("sort long lines that are not contiguous", function()
     local n = 66000
     local x = mt.stack({ mt.randperm(n), -mt.randperm(n) }, 2)

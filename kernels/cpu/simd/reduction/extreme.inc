@@ -31,19 +31,32 @@ static int32_t SCALAR_JOIN(NAME, find)(const ELEMENT *line, int32_t n, ELEMENT e
   return place;
 }
 
+static int32_t SCALAR_JOIN(NAME, find_strided)(const ELEMENT *line, int64_t step, int32_t n, ELEMENT extreme) {
+  int32_t place = 0;
+  while (place < n - 1 && !SCALAR_JOIN(NAME, matches)(line[place * step], extreme)) place++;
+  return place;
+}
+
 static void SCALAR_JOIN(NAME, locate)(located *found, const void *states, const block *x, int64_t offset,
                                       uint64_t flip) {
   const ELEMENT *state = states, *data = (const void *)x->data;
   const int64_t lanes = x->lanes;
+  const int32_t n = (int32_t)x->n;
   int32_t places[MAX_LANES];
-  for (int64_t j = 0; j < lanes; j++) {
-    places[j] = x->along ? SCALAR_JOIN(NAME, find)(data + j * x->lane_step, (int32_t)x->n, FLIP(state[j], flip)) : 0;
-  }
-  for (int32_t i = x->along ? -1 : (int32_t)x->n - 1; i >= 0; i--) {
-    const ELEMENT *row = data + i * x->step;
+  if (x->along) {
+    for (int64_t j = 0; j < lanes; j++)
+      places[j] = SCALAR_JOIN(NAME, find)(data + j * x->lane_step, n, FLIP(state[j], flip));
+  } else if (lanes * (int64_t)sizeof(int32_t) < VECTOR_BYTES) {
+    for (int64_t j = 0; j < lanes; j++)
+      places[j] = SCALAR_JOIN(NAME, find_strided)(data + j, x->step, n, FLIP(state[j], flip));
+  } else {
+    memset(places, 0, (size_t)lanes * sizeof *places);
+    for (int32_t i = n - 1; i >= 0; i--) {
+      const ELEMENT *row = data + i * x->step;
 #pragma omp simd
-    for (int64_t j = 0; j < lanes; j++) {
-      places[j] ^= (places[j] ^ i) & -SCALAR_JOIN(NAME, matches)(row[j], FLIP(state[j], flip));
+      for (int64_t j = 0; j < lanes; j++) {
+        places[j] ^= (places[j] ^ i) & -SCALAR_JOIN(NAME, matches)(row[j], FLIP(state[j], flip));
+      }
     }
   }
   for (int64_t j = 0; j < lanes; j++) found[j] = (located){RANK(state[j]), offset + places[j] + 1};

@@ -33,6 +33,21 @@
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
 #include "cpu/simd/reduction/extreme.inc"
 
+/* REDUCE_MAX and REDUCE_NANMAX in steps, each of which compilers keep as one instruction instead of a branch. */
+#define FLOAT_STEPS(type) \
+  static inline type greater_##type(type a, type b) { \
+    type greater = b > a ? b : a, nan = b != b ? b : (type)-0.0; \
+    return greater + nan; \
+  } \
+  static inline type greater_number_##type(type a, type b) { \
+    type number = a != a ? b : a; \
+    return b > number ? b : number; \
+  }
+FLOAT_STEPS(float)
+FLOAT_STEPS(double)
+#define GREATER(a, b) SCALAR_JOIN(greater, ELEMENT)(a, b)
+#define GREATER_NUMBER(a, b) SCALAR_JOIN(greater_number, ELEMENT)(a, b)
+
 #undef FLIP
 #undef RANK
 #undef IS_NAN
@@ -43,13 +58,13 @@
 #define NAME max_float
 #define ELEMENT float
 #define IDENTITY (-INFINITY)
-#define COMBINE(a, b) REDUCE_MAX(a, b)
+#define COMBINE(a, b) GREATER(a, b)
 #include "cpu/simd/reduction/extreme.inc"
 
 #define NAME max_double
 #define ELEMENT double
 #define IDENTITY (-INFINITY)
-#define COMBINE(a, b) REDUCE_MAX(a, b)
+#define COMBINE(a, b) GREATER(a, b)
 #include "cpu/simd/reduction/extreme.inc"
 
 #undef RANK
@@ -57,13 +72,13 @@
 #define NAME nanmax_float
 #define ELEMENT float
 #define IDENTITY NAN
-#define COMBINE(a, b) REDUCE_NANMAX(a, b)
+#define COMBINE(a, b) GREATER_NUMBER(a, b)
 #include "cpu/simd/reduction/extreme.inc"
 
 #define NAME nanmax_double
 #define ELEMENT double
 #define IDENTITY NAN
-#define COMBINE(a, b) REDUCE_NANMAX(a, b)
+#define COMBINE(a, b) GREATER_NUMBER(a, b)
 #include "cpu/simd/reduction/extreme.inc"
 
 static void finish_extreme(const reduction *job, void *states, int64_t lanes) {

@@ -109,7 +109,7 @@ return {
     text = "Running products along an axis, which only a vector may leave out, with the dtypes of `sum`. \z
       `include_initial` puts a 1 in front. Its gradient is right where there are zeros.",
     empty = "A 0-D tensor counts as a vector of one.",
-    example = [[print(table.concat(mt.cumulative_prod({ 2, 3, 4 }, { include_initial = true }):totable(), " ")) --> 1 2 6 24]],
+    example = [[print(table.concat(mt.cumulative_prod({ 2, 3, 4 }):totable(), " ")) --> 2 6 24]],
   },
   {
     name = "diff",

@@ -1,5 +1,5 @@
 /* The sort called NAME, of items of type ITEM whose key is KEY(item). */
-#define FUNCTION(name) SCALAR_JOIN(NAME, name)
+#define FUNCTION(name) SCALAR_JOIN(name, ITEM)
 
 /* Each item goes to the count of those that belong before it. No branch depends on the keys. */
 static void FUNCTION(by_rank)(ITEM *items, ITEM *spare, int count) {

@@ -1,6 +1,6 @@
 /* Finding elements: in a sorted vector, in a set, and in a mask. */
-#include "cpu/sorting/kernels.h"
-#include "cpu/sorting/radix.h"
+#include "cpu/simd/sorting/kernels.h"
+#include "cpu/simd/sorting/radix.h"
 
 #include <string.h>
 
@@ -63,7 +63,7 @@ static search search_of(const mt_launch *launch, const mt_array *table, const mt
                   .out = launch->outputs->data};
 }
 
-mt_status run_insertion_points(const mt_launch *launch) {
+mt_status ISA_NAME(run_insertion_points)(const mt_launch *launch) {
   enum { KEYS_PER_SEARCH = 64 }; /* what one search without the keys costs */
   search job = search_of(launch, &launch->inputs[0], &launch->inputs[1]);
   int64_t count = element_count(&launch->inputs[1]);
@@ -134,7 +134,7 @@ static mt_status sort_set(const mt_launch *launch, const search *job, uint64_t *
   return MT_OK;
 }
 
-mt_status run_membership(const mt_launch *launch) {
+mt_status ISA_NAME(run_membership)(const mt_launch *launch) {
   search job = search_of(launch, &launch->inputs[1], &launch->inputs[0]);
   int64_t count = element_count(&launch->inputs[0]);
   uint64_t *keys = kernel_scratch(launch, (size_t)job.length * sizeof *keys);
@@ -167,7 +167,7 @@ static int64_t find_trues(int64_t *restrict places, int64_t room, const uint8_t 
   return found;
 }
 
-mt_status run_true_places(const mt_launch *launch) {
+mt_status ISA_NAME(run_true_places)(const mt_launch *launch) {
   const mt_array *mask = launch->inputs;
   int last = mask->ndim - 1;
   int64_t count = launch->outputs->shape[1], *out = launch->outputs->data, *columns = out + last * count;

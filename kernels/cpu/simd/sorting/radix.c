@@ -1,4 +1,4 @@
-#include "cpu/sorting/radix.h"
+#include "cpu/simd/sorting/radix.h"
 
 #include "scalar/element.h"
 
@@ -38,12 +38,12 @@ static inline uint64_t bin_of(binning bins, uint64_t key) { return (key - bins.l
 #define NAME sort_keys
 #define ITEM uint64_t
 #define KEY(item) (item)
-#include "cpu/sorting/radix.inc"
+#include "cpu/simd/sorting/radix.inc"
 
 #define NAME sort_placed_keys
 #define ITEM placed_key
 #define KEY(item) ((item).key)
-#include "cpu/sorting/radix.inc"
+#include "cpu/simd/sorting/radix.inc"
 
 /* Makes the items of `count` elements from `first`. Returns whether zeros will need their signs back. */
 static bool load_items(const sort_job *job, void *items, int64_t first, int64_t count) {
@@ -170,9 +170,9 @@ static void deal_part(void *argument, int64_t begin, int64_t end, int worker) {
   void *to = sort->dealt, *items = sort->items + begin * sort->size;
   int64_t *next = sort->parts[begin / sort->part_length].next;
   if (sort->job.places) {
-    sort_placed_keys_deal(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
+    deal_placed_key(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
   } else {
-    sort_keys_deal(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
+    deal_uint64_t(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
   }
 }
 

@@ -2,7 +2,13 @@
 #ifndef MT_CPU_SORTING_RADIX_H
 #define MT_CPU_SORTING_RADIX_H
 
-#include "cpu/sorting/keys.h"
+#include "cpu/simd/sorting/keys.h"
+
+#define sort_keys ISA_NAME(sort_keys)
+#define sort_placed_keys ISA_NAME(sort_placed_keys)
+#define sort_sequence ISA_NAME(sort_sequence)
+#define prepare_long_sort ISA_NAME(prepare_long_sort)
+#define sort_long_sequence ISA_NAME(sort_long_sequence)
 
 typedef struct placed_key {
   uint64_t key, place;

@@ -5,6 +5,10 @@
 
 #include "cpu/lines.h"
 
+#define encode_lines ISA_NAME(encode_lines)
+#define decode_lines ISA_NAME(decode_lines)
+#define restore_zero_signs ISA_NAME(restore_zero_signs)
+
 /* How many keys to make at a time, on the stack. */
 #define KEY_BLOCK 256
 
@@ -44,10 +48,19 @@ static inline key_range range_of(const uint64_t *keys, int64_t words, int64_t co
   return range;
 }
 
-/* Returns whether there was a negative zero, whose sign its key loses. */
-bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order);
-/* The keys are spoiled. */
-void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order);
+/* For `lanes` sequences that start `lane_step` apart: element i of lane j has keys[i * lanes + j]. Encoding returns
+ * whether there was a negative zero, whose sign its key loses. Decoding spoils the keys. */
+bool encode_lines(uint64_t *keys, sequence from, int64_t length, int64_t lane_step, int64_t lanes, key_order order);
+void decode_lines(sequence to, uint64_t *keys, int64_t length, int64_t lane_step, int64_t lanes, key_order order);
+
+/* The same for one sequence. */
+static inline bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order) {
+  return encode_lines(keys, from, 1, from.step, count, order);
+}
+static inline void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order) {
+  decode_lines(to, keys, 1, to.step, count, order);
+}
+
 /* Gives the zeros among `count` sorted floats the signs that they had, in turn, before sorting. */
 void restore_zero_signs(sequence sorted, sequence original, int64_t count);
 

@@ -1,6 +1,6 @@
 /* Sorting, or choosing the top of, each line along an axis. */
-#include "cpu/sorting/kernels.h"
-#include "cpu/sorting/radix.h"
+#include "cpu/simd/sorting/kernels.h"
+#include "cpu/simd/sorting/radix.h"
 
 #include <string.h>
 
@@ -104,8 +104,11 @@ static mt_status sort_all(const mt_launch *launch, bool places) {
   return status;
 }
 
-mt_status run_sort(const mt_launch *launch) { return sort_all(launch, false); }
-mt_status run_argsort(const mt_launch *launch) { return sort_all(launch, true); }
+mt_status ISA_NAME(run_sort)(const mt_launch *launch) {
+  return ISA_NAME(suits_network)(launch->inputs) ? ISA_NAME(sort_by_network)(launch) : sort_all(launch, false);
+}
+
+mt_status ISA_NAME(run_argsort)(const mt_launch *launch) { return sort_all(launch, true); }
 
 /* Candidates pile up until the room is full, and are then cut back to the best k, which raises the bar for the rest. */
 static void choose_top_of_line(const line_sort *sort, const sort_job *job, void *room) {
@@ -129,7 +132,7 @@ static void choose_top_of_line(const line_sort *sort, const sort_job *job, void 
   store_places(job, items, k);
 }
 
-mt_status run_top_indices(const mt_launch *launch) {
+mt_status ISA_NAME(run_top_indices)(const mt_launch *launch) {
   line_sort sort = line_sort_of(launch, LARGEST_FIRST, true);
   sort.sort_line = choose_top_of_line;
   sort.capacity = least_of(sort.input.n, 2 * (sort.output.n + KEY_BLOCK));

@@ -1,4 +1,4 @@
-#include "cpu/sorting/keys.h"
+#include "cpu/simd/sorting/keys.h"
 
 #include "scalar/order.h"
 
@@ -19,30 +19,41 @@ static key_format format_of(mt_dtype dtype) {
   }
 }
 
-#define COPY_BITS(bits, to, from) \
-  for (int64_t i = 0; i < count; i++) { \
-    typedef uint##bits##_t word __attribute__((may_alias)); \
-    to = (word)from; \
+/* `lanes` elements lie `lane_step` apart in the sequence `x`, and side by side in `bits`. */
+#define EACH_ELEMENT(size, statement) \
+  for (int64_t i = 0; i < count; i++, bits += lanes) { \
+    typedef uint##size##_t word __attribute__((may_alias)); \
+    word *row = (word *)x.data + i * x.step; \
+    if (lane_step == 1) { \
+      _Pragma("omp simd") for (int64_t j = 0; j < lanes; j++) statement(row[j]); \
+    } else { \
+      for (int64_t j = 0; j < lanes; j++) statement(row[j * lane_step]); \
+    } \
   } \
   break
+#define LOAD(element) bits[j] = (element)
+#define STORE(element) (element) = (word)bits[j]
 
-static void load_bits(uint64_t *bits, sequence from, int64_t count) {
-  switch (mt_dtype_size(from.dtype)) {
-  case 1: COPY_BITS(8, bits[i], ((const word *)from.data)[i * from.step]);
-  case 2: COPY_BITS(16, bits[i], ((const word *)from.data)[i * from.step]);
-  case 4: COPY_BITS(32, bits[i], ((const word *)from.data)[i * from.step]);
-  default: COPY_BITS(64, bits[i], ((const word *)from.data)[i * from.step]);
+static void load_lines(uint64_t *bits, sequence x, int64_t count, int64_t lane_step, int64_t lanes) {
+  switch (mt_dtype_size(x.dtype)) {
+  case 1: EACH_ELEMENT(8, LOAD);
+  case 2: EACH_ELEMENT(16, LOAD);
+  case 4: EACH_ELEMENT(32, LOAD);
+  default: EACH_ELEMENT(64, LOAD);
   }
 }
 
-static void store_bits(sequence to, const uint64_t *bits, int64_t count) {
-  switch (mt_dtype_size(to.dtype)) {
-  case 1: COPY_BITS(8, ((word *)to.data)[i * to.step], bits[i]);
-  case 2: COPY_BITS(16, ((word *)to.data)[i * to.step], bits[i]);
-  case 4: COPY_BITS(32, ((word *)to.data)[i * to.step], bits[i]);
-  default: COPY_BITS(64, ((word *)to.data)[i * to.step], bits[i]);
+static void store_lines(sequence x, const uint64_t *bits, int64_t count, int64_t lane_step, int64_t lanes) {
+  switch (mt_dtype_size(x.dtype)) {
+  case 1: EACH_ELEMENT(8, STORE);
+  case 2: EACH_ELEMENT(16, STORE);
+  case 4: EACH_ELEMENT(32, STORE);
+  default: EACH_ELEMENT(64, STORE);
   }
 }
+
+static void load_bits(uint64_t *bits, sequence from, int64_t count) { load_lines(bits, from, 1, from.step, count); }
+static void store_bits(sequence to, const uint64_t *bits, int64_t count) { store_lines(to, bits, 1, to.step, count); }
 
 /* Its own inverse. Mirroring about one less than the highest key leaves that one, NaN's, where it is. */
 static void apply_order(uint64_t *keys, int64_t count, mt_dtype dtype, key_order order) {
@@ -52,10 +63,11 @@ static void apply_order(uint64_t *keys, int64_t count, mt_dtype dtype, key_order
   for (int64_t i = 0; i < count; i++) keys[i] = (mirror - keys[i]) & highest;
 }
 
-bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order) {
+bool encode_lines(uint64_t *keys, sequence from, int64_t length, int64_t lane_step, int64_t lanes, key_order order) {
   const key_format format = format_of(from.dtype);
   uint64_t negative_zeros = 0;
-  load_bits(keys, from, count);
+  int64_t count = length * lanes;
+  load_lines(keys, from, length, lane_step, lanes);
   if (format.infinity != 0) {
 #pragma omp simd reduction(| : negative_zeros)
     for (int64_t i = 0; i < count; i++) {
@@ -70,7 +82,8 @@ bool encode_keys(uint64_t *keys, sequence from, int64_t count, key_order order) 
   return negative_zeros != 0;
 }
 
-void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order) {
+void decode_lines(sequence to, uint64_t *keys, int64_t length, int64_t lane_step, int64_t lanes, key_order order) {
+  int64_t count = length * lanes;
   const key_format format = format_of(to.dtype);
   apply_order(keys, count, to.dtype, order);
   if (format.infinity != 0) {
@@ -80,7 +93,7 @@ void decode_keys(sequence to, uint64_t *keys, int64_t count, key_order order) {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) keys[i] ^= format.sign;
   }
-  store_bits(to, keys, count);
+  store_lines(to, keys, length, lane_step, lanes);
 }
 
 void restore_zero_signs(sequence sorted, sequence original, int64_t count) {

@@ -1,11 +1,10 @@
 /* Where quantiles fall among sorted elements, and where elements fall among a histogram's edges. */
 #include "cpu/lines.h"
-#include "cpu/sorting/kernels.h"
 
 #include <math.h>
 #include <string.h>
 
-mt_status run_quantile_ranks(const mt_launch *launch) {
+static mt_status run_quantile_ranks(const mt_launch *launch) {
   const double *q = launch->inputs->data;
   int64_t *lower = launch->outputs[0].data, *upper = launch->outputs[1].data;
   double *fraction = launch->outputs[2].data;
@@ -21,7 +20,7 @@ mt_status run_quantile_ranks(const mt_launch *launch) {
   return MT_OK;
 }
 
-mt_status run_bin_edges(const mt_launch *launch) {
+static mt_status run_bin_edges(const mt_launch *launch) {
   const double *range = launch->inputs->data;
   double low = range[0], high = range[1], *edges = launch->outputs->data;
   int64_t bins = launch->outputs->shape[0] - 1;
@@ -72,7 +71,7 @@ static void count_some(void *argument, int64_t begin, int64_t end, int worker) {
   }
 }
 
-mt_status run_bin_counts(const mt_launch *launch) {
+static mt_status run_bin_counts(const mt_launch *launch) {
   enum { RANGE_ELEMENTS = 32768, CACHE_LINE_COUNTS = 8 };
   int64_t *out = launch->outputs->data, count = element_count(launch->inputs);
   histogram job = {launch->inputs, launch->inputs[1].data, launch->outputs->shape[0], out, 0};
@@ -99,3 +98,10 @@ mt_status run_bin_counts(const mt_launch *launch) {
   }
   return status;
 }
+
+const mt_kernel statistics_kernels[] = {
+    {"quantile_ranks", run_quantile_ranks, MT_DTYPE_BIT(MT_FLOAT64), 0, NULL},
+    {"bin_edges", run_bin_edges, MT_DTYPE_BIT(MT_FLOAT64), 0, NULL},
+    {"bin_counts", run_bin_counts, MT_FLOATS & ~MT_HALVES, 0, NULL},
+    {NULL, NULL, 0, 0, NULL},
+};
