@@ -1,0 +1,89 @@
+#include "composite/matrices.h"
+
+#include <math.h>
+#include <string.h>
+
+static mt_tensor *largest(mt_context *cx, mt_tensor *x, mt_value axes, bool keepdims) {
+  return CALL(cx, largest_magnitude, is_complex(x->dtype) ? CALL(cx, abs, x) : x, axes, keepdims);
+}
+
+/* The magnitudes are divided by the one that dominates the sum, so that their powers stay in range. */
+static mt_tensor *power_norm(mt_context *cx, mt_tensor *sizes, mt_value axes, bool keepdims, double p) {
+  mt_tensor *fixed = CALL(cx, detach, sizes);
+  mt_tensor *scale = p > 0 ? largest(cx, fixed, axes, true)
+                           : CALL(cx, negative, CALL(cx, supremum, CALL(cx, negative, fixed), axes, true));
+  scale = CALL(cx, where, CALL(cx, logical_and, CALL(cx, isfinite, scale), scale), scale, 1);
+  /* The gradient at a zero is zero, and not the power's infinite slope. */
+  mt_tensor *ratios = CALL(cx, divide, CALL(cx, where, CALL(cx, equal, fixed, 0), 0, sizes), scale);
+  mt_tensor *total = CALL(cx, sum, CALL(cx, pow, ratios, p), axes, NONE, keepdims);
+  return CALL(cx, multiply, CALL(cx, pow, total, 1 / p), CALL(cx, sum, scale, axes, NONE, keepdims));
+}
+
+mt_tensor *compose_vector_norm(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  mt_value axes = call->args[1];
+  bool keepdims = call->args[2].boolean;
+  double p = call->args[3].real;
+  if (p == 2) return CALL(cx, euclidean_norm, x, axes, keepdims);
+  if (isnan(p)) return refuse(cx, "ord must be a number, not NaN");
+  if (p == INFINITY) return largest(cx, x, axes, keepdims);
+
+  mt_tensor *sizes = CALL(cx, abs, as_dtype(cx, x, dtype_widened(call->dtype))), *norm;
+  if (p == 0) {
+    /* Through `sign`, the count stays in the graph, with a gradient of zero. */
+    norm = CALL(cx, sum, CALL(cx, sign, CALL(cx, nan_to_num, sizes, 1.0)), axes, NONE, keepdims);
+  } else if (p == 1) {
+    norm = CALL(cx, sum, sizes, axes, NONE, keepdims);
+  } else {
+    norm = p == -INFINITY ? CALL(cx, min, sizes, axes, keepdims) : power_norm(cx, sizes, axes, keepdims, p);
+  }
+  return as_dtype(cx, norm, dtype_real(call->dtype));
+}
+
+static bool is_named(mt_value order, const char *name) {
+  return order.kind == VALUE_STRING && strcmp(order.string, name) == 0;
+}
+static bool has_magnitude(mt_value order, double p) { return order.kind == VALUE_REAL && fabs(order.real) == p; }
+
+static mt_tensor *matrix_norm(mt_context *cx, mt_tensor *x, const char *parameter, mt_value order) {
+  if (!given(order) || is_named(order, "fro")) return CALL(cx, euclidean_norm, x, INTS(-2, -1));
+  if (is_named(order, "nuc")) return CALL(cx, sum, CALL(cx, svdvals, x), -1);
+  mt_tensor *candidates;
+  if (has_magnitude(order, 2)) {
+    candidates = CALL(cx, svdvals, x);
+  } else if (has_magnitude(order, 1) || has_magnitude(order, INFINITY)) {
+    candidates = CALL(cx, sum, CALL(cx, abs, x), has_magnitude(order, 1) ? -2 : -1);
+  } else {
+    return refuse(cx, "%s must be \"fro\", \"nuc\", 1, 2, math.huge, or the negative of one of these numbers",
+                  parameter);
+  }
+  return order.real > 0 ? largest(cx, candidates, value_int(-1), false) : CALL(cx, min, candidates, -1);
+}
+
+mt_tensor *compose_matrix_norm(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  if (!require_matrices(cx, "x", x)) return cx->placeholder_result;
+  mt_tensor *norm = matrix_norm(cx, as_dtype(cx, x, dtype_widened(call->dtype)), "ord", call->args[2]);
+  norm = as_dtype(cx, norm, dtype_real(call->dtype));
+  return call->args[1].boolean ? CALL(cx, expand_dims, norm, INTS(-2, -1)) : norm;
+}
+
+mt_tensor *compose_cond(mt_context *cx, mt_call *call) {
+  mt_tensor *x = as_dtype(cx, call->args[0].tensor, dtype_widened(call->dtype)), *size, *ratio;
+  mt_value order = given(call->args[1]) ? call->args[1] : value_real(2);
+  if (!require_matrices(cx, "x", x)) return cx->placeholder_result;
+  if (!dim_at_most(cx, 1, tensor_dim(x, -2)) || !dim_at_most(cx, 1, tensor_dim(x, -1))) {
+    return refuse(cx, "an empty matrix has no condition number, and x is %s", SHAPE_TEXT(cx, x));
+  }
+  if (has_magnitude(order, 2)) {
+    mt_tensor *values = CALL(cx, svdvals, x), *least = CALL(cx, min, values, -1);
+    size = CALL(cx, max, values, -1);
+    ratio = order.real > 0 ? CALL(cx, divide, size, least) : CALL(cx, divide, least, size);
+  } else {
+    size = matrix_norm(cx, x, "p", order);
+    ratio = CALL(cx, multiply, size, matrix_norm(cx, CALL(cx, inverse, x, false), "p", order));
+  }
+  /* A NaN that did not come with the matrix means that it is singular. */
+  mt_tensor *singular = CALL(cx, greater, CALL(cx, isnan, ratio), CALL(cx, isnan, size));
+  return as_dtype(cx, CALL(cx, where, singular, (double)INFINITY, ratio), dtype_real(call->dtype));
+}

@@ -1,0 +1,111 @@
+#include "infermeta/plan.h"
+
+/* The input as a stack of matrices. k is the lesser of m and n. */
+typedef struct stack {
+  const mt_meta *meta;
+  int64_t m, n, k;
+} stack;
+
+static stack any_matrices(mt_context *cx, const mt_plan *plan) {
+  const mt_meta *x = plan->inputs[0];
+  if (x->ndim < 2) {
+    fail(cx, "%s must have at least two dimensions, but its shape is %s", plan->signature->parameters[0].name,
+         SHAPE_TEXT(cx, x));
+  }
+  int64_t m = meta_dim(x, -2), n = meta_dim(x, -1);
+  return (stack){x, m, n, dim_min(cx, m, n)};
+}
+
+static stack square_matrices(mt_context *cx, const mt_plan *plan) {
+  stack x = any_matrices(cx, plan);
+  if (!dims_match(cx, x.m, x.n, &x.k))
+    fail(cx, "x must hold square matrices, but its shape is %s", SHAPE_TEXT(cx, x.meta));
+  return x;
+}
+
+/* Adds an output with a row of k values for each matrix. */
+static void add_values(mt_context *cx, mt_plan *plan, stack x, mt_dtype dtype) {
+  if (failed(cx)) return;
+  plan->output_cores[plan->output_count] = CORE_ROW;
+  meta_append(cx, plan_output(plan, dtype, x.meta->ndim - 2, x.meta->shape), x.k);
+}
+
+static void add_factor(mt_context *cx, mt_plan *plan, stack x, mt_dtype dtype, int64_t rows, int64_t columns) {
+  if (failed(cx)) return;
+  mt_meta *factor = plan_output(plan, dtype, x.meta->ndim - 2, x.meta->shape);
+  meta_append(cx, factor, rows);
+  meta_append(cx, factor, columns);
+}
+
+mt_status infer_qr(mt_context *cx, mt_plan *plan) {
+  stack x = any_matrices(cx, plan);
+  int64_t inner = plan->args[1].integer == 0 ? x.k : x.m;
+  add_factor(cx, plan, x, plan->dtype, x.m, inner);
+  add_factor(cx, plan, x, plan->dtype, inner, x.n);
+  return cx->status;
+}
+
+mt_status infer_lu(mt_context *cx, mt_plan *plan) {
+  stack x = any_matrices(cx, plan);
+  add_factor(cx, plan, x, dtype_real(plan->dtype), x.m, x.m);
+  add_factor(cx, plan, x, plan->dtype, x.m, x.k);
+  add_factor(cx, plan, x, plan->dtype, x.k, x.n);
+  return cx->status;
+}
+
+mt_status infer_svd(mt_context *cx, mt_plan *plan) {
+  stack x = any_matrices(cx, plan);
+  bool full = plan->args[1].boolean;
+  add_factor(cx, plan, x, plan->dtype, x.m, full ? x.m : x.k);
+  add_values(cx, plan, x, dtype_real(plan->dtype));
+  add_factor(cx, plan, x, plan->dtype, full ? x.n : x.k, x.n);
+  return cx->status;
+}
+
+mt_status infer_svdvals(mt_context *cx, mt_plan *plan) {
+  add_values(cx, plan, any_matrices(cx, plan), dtype_real(plan->dtype));
+  return cx->status;
+}
+
+static mt_status infer_eigenpairs(mt_context *cx, mt_plan *plan, mt_dtype values, mt_dtype vectors) {
+  stack x = square_matrices(cx, plan);
+  add_values(cx, plan, x, values);
+  add_factor(cx, plan, x, vectors, x.k, x.k);
+  return cx->status;
+}
+
+mt_status infer_eigh(mt_context *cx, mt_plan *plan) {
+  return infer_eigenpairs(cx, plan, dtype_real(plan->dtype), plan->dtype);
+}
+
+mt_status infer_eigvalsh(mt_context *cx, mt_plan *plan) {
+  add_values(cx, plan, square_matrices(cx, plan), dtype_real(plan->dtype));
+  return cx->status;
+}
+
+mt_status infer_eig(mt_context *cx, mt_plan *plan) {
+  return infer_eigenpairs(cx, plan, dtype_complex(plan->dtype), dtype_complex(plan->dtype));
+}
+
+mt_status infer_eigenvalues(mt_context *cx, mt_plan *plan) {
+  add_values(cx, plan, square_matrices(cx, plan), dtype_complex(plan->dtype));
+  return cx->status;
+}
+
+mt_status infer_matrix_exp(mt_context *cx, mt_plan *plan) {
+  stack x = square_matrices(cx, plan);
+  add_factor(cx, plan, x, plan->dtype, x.k, x.k);
+  return cx->status;
+}
+
+mt_status infer_norm(mt_context *cx, mt_plan *plan) {
+  const mt_meta *x = plan->inputs[0];
+  mt_value axes = plan->args[1];
+  plan->axes = given(axes) ? resolve_axes(cx, "axis", axes.count, axes.ints, x->ndim) : (UINT32_C(1) << x->ndim) - 1;
+  mt_meta *norm = plan_output(plan, dtype_real(plan->dtype), 0, x->shape);
+  for (int axis = 0; axis < x->ndim; axis++) {
+    bool reduced = plan->axes >> axis & 1;
+    if (!reduced || plan->args[2].boolean) meta_append(cx, norm, reduced ? 1 : x->shape[axis]);
+  }
+  return cx->status;
+}

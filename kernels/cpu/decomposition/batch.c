@@ -1,0 +1,210 @@
+/* Takes a method over a batch: copies each matrix in, screens and scales it, and converts the results. */
+#include "cpu/decomposition/method.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdatomic.h>
+
+enum {
+  ALIGNMENT = 64,
+  THIN = 4, /* with so few columns or rows, LAPACK is no faster at any length */
+  SMALL_ELEMENTS = 1 << 13,
+  RANGE_WORK = 1 << 14,    /* in m n k, for a thread's range */
+  THREADED_WORK = 1 << 22, /* from here, a lone matrix gains by LAPACK's own threads */
+  SAFE_EXPONENT = 400      /* squares of numbers within it, and of their rounding errors, are normal */
+};
+
+typedef struct batch {
+  const method *method;
+  problem problem;
+  int parts;
+  char *memory;
+  size_t worker_bytes;
+  _Atomic int64_t first_failure;
+} batch;
+
+static int parts_of(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) & MT_COMPLEXES) != 0 ? 2 : 1; }
+static bool is_single(const mt_array *array) { return array->dtype == MT_FLOAT32 || array->dtype == MT_COMPLEX64; }
+
+static inline void write_elements(const mt_array *out, int64_t index, source from, double unit, int parts) {
+  int64_t rows = out->shape[1], columns = out->shape[2], at = index * rows * columns * parts;
+  double factors[2] = {unit, from.conjugated ? -unit : unit};
+  bool single = is_single(out);
+  void *to = out->data;
+  for (int64_t i = 0; i < rows; i++) {
+    for (int64_t j = 0; j < columns; j++) {
+      const double *element = (const double *)from.data + (i * from.row_step + j * from.column_step) * parts;
+      for (int part = 0; part < parts; part++, at++) {
+        /* Adding zero drops the sign that reflections and conjugation give to a zero. */
+        double value = element[part] * factors[part] + 0.0;
+        if (single) {
+          ((float *)to)[at] = (float)value;
+        } else {
+          ((double *)to)[at] = value;
+        }
+      }
+    }
+  }
+}
+
+void write_result(const problem *p, int output, source from) {
+  const mt_array *out = &p->launch->outputs[output];
+  double unit = from.scaled ? p->unit : 1;
+  if (parts_of(out) == 2) {
+    write_elements(out, p->index, from, unit, 2);
+  } else {
+    write_elements(out, p->index, from, unit, 1);
+  }
+}
+
+static inline void read_elements(const problem *p, int parts) {
+  const mt_array *in = &p->launch->inputs[0];
+  int64_t row_step = in->strides[p->transposed ? 2 : 1], column_step = in->strides[p->transposed ? 1 : 2];
+  int64_t start = p->index * in->strides[0], m = p->m;
+  bool single = is_single(in);
+  double *a = p->a;
+  for (int64_t i = 0; i < m; i++) {
+    for (int64_t j = 0; j < p->n; j++) {
+      int64_t at = (start + i * row_step + j * column_step) * parts;
+      for (int part = 0; part < parts; part++, at++) {
+        a[(j * m + i) * parts + part] = single ? ((const float *)in->data)[at] : ((const double *)in->data)[at];
+      }
+    }
+  }
+}
+
+void read_again(const problem *p) {
+  int parts = parts_of(&p->launch->inputs[0]);
+  read_elements(p, parts);
+  for (int64_t i = 0; i < p->m * p->n * parts; i++) ((double *)p->a)[i] /= p->unit;
+}
+
+static void mirror_lower(double *a, int64_t n, int parts) {
+  for (int64_t j = 0; j < n; j++) {
+    for (int64_t i = j; i < n; i++) {
+      double *lower = a + (j * n + i) * parts, *upper = a + (i * n + j) * parts;
+      upper[0] = lower[0];
+      if (parts == 2) upper[1] = i == j ? 0 : -lower[1];
+    }
+  }
+}
+
+/* Makes the copy, and returns whether it is finite. */
+static bool read_matrix(problem *p, uint32_t flags, int parts) {
+  if (parts == 2) {
+    read_elements(p, 2);
+  } else {
+    read_elements(p, 1);
+  }
+  double *a = p->a, largest = 0;
+  if (flags & READS_LOWER) mirror_lower(a, p->n, parts);
+  int64_t count = p->m * p->n * parts;
+  for (int64_t i = 0; i < count; i++) {
+    if (fabs(a[i]) <= largest) continue;
+    if (!isfinite(a[i])) return false;
+    largest = fabs(a[i]);
+  }
+
+  p->unit = 1;
+  if ((flags & SCALES_UP) && largest > 0 && largest < ldexp(1, -SAFE_EXPONENT)) {
+    p->unit = ldexp(1, ilogb(largest) + SAFE_EXPONENT / 2);
+  } else if ((flags & SCALES_DOWN) && largest > ldexp(1, SAFE_EXPONENT)) {
+    p->unit = ldexp(1, ilogb(largest) - SAFE_EXPONENT);
+  }
+  for (int64_t i = 0; p->unit != 1 && i < count; i++) a[i] /= p->unit;
+  return true;
+}
+
+/* Gives `count` items the next place in a worker's memory, which is NULL while its size is being found. */
+static void *carve(char *memory, size_t *used, int64_t count, size_t item_size) {
+  void *place = memory != NULL ? memory + *used : NULL;
+  *used += ((size_t)count * item_size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  return place;
+}
+
+static size_t place_buffers(problem *p, char *memory, int parts) {
+  size_t used = 0, scalar_size = (size_t)parts * sizeof(double);
+  p->a = carve(memory, &used, p->m * p->n, scalar_size);
+  p->left = carve(memory, &used, p->room.left, scalar_size);
+  p->right = carve(memory, &used, p->room.right, scalar_size);
+  p->work = carve(memory, &used, p->room.work, scalar_size);
+  p->reals = carve(memory, &used, p->room.reals, sizeof(double));
+  p->integers = carve(memory, &used, p->room.integers, sizeof(lapack_int));
+  return used;
+}
+
+static void solve_matrices(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
+  static const double not_numbers[2] = {NAN, NAN};
+  batch *b = argument;
+  problem p = b->problem;
+  p.blas = blas;
+  place_buffers(&p, b->memory + (size_t)worker * b->worker_bytes, b->parts);
+  for (p.index = begin; p.index < end; p.index++) {
+    if (!read_matrix(&p, b->method->flags, b->parts)) {
+      for (int i = 0; i < p.launch->output_count; i++) write_result(&p, i, (source){.data = not_numbers});
+    } else if (!b->method->solve(&p)) {
+      int64_t first = atomic_load(&b->first_failure);
+      while (p.index < first && !atomic_compare_exchange_weak(&b->first_failure, &first, p.index)) continue;
+    }
+  }
+}
+
+static void solve_small_matrices(void *argument, int64_t begin, int64_t end, int worker) {
+  solve_matrices(NULL, argument, begin, end, worker);
+}
+
+static void measure(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
+  (void)begin, (void)end, (void)worker;
+  batch *b = argument;
+  b->problem.blas = blas;
+  b->problem.room = b->method->measure(&b->problem);
+}
+
+static mt_status run_decomposition(const mt_launch *launch) {
+  const mt_array *in = &launch->inputs[0];
+  batch b = {.parts = parts_of(in), .first_failure = INT64_MAX};
+  b.method = &(b.parts == 2 ? complex_methods : real_methods)[*(const method_index *)launch->kernel_data];
+  bool transposed = (b.method->flags & WANTS_TALL) && in->shape[1] < in->shape[2];
+  int64_t count = in->shape[0], m = in->shape[transposed ? 2 : 1], n = in->shape[transposed ? 1 : 2], k = m < n ? m : n;
+  b.problem = (problem){
+      .launch = launch, .m = m, .n = n, .k = k, .transposed = transposed, .vectors = launch->output_count > 1};
+
+  /* A broadcast input can be of any size. LAPACK works out the sizes of its buffers in 32 bits, and these bound them.
+   */
+  bool small = k <= THIN || (k <= b.method->small_limit && m * n <= SMALL_ELEMENTS);
+  double elements = (double)m * (double)n + 6 * (double)k * (double)k + 64 * ((double)m + (double)n);
+  if (elements > (small ? 0x1p50 : INT32_MAX)) {
+    return kernel_fail(launch, MT_ERROR_ARGUMENT, "a matrix of {%lld, %lld} is too large to factorize",
+                       (long long)in->shape[1], (long long)in->shape[2]);
+  }
+  mt_status status = MT_OK;
+  if (small) {
+    measure(NULL, &b, 0, 1, 0);
+  } else if ((status = blas_parallel_for(launch, 1, 1, measure, &b)) != MT_OK) {
+    return status;
+  }
+
+  int64_t work = m * n * k * b.parts, grain = RANGE_WORK / (work + 32) + 1;
+  bool threaded_inside = !small && count == 1 && work >= THREADED_WORK;
+  b.worker_bytes = place_buffers(&b.problem, NULL, b.parts);
+  b.memory = kernel_scratch(launch, b.worker_bytes * (size_t)(count > grain ? kernel_threads(launch) : 1));
+  if (b.memory == NULL) return MT_ERROR_MEMORY;
+  status = small             ? kernel_parallel_for(launch, count, grain, solve_small_matrices, &b)
+           : threaded_inside ? blas_run_threaded(launch, count, solve_matrices, &b)
+                             : blas_parallel_for(launch, count, grain, solve_matrices, &b);
+  if (status != MT_OK || b.first_failure == INT64_MAX) return status;
+  return launch->services->fail_matrix(launch, b.first_failure,
+                                       "has a spectrum on which the iteration did not converge");
+}
+
+#define DECOMPOSITION(name, method) \
+  { \
+    name, run_decomposition, MT_INEXACTS & ~MT_HALVES, MT_KERNEL_STRIDED, &(const method_index) { method } \
+  }
+const mt_kernel decomposition_kernels[] = {
+    DECOMPOSITION("qr", METHOD_QR),          DECOMPOSITION("lu", METHOD_LU),
+    DECOMPOSITION("svd", METHOD_SVD),        DECOMPOSITION("svdvals", METHOD_SVD),
+    DECOMPOSITION("eigh", METHOD_EIGH),      DECOMPOSITION("eigvalsh", METHOD_EIGH),
+    DECOMPOSITION("eig", METHOD_EIG),        DECOMPOSITION("eigenvalues", METHOD_EIG),
+    DECOMPOSITION("matrix_exp", METHOD_EXP), {.op = NULL},
+};

@@ -1,0 +1,60 @@
+/* What the batch's driver and the methods for one matrix know of each other.
+ *
+ * Every method works on a finite, column-major copy in float64 or complex128. Each has code of our own for small
+ * matrices, and calls LAPACK for the rest. They are written once, in the .inc files, for a type `scalar`. */
+#ifndef MT_CPU_DECOMPOSITION_METHOD_H
+#define MT_CPU_DECOMPOSITION_METHOD_H
+
+#include "cpu/blas.h"
+
+typedef enum method_index { METHOD_QR, METHOD_LU, METHOD_SVD, METHOD_EIGH, METHOD_EIG, METHOD_EXP } method_index;
+
+/* How many elements each of a problem's buffers needs. */
+typedef struct room {
+  int64_t left, right, work; /* scalars */
+  int64_t reals, integers;
+} room;
+
+typedef struct problem {
+  const mt_launch *launch;
+  const blas_table *blas; /* NULL for a small matrix */
+  int64_t index;          /* in the batch */
+  int64_t m, n, k;        /* the copy's rows, its columns, and the lesser of the two */
+  bool transposed;        /* whether the copy is of the input's transpose */
+  bool vectors;           /* whether there are several outputs */
+  double unit;            /* what the copy has been divided by */
+  room room;
+  void *a, *left, *right, *work;
+  double *reals;
+  lapack_int *integers;
+} problem;
+
+enum {
+  READS_LOWER = 1 << 0, /* the upper triangle is taken to mirror the lower */
+  WANTS_TALL = 1 << 1,  /* a wide matrix is transposed */
+  SCALES_UP = 1 << 2,   /* a tiny matrix is scaled, which loses nothing */
+  SCALES_DOWN = 1 << 3  /* a huge one too, so that squares of its elements are finite */
+};
+
+typedef struct method {
+  room (*measure)(const problem *p); /* no buffer exists yet */
+  bool (*solve)(const problem *p);   /* false if an iteration did not converge */
+  uint32_t flags;
+  int small_limit; /* the largest k at which our own code is the faster */
+} method;
+
+extern const method real_methods[], complex_methods[];
+
+/* A matrix of doubles, or of pairs of them if the output that it goes to is complex. Steps count elements. */
+typedef struct source {
+  const void *data;
+  int64_t row_step, column_step;
+  bool conjugated;
+  bool scaled; /* by problem.unit */
+} source;
+
+void write_result(const problem *p, int output, source from);
+/* Restores the copy, for a second attempt by a method that reads the whole matrix. */
+void read_again(const problem *p);
+
+#endif

@@ -1,0 +1,3 @@
+#define IS_COMPLEX 0
+#define METHODS real_methods
+#include "cpu/decomposition/methods.inc"

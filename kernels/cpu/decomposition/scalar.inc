@@ -1,0 +1,84 @@
+/* Arithmetic that reads the same for real and complex numbers, on scalars and on contiguous vectors of them. */
+
+typedef double complex complex_number;
+
+/* C's own product looks for NaNs, which cannot occur here, and is slow for it. */
+static inline complex_number complex_times(complex_number a, complex_number b) {
+  return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b), creal(a) * cimag(b) + cimag(a) * creal(b));
+}
+static inline double complex_size(complex_number a) { return fabs(creal(a)) + fabs(cimag(a)); }
+static inline double complex_square(complex_number a) { return creal(a) * creal(a) + cimag(a) * cimag(a); }
+
+#if IS_COMPLEX
+typedef complex_number scalar;
+#define times complex_times
+#define size_of complex_size
+#define square_of complex_square
+#define conjugate conj
+#define LAPACK(real_name, complex_name) LAPACKE_##complex_name##_work
+#define IF_COMPLEX(...) , __VA_ARGS__
+#else
+typedef double scalar;
+static inline double times(double a, double b) { return a * b; }
+static inline double square_of(double a) { return a * a; }
+static inline double conjugate(double a) { return a; }
+#define size_of fabs
+#define LAPACK(real_name, complex_name) LAPACKE_##real_name##_work
+#define IF_COMPLEX(...)
+#endif
+
+enum { PARTS = IS_COMPLEX ? 2 : 1 };
+
+static inline int64_t larger_count(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline double larger(double a, double b) { return a > b ? a : b; }
+
+/* Whether a sum of squares has neither overflowed nor lost digits to underflow. */
+static inline bool safe_squares(double sum) { return sum > 0x1p-900 && sum < 0x1p900; }
+
+static inline double sum_of_squares(const scalar *x, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; i++) sum += square_of(x[i]);
+  return sum;
+}
+
+/* The sum of conj(x) y. */
+static inline scalar dot(const scalar *x, const scalar *y, int64_t count) {
+  scalar even = 0, odd = 0;
+  for (int64_t i = 0; i + 1 < count; i += 2) {
+    even += times(conjugate(x[i]), y[i]);
+    odd += times(conjugate(x[i + 1]), y[i + 1]);
+  }
+  if (count % 2 != 0) even += times(conjugate(x[count - 1]), y[count - 1]);
+  return even + odd;
+}
+
+static inline void add_multiple(scalar *restrict y, scalar factor, const scalar *restrict x, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) y[i] += times(factor, x[i]);
+}
+
+static inline void swap_vectors(scalar *x, scalar *y, int64_t count, int64_t step) {
+  for (int64_t i = 0; i < count; i++) {
+    scalar kept = x[i * step];
+    x[i * step] = y[i * step];
+    y[i * step] = kept;
+  }
+}
+
+static void set_identity(scalar *a, int64_t rows, int64_t columns) {
+  memset(a, 0, (size_t)(rows * columns) * sizeof *a);
+  for (int64_t j = 0; j < columns && j < rows; j++) a[j * rows + j] = 1;
+}
+
+static inline source by_columns(const void *data, int64_t rows) { return (source){data, 1, rows, false, false}; }
+static inline source scaled(source from) {
+  from.scaled = true;
+  return from;
+}
+
+/* Writes the upper triangle of the copy, and clears what lies below it. */
+static void write_upper_triangle(const problem *p, int output) {
+  scalar *a = p->a;
+  for (int64_t j = 0; j < p->k; j++) memset(a + j * p->m + j + 1, 0, (size_t)(p->m - j - 1) * sizeof *a);
+  write_result(p, output, scaled(by_columns(a, p->m)));
+}

@@ -1,0 +1,141 @@
+/* Householder reflections and plane rotations, and what the iterations on their results share.
+ * A reflection is I - tau v v^H. The first element of v is 1, so its place holds something else. */
+
+/* Turns x into the v whose reflection's adjoint takes x to a real multiple of the first axis, leaves that multiple in
+ * x[0], and returns tau. */
+static inline scalar make_reflection(scalar *x, int64_t count) {
+  double tail = sum_of_squares(x + 1, count - 1), unit = 1;
+  if (!safe_squares(tail + square_of(x[0]))) {
+    unit = tail + square_of(x[0]) > 1 ? 0x1p650 : 0x1p-650;
+    for (int64_t i = 0; i < count; i++) x[i] /= unit;
+    tail = sum_of_squares(x + 1, count - 1);
+  }
+  scalar first = x[0];
+  if (tail == 0 && cimag(first) == 0) {
+    x[0] *= unit;
+    return 0;
+  }
+  double image = -copysign(sqrt(tail + square_of(first)), creal(first));
+  scalar pivot = first - image, factor = IS_COMPLEX ? conjugate(pivot) / square_of(pivot) : 1 / pivot;
+  for (int64_t i = 1; i < count; i++) x[i] = times(x[i], factor);
+  x[0] = image * unit;
+  return -pivot / image;
+}
+
+/* Multiplies a matrix of `rows` rows, whose columns are `step` apart, by a reflection from the left. */
+static inline void reflect_columns(scalar *a, int64_t step, int64_t rows, int64_t columns, const scalar *v,
+                                   scalar tau) {
+  if (tau == 0) return;
+  for (int64_t j = 0; j < columns; j++) {
+    scalar *column = a + j * step, factor = -times(tau, column[0] + dot(v + 1, column + 1, rows - 1));
+    column[0] += factor;
+    add_multiple(column + 1, factor, v + 1, rows - 1);
+  }
+}
+
+/* The same from the right. `work` holds a column. */
+static void reflect_rows(scalar *a, int64_t step, int64_t rows, int64_t columns, const scalar *v, scalar tau,
+                         scalar *work) {
+  if (tau == 0) return;
+  for (int64_t i = 0; i < rows; i++) work[i] = a[i];
+  for (int64_t j = 1; j < columns; j++) add_multiple(work, v[j], a + j * step, rows);
+  add_multiple(a, -tau, work, rows);
+  for (int64_t j = 1; j < columns; j++) add_multiple(a + j * step, -times(tau, conjugate(v[j])), work, rows);
+}
+
+/* The first `columns` columns of the product of `count` reflections. The j-th of them is in column j of `vectors`, from
+ * row j + offset. */
+static void multiply_reflections(scalar *q, int64_t rows, int64_t columns, const scalar *vectors, const scalar *taus,
+                                 int64_t count, int offset) {
+  set_identity(q, rows, columns);
+  for (int64_t j = count - 1; j >= 0; j--) {
+    int64_t top = j + offset;
+    reflect_columns(q + top * rows + top, rows, rows - top, columns - top, vectors + j * rows + top, taus[j]);
+  }
+}
+
+/* Makes a upper Hessenberg, with a real subdiagonal and with reflections below that. Unless q is NULL, the a that was
+ * is q a q^H. `work` holds two columns. */
+static void reduce_to_hessenberg(scalar *a, int64_t n, scalar *q, scalar *work) {
+  scalar *taus = work + n;
+  for (int64_t j = 0; j + 1 < n; j++) {
+    scalar *v = a + j * n + j + 1;
+    int64_t rest = n - j - 1;
+    taus[j] = make_reflection(v, rest);
+    reflect_rows(a + (j + 1) * n, n, n, rest, v, taus[j], work);
+    reflect_columns(v + n, n, rest, rest, v, conjugate(taus[j]));
+  }
+  if (q != NULL) multiply_reflections(q, n, n, a, taus, n - 1, 1);
+}
+
+/* It takes (x, y) to (length, 0). */
+typedef struct rotation {
+  double cosine, sine, length;
+} rotation;
+
+static inline rotation make_rotation(double x, double y) {
+  double unit = 1;
+  if (!safe_squares(x * x + y * y)) {
+    if (x == 0 && y == 0) return (rotation){1, 0, 0};
+    unit = x * x + y * y > 1 ? 0x1p650 : 0x1p-650;
+    x /= unit;
+    y /= unit;
+  }
+  double length = sqrt(x * x + y * y);
+  return (rotation){x / length, y / length, length * unit};
+}
+
+/* A matrix that collects rotations, or none if `data` is NULL. */
+typedef struct basis {
+  scalar *data;
+  int64_t rows;
+} basis;
+
+static inline void rotate_columns(basis b, int64_t first, int64_t second, rotation r) {
+  if (b.data == NULL) return;
+  double *restrict x = (double *)(b.data + first * b.rows), *restrict y = (double *)(b.data + second * b.rows);
+#pragma omp simd
+  for (int64_t i = 0; i < b.rows * PARTS; i++) {
+    double kept = x[i];
+    x[i] = r.cosine * kept + r.sine * y[i];
+    y[i] = r.cosine * y[i] - r.sine * kept;
+  }
+}
+
+/* Sorts values, ascending for a direction of 1 and descending for -1, along with the columns of two bases. */
+static void sort_spectrum(double *values, int64_t n, double direction, basis left, basis right) {
+  for (int64_t i = 0; i + 1 < n; i++) {
+    int64_t best = i;
+    for (int64_t j = i + 1; j < n; j++) best = values[j] * direction < values[best] * direction ? j : best;
+    if (best == i) continue;
+    double kept = values[i];
+    values[i] = values[best];
+    values[best] = kept;
+    if (left.data != NULL) swap_vectors(left.data + i * left.rows, left.data + best * left.rows, left.rows, 1);
+    if (right.data != NULL) swap_vectors(right.data + i * right.rows, right.data + best * right.rows, right.rows, 1);
+  }
+}
+
+/* An iteration drops an element that is negligible beside its neighbours, which keeps small eigenvalues accurate. If
+ * that takes it more than PATIENT_STEPS for each row, negligible beside the whole matrix will do. */
+enum { PATIENT_STEPS = 15, MOST_STEPS = 150 };
+
+static inline bool negligible(double size, double neighbours, double floor) {
+  return size <= DBL_EPSILON / 2 * neighbours || size <= floor;
+}
+
+static double floor_beside(const void *parts, int64_t count) {
+  double largest = 0;
+  for (int64_t i = 0; i < count; i++) largest = larger(largest, fabs(((const double *)parts)[i]));
+  return DBL_EPSILON * largest;
+}
+
+/* The first row of the block that ends at `last` and has no negligible element off its diagonal. */
+static int64_t start_of_block(const double *diagonal, double *off, int64_t last, double floor) {
+  int64_t first = last;
+  while (first > 0 && !negligible(fabs(off[first - 1]), fabs(diagonal[first - 1]) + fabs(diagonal[first]), floor)) {
+    first--;
+  }
+  if (first > 0) off[first - 1] = 0;
+  return first;
+}

@@ -1,0 +1,138 @@
+return {
+  title = "Decompositions and norms",
+  {
+    name = "linalg.qr",
+    text = "Factors each m×n matrix as `q r`, where `q` has orthonormal columns and `r` is upper triangular. `q` has \z
+      min(m, n) columns, or m if `mode` is \"complete\"; a gradient that depends on the extra ones is an error. Like \z
+      all the decompositions, it computes in double precision, and gives NaNs for a matrix that is not finite.",
+    empty = "With no columns, a complete `q` is the identity.",
+    returns = "Tensor q, Tensor r",
+    example = [[
+local q, r = mt.linalg.qr({ { 3, 1 }, { 4, 2 }, { 0, 1 } })
+print(q.shape[2], r:get(1, 1)) --> 2 -5.0]],
+  },
+  {
+    name = "linalg.lu",
+    text = "Factors each m×n matrix as `p l u` by partial pivoting. `p` is a real permutation matrix, `l` is lower \z
+      triangular with a unit diagonal and min(m, n) columns, and `u` is upper triangular. A singular matrix is no error.",
+    empty = "With no columns, `p` is the identity.",
+    returns = "Tensor p, Tensor l, Tensor u",
+    example = [[
+local p, l, u = mt.linalg.lu({ { 1, 2 }, { 4, 4 } })
+print(p:get(1, 2), l:get(2, 1), u:get(2, 2)) --> 1.0 0.25 1.0]],
+  },
+  {
+    name = "linalg.svd",
+    text = "Factors each m×n matrix as `u diag(s) vh`, with `s` real and descending. `u` and `vh` are square and \z
+      unitary, or with `full_matrices = false` have only the min(m, n) vectors that count. A gradient that depends on \z
+      the extra vectors, or on the phases of complex ones, is an error. Through vectors whose singular values are equal \z
+      or zero, it is not finite.",
+    empty = "An empty matrix has no singular values, and its full `u` and `vh` are identities.",
+    returns = "Tensor u, Tensor s, Tensor vh",
+    example = [[
+local a = mt.tensor({ { 1.0, 2 }, { 3, 4 }, { 5, 6 } })
+local u, s, vh = a:svd({ full_matrices = false })
+print(mt.allclose((u * s):matmul(vh), a)) --> true]],
+  },
+  {
+    name = "linalg.svdvals",
+    text = "The singular values of each matrix, in descending order.",
+    empty = "An empty matrix has none.",
+    example = [[print(table.concat(mt.linalg.svdvals({ { 2, 0 }, { 0, -3 } }):totable(), " ")) --> 3.0 2.0]],
+  },
+  {
+    name = "linalg.eigh",
+    text = "The ascending eigenvalues of each symmetric or Hermitian matrix, and orthonormal eigenvectors as columns. \z
+      Only the lower triangle is read. As in PyTorch, the gradient takes the matrix to stay Hermitian, and is so itself. \z
+      It is an error if it depends on the phases of complex vectors, and is not finite through vectors whose eigenvalues \z
+      are equal.",
+    empty = "A 0×0 matrix has none.",
+    returns = "Tensor eigenvalues, Tensor eigenvectors",
+    example = [[
+local a = mt.tensor({ { 2.0, 1 }, { 1, 2 } })
+local values, vectors = a:eigh()
+print(mt.allclose(values, { 1, 3 }), mt.allclose(a:matmul(vectors), vectors * values)) --> true true]],
+  },
+  {
+    name = "linalg.eigvalsh",
+    text = "The eigenvalues that `linalg.eigh` gives, without the cost of the vectors.",
+    empty = "A 0×0 matrix has none.",
+    example = [[print(mt.allclose(mt.linalg.eigvalsh({ { 2, 1 }, { 1, 2 } }), { 1, 3 })) --> true]],
+  },
+  {
+    name = "linalg.eig",
+    text = "The eigenvalues of each square matrix, in no set order, and eigenvectors of length 1 as columns. Both are \z
+      complex even if the matrix is real; its eigenvalues are then exactly real, or exactly conjugate neighbours. The \z
+      gradient needs independent eigenvectors, and is an error if it depends on their phases.",
+    empty = "A 0×0 matrix has none.",
+    returns = "Tensor eigenvalues, Tensor eigenvectors",
+    example = [[
+local a = mt.tensor({ { 1.0, -2 }, { 3, 1 } })
+local values, vectors = a:eig()
+print(values.dtype, mt.allclose(a:matmul(vectors), vectors * values)) --> complex128 true]],
+  },
+  {
+    name = "linalg.eigvals",
+    text = "The complex eigenvalues of each square matrix, in no set order.",
+    empty = "A 0×0 matrix has none.",
+    example = [[print(table.concat(mt.linalg.eigvals({ { 0, -2 }, { 2, 0 } }):imag():totable(), " ")) --> 2.0 -2.0]],
+  },
+  {
+    name = "linalg.matrix_exp",
+    text = "The exponential of each square matrix, by scaling and squaring.",
+    empty = "An empty tensor keeps its shape.",
+    example = [[print(table.concat(mt.linalg.matrix_exp({ { 0, 3 }, { 0, 0 } }):flatten():totable(), " ")) --> 1.0 3.0 0.0 1.0]],
+  },
+  {
+    name = "linalg.pinv",
+    text = "The Moore-Penrose pseudo-inverse of each m×n matrix. Singular values up to `rtol` times the largest count \z
+      as zero. `rtol` broadcasts with the batch, and is by default max(m, n) epsilons of the dtype. The gradient is for \z
+      changes that keep the rank.",
+    empty = "An empty matrix gives one of the transposed shape.",
+    example = [[print(table.concat(mt.linalg.pinv({ { 4, 0 }, { 0, 0 } }):flatten():totable(), " ")) --> 0.25 0.0 0.0 0.0]],
+  },
+  {
+    name = "linalg.matrix_rank",
+    text = "How many singular values of each matrix exceed `rtol` times the largest, with `rtol` as in `linalg.pinv`. \z
+      A matrix that is not finite has none that do.",
+    empty = "An empty matrix has rank 0.",
+    example = [[print(mt.linalg.matrix_rank({ { 1, 2 }, { 2, 4 }, { 3, 6 } }):item()) --> 1]],
+  },
+  {
+    name = "linalg.lstsq",
+    text = "The shortest `x` that makes `a x` closest to `b`, which is one vector or has a column for each problem. \z
+      Singular values up to `rcond` times the largest count as zero, by default as in `linalg.pinv`; a `rank` below the \z
+      number of columns shows that they are collinear. `residuals` has the squared distance for each column of `b`. As \z
+      in NumPy, a lone matrix has none unless it has full rank and more rows than columns. Batches broadcast, and \z
+      always have them.",
+    empty = "With no rows, the solution is zero.",
+    returns = "Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values",
+    example = [[
+local line, residuals, rank = mt.linalg.lstsq({ { 1, 0 }, { 1, 1 }, { 1, 2 } }, { 1, 3, 8 })
+print(mt.allclose(line, { 0.5, 3.5 }), mt.allclose(residuals, 1.5), rank:item()) --> true true 2]],
+  },
+  {
+    name = "linalg.vector_norm",
+    text = "The `ord`-th root of the sum of `abs(x) ^ ord` along the axes, by default all. `math.huge` gives the \z
+      largest magnitude, its negative the smallest, and 0 the count of those that are not zero. The powers neither \z
+      overflow nor underflow on the way. The gradient at zero is zero.",
+    empty = "The norm of nothing is 0; with a negative `ord` it is infinite, and with `-math.huge` an error.",
+    example = [[print(mt.linalg.vector_norm({ 3e200, 4e200 }):item()) --> 5e+200]],
+  },
+  {
+    name = "linalg.matrix_norm",
+    text = "A norm of each matrix. `ord` is \"fro\" (the default) for the root of the sum of squares, \"nuc\" for the \z
+      sum of the singular values, 2 for the largest of them, 1 for the largest sum of magnitudes in a column, and \z
+      `math.huge` for that in a row. The negatives of these numbers take the smallest instead.",
+    empty = "An empty matrix has norm 0, but the smallest of nothing is an error.",
+    example = [[print(mt.linalg.matrix_norm({ { 1, -2 }, { 3, 4 } }, { ord = 1 }):item()) --> 6.0]],
+  },
+  {
+    name = "linalg.cond",
+    text = "The condition number of each matrix: its norm times that of its inverse, with `p` as the `ord` of \z
+      `linalg.matrix_norm`. The default is 2, the ratio of the extreme singular values; only it and -2 take matrices \z
+      that are not square. A singular matrix gives infinity, or after rounding a huge number.",
+    empty = "An empty matrix is an error; an empty batch is not.",
+    example = [[print(mt.linalg.cond({ { 8, 0 }, { 0, 2 } }):item()) --> 4.0]],
+  },
+}
