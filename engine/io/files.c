@@ -1,0 +1,143 @@
+/* What loading and saving do for every format: choosing it, checking the options, and converting the tensors. */
+#include "composite/compose.h"
+#include "io/formats.h"
+#include "io/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum file_format { FORMAT_NPY, FORMAT_NPZ, FORMAT_SAFETENSORS, FORMAT_CSV, FORMAT_TSV, FORMAT_TXT } file_format;
+
+static bool is_text(file_format format) { return format >= FORMAT_CSV; }
+static bool holds_several(file_format format) { return format == FORMAT_NPZ || format == FORMAT_SAFETENSORS; }
+static char usual_delimiter(file_format format) {
+  return format == FORMAT_CSV ? ',' : format == FORMAT_TSV ? '\t' : ' ';
+}
+
+static file_format format_of(mt_context *cx, const char *name) {
+  static const char *const extensions[] = {".npy", ".npz", ".safetensors", ".csv", ".tsv", ".txt"};
+  const char *dot = strrchr(name, '.');
+  for (int format = 0; dot != NULL && format < COUNT_OF(extensions); format++) {
+    if (equals_lower_case(dot, dot + strlen(dot), extensions[format])) return (file_format)format;
+  }
+  fail(cx, "the name must end in .npy, .npz, .safetensors, .csv, .tsv or .txt");
+  return FORMAT_NPY;
+}
+
+static void only_for(mt_context *cx, bool misplaced, const char *option, const char *formats) {
+  if (misplaced) fail(cx, "the option %s is only for %s files", option, formats);
+}
+
+static void check_options(mt_context *cx, file_format format, const mt_load_options *options) {
+  only_for(cx, options->tensors.items && !holds_several(format), "tensors", ".npz and .safetensors");
+  if (is_text(format)) return;
+  const char *option = options->columns.items   ? "columns"
+                       : options->missing.items ? "missing"
+                       : options->delimiter     ? "delimiter"
+                       : options->decimal       ? "decimal"
+                       : options->thousands     ? "thousands"
+                       : options->comment       ? "comment"
+                       : options->header        ? "header"
+                       : options->has_skip      ? "skip"
+                       : options->has_footer    ? "footer"
+                                                : NULL;
+  only_for(cx, option != NULL, option, "text");
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(((const mt_entry *)a)->name, ((const mt_entry *)b)->name);
+}
+
+static void sort_by_name(mt_context *cx, mt_entries list) {
+  if (failed(cx) || list.count == 0) return;
+  qsort(list.items, list.count, sizeof *list.items, by_name);
+  for (size_t i = 1; i < list.count; i++) {
+    if (by_name(&list.items[i - 1], &list.items[i]) == 0) {
+      fail_file(cx, "the name \"%s\" occurs twice", name_excerpt(list.items[i].name).text);
+    }
+  }
+}
+
+static void check_all_found(mt_context *cx, mt_entries wanted, mt_entries found) {
+  for (size_t i = 0; i < wanted.count && !failed(cx); i++) {
+    if (bsearch(&wanted.items[i], found.items, found.count, sizeof *found.items, by_name) == NULL) {
+      fail_file(cx, "there is no tensor named \"%s\"", name_excerpt(wanted.items[i].name).text);
+    }
+  }
+}
+
+static mt_tensor *as_asked(mt_context *cx, mt_tensor *x, const mt_load_options *options) {
+  if (options->has_dtype) x = as_dtype(cx, x, options->dtype);
+  return options->device ? on_device(cx, x, options->device) : x;
+}
+
+static mt_status with_name(mt_context *cx, const char *name) {
+  if (failed(cx)) prefix_name(cx, name);
+  return cx->status;
+}
+
+void prefix_name(mt_context *cx, const char *name) {
+  size_t length = strlen(name), room = MT_MESSAGE_SIZE / 3;
+  prefix_error(cx, "%s%s", length > room ? "..." : "", length > room ? name + length - room : name);
+}
+
+mt_status load_source(mt_context *cx, mt_source *source, const mt_load_options *options, mt_contents *contents) {
+  *contents = (mt_contents){0};
+  file_format format = format_of(cx, source->name);
+  check_options(cx, format, options);
+  if (failed(cx)) return with_name(cx, source->name);
+  switch (format) {
+  case FORMAT_NPY: contents->tensor = read_npy(cx, source); break;
+  case FORMAT_NPZ: read_npz(cx, source, options, contents); break;
+  case FORMAT_SAFETENSORS: read_safetensors(cx, source, options, contents); break;
+  default: read_text(cx, source, options, usual_delimiter(format), contents);
+  }
+  source_finish(cx, source);
+  sort_by_name(cx, contents->tensors);
+  check_all_found(cx, options->tensors, contents->tensors);
+  if (contents->tensor) contents->tensor = as_asked(cx, contents->tensor, options);
+  for (size_t i = 0; i < contents->tensors.count && !failed(cx); i++) {
+    contents->tensors.items[i].tensor = as_asked(cx, contents->tensors.items[i].tensor, options);
+  }
+  return with_name(cx, source->name);
+}
+
+static mt_tensor *ready_to_write(mt_context *cx, mt_tensor *x) {
+  if (is_meta(x)) return refuse(cx, "a meta tensor has no elements to save");
+  x = on_device(cx, CALL(cx, detach, x), cx->cpu);
+  return tensor_contiguous(x) && !x->storage->misaligned ? x : CALL(cx, copy, x);
+}
+
+static void write_npy(mt_context *cx, mt_sink *sink, const mt_tensor *x) {
+  char header[NPY_HEADER_ROOM];
+  sink_write(cx, sink, header, npy_header(cx, x, header));
+  sink_write(cx, sink, tensor_data(x), tensor_bytes(x));
+}
+
+mt_status save_sink(mt_context *cx, const char *name, mt_sink *sink, mt_contents *contents) {
+  file_format format = format_of(cx, name);
+  if (holds_several(format) ? contents->tensors.items == NULL : contents->tensor == NULL) {
+    fail(cx, "this format holds %s",
+         holds_several(format) ? "a table of named tensors, such as {x = x}" : "one tensor");
+  }
+  only_for(cx, contents->names.items && !is_text(format), "names", "text");
+  only_for(cx, contents->metadata.items && format != FORMAT_SAFETENSORS, "metadata", ".safetensors");
+  only_for(cx, contents->compress && format != FORMAT_NPZ, "compress", ".npz");
+  sort_by_name(cx, contents->tensors);
+  sort_by_name(cx, contents->metadata);
+  if (contents->tensor) contents->tensor = ready_to_write(cx, contents->tensor);
+  for (size_t i = 0; i < contents->tensors.count && !failed(cx); i++) {
+    mt_entry *entry = &contents->tensors.items[i];
+    entry->tensor = ready_to_write(cx, entry->tensor);
+    if (!is_utf8(entry->name, strlen(entry->name))) fail(cx, "the name is not UTF-8");
+    if (failed(cx)) prefix_tensor(cx, entry->name);
+  }
+  if (failed(cx)) return with_name(cx, name);
+  switch (format) {
+  case FORMAT_NPY: write_npy(cx, sink, contents->tensor); break;
+  case FORMAT_NPZ: write_npz(cx, sink, contents); break;
+  case FORMAT_SAFETENSORS: write_safetensors(cx, sink, contents); break;
+  default: write_text(cx, sink, usual_delimiter(format), contents);
+  }
+  return with_name(cx, name);
+}

@@ -1,0 +1,56 @@
+/* Loading and saving tensors. The format goes by the extension of the name. docs/files.md has the rules and limits.
+ * What a load gives lies in the current scope, and every error's message starts with the name. */
+#ifndef MT_IO_FILES_H
+#define MT_IO_FILES_H
+
+#include "io/source.h"
+
+/* A string, with what goes with it: a tensor's name and the tensor, a key of metadata and its text, a column's name. */
+typedef struct mt_entry {
+  const char *name; /* NULL for a column that is chosen by its number */
+  union {
+    mt_tensor *tensor;
+    const char *text;
+    int64_t number;
+  };
+} mt_entry;
+
+typedef struct mt_entries {
+  mt_entry *items; /* NULL if there is no such list, which differs from an empty one */
+  size_t count;
+} mt_entries;
+
+typedef struct mt_contents {
+  mt_tensor *tensor;   /* .npy and text */
+  mt_entries tensors;  /* .npz and .safetensors */
+  mt_entries names;    /* text: of the columns */
+  mt_entries metadata; /* .safetensors */
+  bool compress;       /* .npz, when saving */
+} mt_contents;
+
+#define NO_HEADER (-1)
+#define HEADER_FIRST (-2) /* the first line that is not skipped, empty or a comment */
+
+/* All zeros are the defaults. */
+typedef struct mt_load_options {
+  mt_device *device;
+  bool has_dtype;
+  mt_dtype dtype;
+  mt_entries tensors; /* the only ones to read */
+
+  mt_entries columns, missing;
+  const char *delimiter, *decimal, *thousands, *comment; /* one character each; "" for no comments */
+  int64_t header;                                        /* its line, or one of the two above */
+  bool has_skip, has_footer;
+  int64_t skip, footer;
+} mt_load_options;
+
+mt_status load_source(mt_context *cx, mt_source *source, const mt_load_options *options, mt_contents *contents);
+/* It may reorder the lists of `contents`, and replace their tensors with row-major ones on the CPU. */
+mt_status save_sink(mt_context *cx, const char *name, mt_sink *sink, mt_contents *contents);
+
+/* These two, in disk.c, are all that touches the file system. Saving is atomic. */
+mt_status load_file(mt_context *cx, const char *path, const mt_load_options *options, mt_contents *contents);
+mt_status save_file(mt_context *cx, const char *path, mt_contents *contents);
+
+#endif

@@ -1,0 +1,105 @@
+/* The parts of the reader of text tables. text_records.c turns bytes into records, text_cells.c records into cells and
+ * cells into numbers, text_layout.c works out from the first records how the table is laid out, and text_read.c
+ * reads it. None of them guesses where a guess could change a number: they fail, and name the option that settles it.
+ */
+#ifndef MT_IO_TEXT_H
+#define MT_IO_TEXT_H
+
+#include "io/decimal.h"
+#include "io/formats.h"
+
+#define BLANKS ' ' /* the delimiter that stands for any run of spaces and tabs */
+
+typedef struct text_dialect {
+  char delimiter;
+  char comment;   /* '\0' for none */
+  char thousands; /* likewise */
+  char marks[2];  /* the decimal marks that may occur */
+  mt_entries missing;
+} text_dialect;
+
+/* A line, or several if line ends stand in quotes, without its end. It lasts until the next one is read. */
+typedef struct text_record {
+  const char *begin, *end;
+  int64_t line;
+  bool is_comment; /* `begin` is then after the comment's character */
+} text_record;
+
+typedef enum text_encoding { TEXT_BYTES, TEXT_UTF16_LITTLE, TEXT_UTF16_BIG } text_encoding;
+
+/* A window on the source, in UTF-8 or whatever bytes it has, with every line ended by one '\n'. */
+typedef struct text_reader {
+  mt_context *cx;
+  mt_source *source;
+  const text_dialect *dialect;
+  text_encoding encoding;
+  uint64_t first_offset, offset;
+  char *buffer;
+  size_t capacity, start, complete, end; /* the next record, the end of the last whole line, the end of the text */
+  bool after_return, at_end;
+  bool plain;   /* the window has no quote and no comment */
+  int64_t line; /* of the next record */
+} text_reader;
+
+void text_open(text_reader *reader, mt_context *cx, mt_source *source, const text_dialect *dialect);
+/* Goes to the start of a line, counting from 1. */
+void text_seek(text_reader *reader, int64_t line);
+/* False at the end, or once the context has failed. */
+bool text_next(text_reader *reader, text_record *record);
+char *put_utf8(char *to, uint32_t code);
+
+/* Without the blanks around it, and without its quotes; a quote within it is still doubled. */
+typedef struct text_cell {
+  const char *begin, *end;
+  bool quoted;
+} text_cell;
+
+static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+static inline bool is_delimiter(char c, char delimiter) { return c == delimiter || (delimiter == BLANKS && c == '\t'); }
+static inline const char *skip_blanks(const char *p, const char *end, char delimiter) {
+  while (p < end && is_blank(*p) && (*p != delimiter || delimiter == BLANKS)) p++;
+  return p;
+}
+/* After a cell that ends at `p`: the start of the next, NULL if it is the last, or `p` itself if it does not end there.
+ */
+static inline const char *after_cell(const char *p, const char *end, char delimiter) {
+  if (p < end && *p == delimiter && delimiter != BLANKS) return p + 1;
+  const char *next = skip_blanks(p, end, delimiter);
+  if (next == end || *next == '\n') return NULL;
+  if (delimiter == BLANKS) return next;
+  return *next == delimiter ? next + 1 : p;
+}
+/* The quote that would close the one at `p`, or `end` if there is none. */
+const char *closing_quote(const char *p, const char *end);
+/* Gives the start of the next cell, or NULL after the last. Quotes that do not enclose a whole cell are just text. */
+const char *next_cell(const char *p, const char *end, char delimiter, text_cell *cell);
+/* Whether it has nothing but delimiters and blanks, as a spreadsheet's empty row does. */
+bool is_empty_record(const text_record *record, char delimiter);
+
+typedef enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_TEXT, CELL_NUMBER, CELL_INFINITY } cell_kind;
+
+typedef struct cell_value {
+  decimal number; /* only the sign, for an infinity */
+  char ungrouped[64];
+} cell_value;
+
+cell_kind read_cell(const text_dialect *dialect, const text_cell *cell, cell_value *value);
+/* Whether some choice of decimal and thousands would make it a number. */
+bool could_be_number(const text_cell *cell);
+/* A column's name, in the scope, as UTF-8. */
+const char *cell_name(mt_context *cx, const text_cell *cell);
+/* Whether a spreadsheet would run it, once the apostrophes in front were gone. */
+bool looks_like_formula(const char *name);
+bool equals_lower_case(const char *begin, const char *end, const char *word);
+
+typedef struct text_layout {
+  int64_t first_line; /* no row comes before it */
+  int64_t width;      /* the columns; any cells after them must be empty */
+  int64_t cells;      /* in the first row, those included */
+  mt_entries names;
+} text_layout;
+
+/* It also sets the dialect's delimiter, unless the options have. */
+text_layout find_layout(text_reader *reader, text_dialect *dialect, const mt_load_options *options, char usual);
+
+#endif
