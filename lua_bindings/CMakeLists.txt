@@ -1,1 +1,26 @@
-# Filled in by the Lua binding.
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4)
+
+file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS lua/*.lua)
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${CMAKE_CURRENT_SOURCE_DIR}/lua -DOUTPUT=embedded.c -P
+          ${PROJECT_SOURCE_DIR}/cmake/embed_lua.cmake
+  DEPENDS ${lua_files} ${PROJECT_SOURCE_DIR}/cmake/embed_lua.cmake)
+
+# The binding does not link Lua: whoever loads it has one.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(moontensor_lua OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
+target_include_directories(moontensor_lua PUBLIC . ${LUA_INCLUDE_DIRS})
+target_compile_options(moontensor_lua PRIVATE -fno-plt)
+target_link_libraries(moontensor_lua PUBLIC moontensor_engine)
+
+add_library(moontensor_module MODULE)
+target_link_libraries(moontensor_module PRIVATE moontensor_lua)
+# lua_close unloads modules, which tensors that outlive the state, and their threads, would not survive.
+target_link_options(moontensor_module PRIVATE -Wl,-z,nodelete)
+set_target_properties(moontensor_module PROPERTIES OUTPUT_NAME moontensor PREFIX "" LIBRARY_OUTPUT_DIRECTORY
+                                                   ${PROJECT_BINARY_DIR})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()

@@ -12,9 +12,12 @@ mt_tensor *several(mt_context *cx, mt_call *call, int count, mt_tensor *const *r
 
 /* `x` itself if it has the dtype, or else a converted copy. A weak one must fit, and is weak no more. */
 mt_tensor *as_dtype(mt_context *cx, mt_tensor *x, mt_dtype dtype);
+/* A value that is to be stored in a tensor of the dtype. It is refused if it does not fit, or is of a higher kind. */
+mt_tensor *storable(mt_context *cx, mt_tensor *value, mt_dtype dtype);
 /* `x` itself if it is on the device, or else a copy there. */
 mt_tensor *on_device(mt_context *cx, mt_tensor *x, mt_device *device);
-/* Zeros in a shape and a dtype. */
+/* One value, or zeros, in a shape and a dtype. */
+mt_tensor *new_filled(mt_context *cx, mt_device *device, const mt_meta *meta, double value);
 mt_tensor *new_zeros(mt_context *cx, mt_device *device, const mt_meta *meta);
 
 /* Views. Axes count from 0, as do `start` and `length`, which lie within the dimension and may be symbolic. */

@@ -39,6 +39,7 @@ struct mt_context {
   int depth;                    /* of calls within calls; 0 between a user's calls */
   bool grad_enabled;            /* false inside no_grad */
   struct mt_recorder *recorder; /* the program being recorded, if any */
+  struct mt_tracer *tracer;     /* notes the launches of a program's run, to repeat them */
   atomic_bool interrupted;
 
   struct mt_scope_entry *scope; /* temporaries: see scope.h */
@@ -46,14 +47,14 @@ struct mt_context {
   mt_tensor *placeholder_result; /* what a failed call gives in place of a tensor */
 
   mt_device *cpu, *meta;
-  mt_device *devices[MAX_DEVICES];
+  mt_device *devices[MAX_DEVICES]; /* the plug-ins' that are open */
   int device_count;
   struct mt_plugins *plugins;
 
   mt_host_memory host_memory;
-  uint64_t bytes_requested; /* ever, on all devices; a binding paces its collector by it */
-  size_t bytes_live;        /* now, on all devices */
+  size_t bytes_live;        /* on all devices; a binding paces its collector by it */
   struct mt_scratch *scratch;
+  bool scratch_in_use;
 
   int thread_count;
   mt_host_threads host_threads;
@@ -61,15 +62,16 @@ struct mt_context {
   mt_progress progress;
 
   struct mt_op_state *ops;        /* parsed signatures, by op */
-  struct mt_shortcut **shortcuts; /* prepared launches for small tensors */
+  struct mt_shortcut *shortcuts;  /* prepared launches for small tensors */
   struct mt_symbols *symbols;     /* named dimensions */
+  void (*on_constraint)(mt_context *cx, const char *text); /* hears what they leave undecided */
   uint64_t nodes_made;            /* on the tape, so far */
   uint64_t random_seed, random_counter;
   uint64_t writes; /* changes in place so far: a call that made none can be tried again */
 
   int64_t references; /* its owners and its tensors, which may outlive them */
   char message[MT_MESSAGE_SIZE];
-  char warnings[MT_MESSAGE_SIZE]; /* lines that an entry point has yet to pass on */
+  char warnings[8 * MT_MESSAGE_SIZE]; /* lines that an entry point has yet to pass on */
 };
 
 /* `memory` may be NULL for the C library's, and `limit` 0 for none. On NULL, `message` says why. */

@@ -31,6 +31,8 @@ mt_tensor *result_at(mt_context *cx, mt_results results, int index);
 mt_tensor *new_tensor(mt_context *cx, mt_device *device, const mt_meta *meta);
 /* A 0-D tensor on the CPU. It is an error if the dtype cannot hold the value. */
 mt_tensor *new_scalar(mt_context *cx, mt_dtype dtype, mt_scalar value);
+/* The error for a value that scalar_store refused. */
+mt_status fail_to_hold(mt_context *cx, mt_dtype dtype, mt_scalar value);
 /* An alias whose shape, strides and offset the caller goes on to set. Check failed(cx) before changing it. */
 mt_tensor *new_view(mt_context *cx, const mt_tensor *base);
 /* `return refuse(cx, "...")` ends a composite with an error in its arguments. */

@@ -15,9 +15,12 @@ typedef struct mt_storage {
   size_t own_bytes; /* of this structure, with the elements of a small tensor after it */
   uint64_t version; /* counts changes in place */
   bool tracked;     /* the tape has something to say about these elements, through whichever view */
+  bool lent;        /* the memory is a host's, and may be another storage's too */
   bool read_only;
   bool misaligned; /* a host's buffer that kernels cannot take as it is */
   bool revoked;    /* a host's buffer that it has taken back */
+  bool awaited;    /* the program being recorded changes it, so its elements cannot be read until that ends */
+  int32_t traced_as; /* its place among a trace's buffers, from 1; 0 for none */
   void (*on_release)(void *user);
   void *user;
   struct mt_storage_history *history; /* the tape's */
@@ -41,10 +44,20 @@ struct mt_tensor {
   int64_t recorded_as;        /* its place among the values of a program being recorded; 0 for none */
 };
 
+/* On NULL the context has failed. With no bytes it has no `data`, which the caller may then set. */
+mt_storage *storage_new(mt_context *cx, mt_device *device, size_t bytes);
+void storage_release(mt_context *cx, mt_storage *storage);
+
+/* The bytes of a row-major tensor, 0 if a dimension is not known. It fails unless the dimensions other than 0 have a
+ * product that fits, so no product of a tensor's dimensions ever overflows. */
+int64_t checked_bytes(mt_context *cx, mt_dtype dtype, int ndim, const int64_t *shape);
+
 /* Each gives a reference that the caller owns, or NULL with the context failed. See scope.h for the usual way. */
 
 /* Row-major, with its elements unset. Only on meta may dimensions be unknown. */
 mt_tensor *tensor_new(mt_context *cx, mt_device *device, mt_dtype dtype, int ndim, const int64_t *shape);
+/* At the start of a storage, with its strides unset. */
+mt_tensor *tensor_on(mt_context *cx, mt_storage *storage, mt_dtype dtype, int ndim, const int64_t *shape);
 /* Another tensor on the same elements, outside any graph, for the caller to reshape. */
 mt_tensor *tensor_alias(mt_context *cx, const mt_tensor *base);
 
@@ -53,7 +66,6 @@ static inline mt_tensor *tensor_retain(mt_tensor *x) {
   return x;
 }
 void tensor_release(mt_tensor *x);
-void storage_release(mt_context *cx, mt_storage *storage);
 
 /* An alias of a detached tensor or of a tracked storage starts detached, until the tape records how it was made. */
 static inline void tensor_detach(mt_tensor *x) {

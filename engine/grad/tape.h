@@ -17,7 +17,7 @@ mt_status tape_set_grad(mt_context *cx, mt_tensor *x, mt_tensor *grad);
  * nothing else refers to; a view shares the storage of the first input. */
 void tape_record(mt_context *cx, const mt_call *call, mt_results results);
 
-/* Around a write in place, when the tape may track either side, whether gradients are enabled or not. `source` has
+/* Around a write in place, when gradients are enabled and the tape may track either side. `source` has
  * the shape, dtype and device of `target`. The storage's version goes up between the two. */
 mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
 void tape_record_write(mt_context *cx, mt_tensor *target, mt_tensor *source);

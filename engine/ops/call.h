@@ -25,6 +25,7 @@ struct mt_call {
   int result_count;  /* set by several() */
   uint32_t masks, indices; /* a bit for each of the first inputs that has that type */
   mt_tensor *few_inputs[MAX_PARAMETERS];
+  int64_t lone_ints[MAX_PARAMETERS]; /* where an integer given for a list is kept */
 };
 
 /* Leaves the results in the current scope. */
@@ -32,6 +33,9 @@ mt_results dispatch(mt_context *cx, const mt_request *request);
 
 /* The first step of dispatch. Its temporaries are left in the current scope. */
 mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *call);
+
+void replace_input(mt_call *call, int index, mt_tensor *replacement);
+mt_status parse_dtype(mt_context *cx, const char *parameter, const char *name, mt_dtype *dtype);
 
 mt_tensor *call_op(mt_context *cx, mt_op_index op, mt_tensor *out, int count, const mt_value *args);
 mt_results call_op_for_all(mt_context *cx, mt_op_index op, int count, const mt_value *args);

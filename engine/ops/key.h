@@ -2,7 +2,7 @@
 #ifndef MT_OPS_KEY_H
 #define MT_OPS_KEY_H
 
-#include <stdint.h>
+#include "core/context.h"
 
 typedef enum mt_key_kind {
   KEY_INDEX,    /* `first`, from 1 or from -1 */
@@ -13,5 +13,8 @@ typedef enum mt_key_kind {
 } mt_key_kind;
 
 enum { KEY_KIND, KEY_FIRST, KEY_LAST, KEY_STEP, KEY_WIDTH };
+
+/* Fails unless a dimension of that size has the index. `axis`, from 0, is for the message. */
+mt_status check_index(mt_context *cx, int64_t index, int axis, int64_t size);
 
 #endif

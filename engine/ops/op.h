@@ -51,8 +51,7 @@ enum {
   OP_SEVERAL = 1 << 11,     /* it has, or may have, several results */
   OP_CREATES = 1 << 12,     /* takes {requires_grad =} */
   OP_RANDOM = 1 << 13,      /* equal arguments give different results */
-  OP_VIEW = 1 << 14,        /* set by VIEW */
-  OP_ANY_DEVICES = 1 << 15  /* its operands may be on different devices */
+  OP_ANY_DEVICES = 1 << 14  /* its operands may be on different devices */
 };
 
 /* What a gradient rule reads beyond shapes and dtypes. */
@@ -72,6 +71,7 @@ typedef struct mt_op {
   mt_infer_fn *infer;
   mt_compose_fn *compose;
   mt_grad_fn *gradient;
+  bool is_view;
   const char *names; /* its functions, as in "inverse linalg.inv", if not just its id */
   uint32_t flags;
   uint32_t dtypes; /* what the promoted operands may be; 0 for any */
@@ -110,7 +110,7 @@ extern const mt_op op_table[OP_COUNT];
 
 /* Names may be separated by spaces. This gives the first of them, or the next, and its length; NULL after the last. */
 const char *op_next_name(const mt_op *op, const char *previous, size_t *length);
-/* By id or by any of its names; NULL if there is none. */
+/* By any of its names, or else by id; NULL if there is none. */
 const mt_op *op_find(const mt_context *cx, const char *name);
 /* On NULL the context has failed. */
 const mt_signature *op_signature(mt_context *cx, const mt_op *op);

@@ -59,6 +59,7 @@ typedef struct mt_parameter {
   mt_parameter_type type;
   bool optional;
   mt_value fallback; /* the default as a caller would give it */
+  int64_t default_ints[4];
 } mt_parameter;
 
 typedef struct mt_signature {
@@ -69,6 +70,9 @@ typedef struct mt_signature {
 } mt_signature;
 
 static inline bool takes_one_tensor(const mt_parameter *parameter) { return parameter->type <= PARAMETER_INDICES; }
+
+/* A word's place among a choice's, from 0; -1 if it is not one of them. */
+int choice_index(const mt_parameter *parameter, const char *word);
 
 /* On NULL the context has failed. */
 mt_signature *signature_parse(mt_context *cx, const char *text);

@@ -1,0 +1,193 @@
+#include "core/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/device.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+#define BLOCK_ALIGNMENT 64
+/* Smaller buffers are cheap to get from the allocator; larger ones would come as fresh pages, which cost more than
+ * the arithmetic on them. */
+#define SMALLEST_CACHED ((size_t)32 << 10)
+#define CACHE_BYTES ((size_t)512 << 20)
+
+static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+/* Maps a page more than is needed and trims it, since only whole, aligned huge pages are used as such. */
+static void *map_huge_pages(size_t bytes) {
+  bytes = round_up(bytes, HUGE_PAGE);
+  char *mapped = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return NULL;
+  size_t before = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
+  if (before > 0) munmap(mapped, before);
+  munmap(mapped + before + bytes, HUGE_PAGE - before);
+#ifdef MADV_HUGEPAGE
+  madvise(mapped + before, bytes, MADV_HUGEPAGE);
+#endif
+  return mapped + before;
+}
+
+static bool wants_huge_pages(size_t bytes) { return bytes >= 2 * HUGE_PAGE; }
+
+static void *default_allocate(void *user, size_t bytes, size_t alignment) {
+  (void)user;
+  if (wants_huge_pages(bytes)) return map_huge_pages(bytes);
+  if (alignment <= _Alignof(max_align_t)) return malloc(bytes);
+  void *memory = NULL;
+  return posix_memalign(&memory, alignment, bytes) == 0 ? memory : NULL;
+}
+
+static void default_release(void *user, void *memory, size_t bytes) {
+  (void)user;
+  if (wants_huge_pages(bytes)) {
+    munmap(memory, round_up(bytes, HUGE_PAGE));
+  } else {
+    free(memory);
+  }
+}
+
+const mt_host_memory default_host_memory = {default_allocate, default_release, NULL};
+
+static void count_used(mt_context *cx, mt_heap *heap, size_t bytes) {
+  heap->used += bytes;
+  if (heap->used > heap->peak) heap->peak = heap->used;
+  cx->bytes_live += bytes;
+}
+
+static void count_unused(mt_context *cx, mt_heap *heap, size_t bytes) {
+  heap->used -= bytes;
+  cx->bytes_live -= bytes;
+}
+
+static void give_back(mt_context *cx, mt_device *device, mt_block block) {
+  if (device->host_addressable) {
+    cx->host_memory.release(cx->host_memory.user, block.data, block.bytes);
+  } else {
+    device->interface.release(device->state, block.data, block.bytes);
+  }
+}
+
+static mt_block cache_remove(mt_heap *heap, int slot) {
+  mt_block block = heap->cache[slot];
+  heap->cache_count--;
+  memmove(&heap->cache[slot], &heap->cache[slot + 1], (size_t)(heap->cache_count - slot) * sizeof block);
+  heap->cached -= block.bytes;
+  return block;
+}
+
+/* A plug-in that computes in the host's memory shares the CPU's accounts, so that one cap covers both. */
+static mt_device *owner_of_memory(mt_context *cx, mt_device *device) {
+  return device->host_addressable ? cx->cpu : device;
+}
+
+void cache_trim(mt_context *cx, mt_device *device, size_t keep_bytes) {
+  while (device->heap.cached > keep_bytes) give_back(cx, device, cache_remove(&device->heap, 0));
+}
+
+static bool within_limit(mt_context *cx, mt_device *device, size_t bytes) {
+  mt_heap *heap = &device->heap;
+  if (heap->used > heap->limit || bytes > heap->limit - heap->used) {
+    fail_with(cx, MT_ERROR_MEMORY, "not enough memory on %s: %zu more bytes would pass the limit of %zu (%zu in use)",
+              device->tag, bytes, heap->limit, heap->used);
+    return false;
+  }
+  cache_trim(cx, device, heap->limit - heap->used - bytes);
+  return true;
+}
+
+static void *obtain(mt_context *cx, mt_device *device, size_t bytes, size_t alignment) {
+  if (device->heap.limit != 0 && !within_limit(cx, device, bytes)) return NULL;
+  char message[MT_MESSAGE_SIZE];
+  message[0] = '\0';
+  mt_status status = MT_ERROR_MEMORY;
+  while (bytes <= PTRDIFF_MAX / 2) {
+    void *memory = NULL;
+    if (device->host_addressable) {
+      memory = cx->host_memory.allocate(cx->host_memory.user, bytes, alignment);
+      status = memory != NULL ? MT_OK : MT_ERROR_MEMORY;
+    } else {
+      status = device->interface.allocate(device->state, bytes, &memory, message);
+    }
+    if (status == MT_OK) {
+      count_used(cx, &device->heap, bytes);
+      return memory;
+    }
+    if (status != MT_ERROR_MEMORY || device->heap.cached == 0) break;
+    cache_trim(cx, device, 0);
+  }
+  if (status == MT_ERROR_MEMORY) {
+    fail_with(cx, status, "not enough memory on %s for %zu bytes", device->tag, bytes);
+  } else {
+    fail_with(cx, status, "%s: %s", device->tag, message);
+  }
+  return NULL;
+}
+
+void *host_allocate(mt_context *cx, size_t bytes) {
+  return obtain(cx, cx->cpu, bytes > 0 ? bytes : 1, _Alignof(max_align_t));
+}
+
+void *host_allocate_zeroed(mt_context *cx, size_t bytes) {
+  void *memory = host_allocate(cx, bytes);
+  if (memory != NULL) memset(memory, 0, bytes);
+  return memory;
+}
+
+void host_release(mt_context *cx, void *memory, size_t bytes) {
+  if (memory == NULL) return;
+  if (bytes == 0) bytes = 1;
+  count_unused(cx, &cx->cpu->heap, bytes);
+  cx->host_memory.release(cx->host_memory.user, memory, bytes);
+}
+
+bool host_reserve(mt_context *cx, void *items_address, size_t *capacity, size_t needed, size_t item_size) {
+  if (needed <= *capacity) return true;
+  size_t grown = needed > 2 * *capacity ? needed : 2 * *capacity;
+  if (grown < 8) grown = 8;
+  size_t bytes = 0;
+  void *larger = host_allocate(cx, __builtin_mul_overflow(grown, item_size, &bytes) ? SIZE_MAX : bytes);
+  if (larger == NULL) return false;
+  void *items = NULL;
+  memcpy(&items, items_address, sizeof items);
+  if (items != NULL) memcpy(larger, items, *capacity * item_size);
+  host_release(cx, items, *capacity * item_size);
+  memcpy(items_address, &larger, sizeof larger);
+  *capacity = grown;
+  return true;
+}
+
+mt_block block_allocate(mt_context *cx, mt_device *device, size_t bytes) {
+  device = owner_of_memory(cx, device);
+  mt_heap *heap = &device->heap;
+  if (bytes == 0) bytes = 1;
+  if (bytes >= SMALLEST_CACHED) {
+    /* The newest first, since it may still be in the processor's cache. */
+    for (int slot = heap->cache_count - 1; slot >= 0; slot--) {
+      if (heap->cache[slot].bytes < bytes || heap->cache[slot].bytes - bytes > bytes / 8) continue;
+      mt_block block = cache_remove(heap, slot);
+      count_used(cx, heap, block.bytes);
+      return block;
+    }
+    /* Buffers that no longer fit the work must not take the total past half as much again as was ever in use. */
+    size_t room = heap->peak + heap->peak / 2 - heap->used;
+    cache_trim(cx, device, room > bytes ? room - bytes : 0);
+  }
+  return (mt_block){obtain(cx, device, bytes, BLOCK_ALIGNMENT), bytes};
+}
+
+void block_release(mt_context *cx, mt_device *device, mt_block block) {
+  if (block.data == NULL) return;
+  device = owner_of_memory(cx, device);
+  mt_heap *heap = &device->heap;
+  count_unused(cx, heap, block.bytes);
+  if (block.bytes < SMALLEST_CACHED || block.bytes > CACHE_BYTES) {
+    give_back(cx, device, block);
+    return;
+  }
+  cache_trim(cx, device, CACHE_BYTES - block.bytes);
+  if (heap->cache_count == CACHE_SLOTS) give_back(cx, device, cache_remove(heap, 0));
+  heap->cache[heap->cache_count++] = block;
+  heap->cached += block.bytes;
+}

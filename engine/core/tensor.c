@@ -1,0 +1,125 @@
+#include "core/tensor.h"
+
+#include <string.h>
+
+#include "grad/tape.h"
+
+/* Elements up to this size share one allocation with their storage. */
+#define SMALL_BYTES 512
+#define STORAGE_HEADER ((sizeof(mt_storage) + 15) / 16 * 16)
+
+mt_storage *storage_new(mt_context *cx, mt_device *device, size_t bytes) {
+  bool small = device->host_addressable && bytes <= SMALL_BYTES;
+  size_t own_bytes = STORAGE_HEADER + (small ? bytes : 0);
+  mt_storage *storage = host_allocate(cx, own_bytes);
+  if (storage == NULL) return NULL;
+  *storage = (mt_storage){.references = 1, .device = device, .own_bytes = own_bytes, .bytes = bytes};
+  if (bytes == 0) return storage;
+  if (small) {
+    storage->data = (char *)storage + STORAGE_HEADER;
+    return storage;
+  }
+  storage->block = block_allocate(cx, device, bytes);
+  storage->data = storage->block.data;
+  if (storage->data != NULL) return storage;
+  host_release(cx, storage, own_bytes);
+  return NULL;
+}
+
+void storage_release(mt_context *cx, mt_storage *storage) {
+  if (--storage->references > 0) return;
+  if (storage->history != NULL) tape_forget_storage(cx, storage);
+  if (storage->on_release != NULL) storage->on_release(storage->user);
+  block_release(cx, storage->device, storage->block);
+  host_release(cx, storage, storage->own_bytes);
+}
+
+mt_tensor *tensor_on(mt_context *cx, mt_storage *storage, mt_dtype dtype, int ndim, const int64_t *shape) {
+  mt_tensor *x = host_allocate(cx, sizeof *x);
+  if (x == NULL) return NULL;
+  x->dtype = dtype;
+  x->weak = false;
+  x->ndim = ndim;
+  for (int d = 0; d < ndim; d++) x->shape[d] = shape[d];
+  x->offset = 0;
+  x->storage = storage;
+  x->context = cx;
+  x->references = 1;
+  x->broadcast = false;
+  x->detached = false;
+  x->history = NULL;
+  x->recorded_as = 0;
+  storage->references++;
+  context_retain(cx);
+  return x;
+}
+
+int64_t checked_bytes(mt_context *cx, mt_dtype dtype, int ndim, const int64_t *shape) {
+  int64_t bytes = (int64_t)mt_dtype_size(dtype);
+  bool empty = false;
+  for (int d = 0; d < ndim; d++) {
+    if (!dim_known(shape[d]) || shape[d] == 0) {
+      empty = true;
+    } else if (shape[d] < 0) {
+      fail(cx, "the shape %s has a negative size", dims_text(cx, ndim, shape).text);
+      return 0;
+    } else if (__builtin_mul_overflow(bytes, shape[d], &bytes)) {
+      fail(cx, "the shape %s is too large: its size in bytes does not fit in 64 bits", dims_text(cx, ndim, shape).text);
+      return 0;
+    }
+  }
+  return empty ? 0 : bytes;
+}
+
+mt_tensor *tensor_new(mt_context *cx, mt_device *device, mt_dtype dtype, int ndim, const int64_t *shape) {
+  if (ndim > MT_MAX_DIMS) fail(cx, "a tensor has at most %d dimensions, not %d", MT_MAX_DIMS, ndim);
+  int64_t bytes = checked_bytes(cx, dtype, ndim, shape);
+  for (int d = 0; d < ndim && bytes == 0 && !device->is_meta; d++) {
+    if (!dim_known(shape[d])) fail(cx, "only a meta tensor can have the shape %s", dims_text(cx, ndim, shape).text);
+  }
+  if (failed(cx)) return NULL;
+  mt_storage *storage = storage_new(cx, device, device->is_meta ? 0 : (size_t)bytes);
+  if (storage == NULL) return NULL;
+  mt_tensor *x = tensor_on(cx, storage, dtype, ndim, shape);
+  storage_release(cx, storage);
+  if (x != NULL) tensor_set_contiguous(x);
+  return x;
+}
+
+mt_tensor *tensor_alias(mt_context *cx, const mt_tensor *base) {
+  mt_tensor *x = tensor_on(cx, base->storage, base->dtype, base->ndim, base->shape);
+  if (x == NULL) return NULL;
+  for (int d = 0; d < base->ndim; d++) x->strides[d] = base->strides[d];
+  x->offset = base->offset;
+  x->broadcast = base->broadcast;
+  if (base->detached || base->storage->tracked) tensor_detach(x);
+  return x;
+}
+
+void tensor_release(mt_tensor *x) {
+  if (x == NULL || --x->references > 0) return;
+  mt_context *cx = x->context;
+  if (tape_may_track(x)) tape_forget_tensor(x);
+  tensor_attach(x);
+  storage_release(cx, x->storage);
+  host_release(cx, x, sizeof *x);
+  context_release(cx);
+}
+
+bool tensor_contiguous(const mt_tensor *x) {
+  if (!meta_known(&x->meta) || meta_empty(&x->meta)) return true;
+  int64_t expected = 1;
+  for (int d = x->ndim - 1; d >= 0; d--) {
+    if (x->shape[d] != 1 && x->strides[d] != expected) return false;
+    expected *= x->shape[d];
+  }
+  return true;
+}
+
+void tensor_set_contiguous(mt_tensor *x) {
+  int64_t stride = meta_known(&x->meta) ? 1 : 0;
+  for (int d = x->ndim - 1; d >= 0; d--) {
+    x->strides[d] = stride;
+    if (x->shape[d] > 1) stride *= x->shape[d];
+  }
+}

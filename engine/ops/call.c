@@ -1,0 +1,137 @@
+/* The way of one call: arguments, then a primitive or a composite, then the tape and `out`. */
+#include "composite/compose.h"
+#include "grad/tape.h"
+#include "ops/primitive.h"
+#include "ops/write.h"
+#include "program/program.h"
+
+static bool is_an_input(const mt_call *call, const mt_tensor *x) {
+  for (int i = 0; i < call->input_count; i++) {
+    if (call->inputs[i] == x) return true;
+  }
+  return false;
+}
+
+static mt_results top_of_scope(const mt_context *cx, int count) {
+  if (failed(cx)) count = 0;
+  return (mt_results){cx->scope_size - (size_t)count, count};
+}
+
+static void replace_result(mt_context *cx, mt_results results, int index, mt_tensor *replacement) {
+  mt_scope_entry *entry = &cx->scope[results.first + (size_t)index];
+  mt_tensor *replaced = entry->pointer;
+  entry->pointer = tensor_retain(replacement);
+  tensor_release(replaced);
+}
+
+/* Whoever keeps a result, a user or the tape, gets a tensor that is no one else's, on the call's device. */
+static void settle_results(mt_context *cx, const mt_call *call, mt_results results) {
+  size_t scope = scope_open(cx);
+  for (int i = 0; i < results.count && !failed(cx); i++) {
+    mt_tensor *x = result_at(cx, results, i);
+    if (tensor_device(x) != call->device && !call->op->is_view) {
+      replace_result(cx, results, i, on_device(cx, x, call->device));
+    } else if (x->weak || is_an_input(call, x)) {
+      replace_result(cx, results, i, cx->grad_enabled ? CALL(cx, alias, x) : new_view(cx, x));
+    }
+  }
+  scope_close(cx, scope);
+}
+
+static mt_results run_composite(mt_context *cx, mt_call *call) {
+  const mt_op *op = call->op;
+  call->result_count = -1;
+  mt_tensor *single = failed(cx) ? NULL : op->compose(cx, call);
+  if (failed(cx)) return top_of_scope(cx, 0);
+  if (call->result_count < 0) several(cx, call, 1, &single);
+  mt_results results = top_of_scope(cx, call->result_count);
+  if (!(op->flags & OP_MUTATES) && (cx->depth == 1 || op->gradient != inherited)) settle_results(cx, call, results);
+  return results;
+}
+
+/* Computes the results into new tensors, and tells the tape. */
+static mt_results evaluate(mt_context *cx, mt_call *call, bool tracked) {
+  const mt_op *op = call->op;
+  /* A view in a shape that is not known can only be of a meta tensor. */
+  if (op->is_view && call->device->is_meta && !is_meta(call->inputs[0])) {
+    replace_input(call, 0, new_tensor(cx, cx->meta, &call->inputs[0]->meta));
+  }
+  size_t scope = scope_open(cx);
+  bool enabled = cx->grad_enabled;
+  if (op->gradient != inherited) cx->grad_enabled = false;
+  mt_results results = op->infer != NULL ? top_of_scope(cx, run_primitive(cx, call, NULL)) : run_composite(cx, call);
+  cx->grad_enabled = enabled;
+  results = scope_close_keeping(cx, scope, failed(cx) ? 0 : results.count);
+  if (tracked && enabled && op->gradient != inherited && op->gradient != constant && !failed(cx)) {
+    tape_record(cx, call, results);
+  }
+  return results;
+}
+
+/* The gradient may need the values that the write is about to replace. */
+static void copy_inputs_under(mt_context *cx, mt_call *call, const mt_tensor *out) {
+  bool needs_values = call->op->saves != 0 || call->op->gradient == inherited;
+  for (int i = 0; i < call->input_count && out != NULL && needs_values; i++) {
+    if (call->inputs[i]->storage == out->storage) replace_input(call, i, CALL(cx, copy, call->inputs[i]));
+  }
+}
+
+static mt_results evaluate_then_write(mt_context *cx, mt_call *call, const mt_destination *to, bool tracked) {
+  for (int i = 0; i < 2 && tracked; i++) copy_inputs_under(cx, call, to->out[i]);
+  if (failed(cx)) return top_of_scope(cx, 0);
+  mt_results results = evaluate(cx, call, tracked);
+  for (int i = 0; i < results.count && i < 2; i++) {
+    mt_tensor *x = result_at(cx, results, i);
+    if (to->out[i] != NULL) check_destination(cx, call->op, to, i, &x->meta, call->device);
+  }
+  size_t scope = scope_open(cx);
+  for (int i = 0; i < results.count && i < 2; i++) {
+    if (to->out[i] == NULL || write_into(cx, to->out[i], result_at(cx, results, i)) != MT_OK) continue;
+    replace_result(cx, results, i, to->out[i]);
+  }
+  scope_close(cx, scope);
+  return results;
+}
+
+static mt_results run(mt_context *cx, const mt_request *request, mt_call *call) {
+  const mt_op *op = call->op;
+  if ((op->infer == NULL && op->compose == NULL)) fail(cx, "the op %s has no code yet", op->id);
+  if (failed(cx)) return top_of_scope(cx, 0);
+  mt_destination to = {{request->out[0], request->out[1]}, request->in_place};
+  if ((op->flags & OP_MUTATES) && op->infer != NULL) to = (mt_destination){{call->inputs[0], NULL}, true};
+
+  bool tracked = false;
+  for (int i = 0; i < call->input_count; i++) tracked |= tape_may_track(call->inputs[i]);
+  if (to.out[0] == NULL && to.out[1] == NULL) return evaluate(cx, call, tracked);
+  for (int i = 0; i < 2; i++) tracked |= to.out[i] != NULL && tape_may_track(to.out[i]);
+  tracked &= cx->grad_enabled;
+  if (op->infer != NULL && !tracked) return top_of_scope(cx, run_primitive(cx, call, &to));
+  return evaluate_then_write(cx, call, &to, tracked);
+}
+
+mt_results dispatch(mt_context *cx, const mt_request *request) {
+  if (failed(cx)) return top_of_scope(cx, 0);
+  if (cx->recorder != NULL && cx->depth == 0) return record_step(cx, request);
+  if (cx->tracer != NULL && (request->op->flags & OP_RANDOM)) trace_abandon(cx);
+  size_t scope = scope_open(cx);
+  bool enabled = cx->grad_enabled;
+  if (request->requires_grad) cx->grad_enabled = false;
+  cx->depth++;
+  mt_call call;
+  mt_results results = {scope, 0};
+  if (bind_arguments(cx, request, &call) == MT_OK) results = run(cx, request, &call);
+  cx->depth--;
+  cx->grad_enabled = enabled;
+  results = scope_close_keeping(cx, scope, failed(cx) ? 0 : results.count);
+  if (request->requires_grad && results.count == 1) tape_set_requires_grad(cx, result_at(cx, results, 0), true);
+  return failed(cx) ? scope_close_keeping(cx, scope, 0) : results;
+}
+
+mt_tensor *call_op(mt_context *cx, mt_op_index op, mt_tensor *out, int count, const mt_value *args) {
+  mt_request request = {.op = &op_table[op], .args = args, .arg_count = count, .out = {out, NULL}};
+  return result_at(cx, dispatch(cx, &request), 0);
+}
+
+mt_results call_op_for_all(mt_context *cx, mt_op_index op, int count, const mt_value *args) {
+  return dispatch(cx, &(mt_request){.op = &op_table[op], .args = args, .arg_count = count});
+}

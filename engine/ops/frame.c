@@ -1,0 +1,270 @@
+#include "ops/frame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ops/services.h"
+#include "program/program.h"
+
+void frame_begin(mt_frame *frame, mt_context *cx, mt_device *device, const mt_kernel *kernel, mt_layout layout,
+                 mt_dtype dtype, int input_count, int output_count) {
+  frame->kernel = kernel;
+  frame->layout = layout;
+  frame->count = input_count + output_count;
+  frame->site = (mt_launch_site){.cx = cx, .device = device};
+  frame->launch = (mt_launch){.size = sizeof(mt_launch),
+                              .inputs = frame->arrays,
+                              .outputs = frame->arrays + input_count,
+                              .input_count = input_count,
+                              .output_count = output_count,
+                              .dtype = dtype,
+                              .kernel_data = kernel->data,
+                              .device = device->state,
+                              .services = &engine_services,
+                              .engine = &frame->site};
+}
+
+/* An operand's place among the plan's inputs, the first of which an updating kernel does not get. */
+static int plan_input(const mt_plan *plan, int operand) { return operand + ((plan->op->flags & OP_UPDATES) ? 1 : 0); }
+
+static void set_cuts(mt_frame *frame, int operand, int second, int third) {
+  frame->cuts[operand][0] = second;
+  frame->cuts[operand][1] = third;
+}
+
+static void arrange_elementwise(mt_frame *frame, const mt_plan *plan) {
+  mt_meta together;
+  const mt_meta *domain = &plan->outputs[0];
+  if (frame->layout == LAYOUT_PAIRS) {
+    together.ndim = 0;
+    for (int i = 0; i < plan->input_count; i++) {
+      shape_broadcast(frame->site.cx, &together, plan->inputs[i]->ndim, plan->inputs[i]->shape);
+    }
+    domain = &together;
+  }
+  for (int i = 0; i < frame->launch.input_count; i++) region_broadcast(&frame->regions[i], 0, domain->ndim, domain->shape);
+}
+
+static void permute(mt_region *region, const int *order) {
+  mt_region before = *region;
+  for (int d = 0; d < region->ndim; d++) {
+    region->shape[d] = before.shape[order[d]];
+    region->strides[d] = before.strides[order[d]];
+  }
+}
+
+/* Sorts axes so that the region's longest strides come first, keeping the order of equal ones. */
+static void sort_by_stride(int *axes, int count, const mt_region *region) {
+  for (int i = 1; i < count; i++) {
+    int axis = axes[i];
+    int place = i;
+    for (; place > 0 && llabs(region->strides[axes[place - 1]]) < llabs(region->strides[axis]); place--) {
+      axes[place] = axes[place - 1];
+    }
+    axes[place] = axis;
+  }
+}
+
+/* The kept axes before the last reduced one are `outer`, and those after it `inner`. */
+static void arrange_reduction(mt_frame *frame, const mt_plan *plan) {
+  const mt_region *first = &frame->regions[0];
+  int ndim = first->ndim;
+  int inner_start = ndim;
+  while (inner_start > 0 && !(plan->axes >> (inner_start - 1) & 1)) inner_start--;
+  int order[MT_MAX_DIMS];
+  int outer_count = 0;
+  for (int d = 0; d < inner_start; d++) {
+    if (!(plan->axes >> d & 1)) order[outer_count++] = d;
+  }
+  for (int d = 0, next = outer_count; d < ndim; d++) {
+    if (d >= inner_start || (plan->axes >> d & 1)) order[next++] = d;
+  }
+  if (!(plan->op->flags & OP_ORDERED)) sort_by_stride(order + outer_count, inner_start - outer_count, first);
+  for (int i = 0; i < frame->count; i++) {
+    bool has_all_axes = frame->regions[i].ndim == ndim;
+    if (has_all_axes && ndim > 1) permute(&frame->regions[i], order);
+    set_cuts(frame, i, outer_count, has_all_axes ? inner_start : outer_count);
+  }
+}
+
+static void arrange_axis(mt_frame *frame, const mt_plan *plan) {
+  mt_meta domain = plan->outputs[0];
+  int axis = domain.ndim > 0 ? plan->axis : 0;
+  for (int i = 0; i < frame->count; i++) {
+    mt_region *region = &frame->regions[i];
+    if (i < frame->launch.input_count && domain.ndim > 0) {
+      int own_axis = axis - (domain.ndim - region->ndim);
+      domain.shape[axis] = own_axis >= 0 ? region->shape[own_axis] : 1;
+      region_broadcast(region, 0, domain.ndim, domain.shape);
+    }
+    set_cuts(frame, i, axis, axis < region->ndim ? axis + 1 : axis);
+  }
+}
+
+static int core_ndim(mt_core core) {
+  if (core == CORE_MATRIX) return 2;
+  return core == CORE_SCALAR ? 0 : 1;
+}
+
+static void arrange_matrices(mt_frame *frame, const mt_plan *plan) {
+  int batch = plan->outputs[0].ndim - core_ndim(plan->output_cores[0]);
+  frame->site.batch_ndim = batch;
+  frame->site.batch_shape = plan->outputs[0].shape;
+  for (int i = 0; i < frame->count; i++) {
+    int output = i - frame->launch.input_count;
+    mt_core core = output < 0 ? plan->input_cores[plan_input(plan, i)] : plan->output_cores[output];
+    if (output < 0) region_broadcast(&frame->regions[i], core_ndim(core), batch, plan->outputs[0].shape);
+    set_cuts(frame, i, batch, core == CORE_MATRIX || core == CORE_COLUMN ? batch + 1 : batch);
+  }
+}
+
+void frame_arrange(mt_frame *frame, const mt_plan *plan) {
+  frame->launch.attributes = plan->attributes;
+  switch (frame->layout) {
+  case LAYOUT_ELEMENTWISE:
+  case LAYOUT_PAIRS: arrange_elementwise(frame, plan); break;
+  case LAYOUT_REDUCTION: arrange_reduction(frame, plan); break;
+  case LAYOUT_AXIS: arrange_axis(frame, plan); break;
+  case LAYOUT_MATRICES: arrange_matrices(frame, plan); break;
+  default: break;
+  }
+}
+
+mt_dtype frame_dtype(const mt_frame *frame, const mt_plan *plan, int operand) {
+  if (frame->kernel->flags & MT_KERNEL_CONVERTS) return frame->regions[operand].dtype;
+  int output = operand - frame->launch.input_count;
+  mt_dtype dtype = output < 0 ? plan->input_dtypes[plan_input(plan, operand)] : plan->outputs[output].dtype;
+  return (plan->op->flags & OP_KEEPS_HALVES) ? dtype : dtype_widened(dtype);
+}
+
+/* The dimensions from `begin` up to `end` as one, if a single stride steps through them. */
+static bool merge(const mt_region *region, int begin, int end, int64_t *size, int64_t *stride) {
+  *size = 1;
+  for (int d = end - 1; d >= begin; d--) {
+    if (region->shape[d] == 1) continue;
+    if (*size == 1) *stride = region->strides[d];
+    if (region->strides[d] != *stride * *size) return false;
+    *size *= region->shape[d];
+  }
+  return true;
+}
+
+/* A group of one element gets the stride that it would have in a row-major array, so that such arrays look it. */
+static bool fold(const mt_region *region, const int cuts[2], int64_t shape[3], int64_t strides[3]) {
+  const int bounds[] = {0, cuts[0], cuts[1], region->ndim};
+  for (int group = 2; group >= 0; group--) {
+    strides[group] = group == 2 ? 1 : strides[group + 1] * shape[group + 1];
+    if (!merge(region, bounds[group], bounds[group + 1], &shape[group], &strides[group])) return false;
+  }
+  return true;
+}
+
+static bool is_host_scalar(const mt_frame *frame, int operand) {
+  const mt_region *region = &frame->regions[operand];
+  return operand < frame->launch.input_count && region_device(region) != frame->site.device &&
+         region_device(region)->host_addressable && region_uniform(region);
+}
+
+bool frame_takes(const mt_frame *frame, const mt_plan *plan, int operand) {
+  const mt_region *region = &frame->regions[operand];
+  uint32_t flags = frame->kernel->flags;
+  if (region->storage->misaligned || region->dtype != frame_dtype(frame, plan, operand)) return false;
+  if (region_device(region) != frame->site.device) return (flags & MT_KERNEL_HOST_SCALARS) && is_host_scalar(frame, operand);
+  if (!(flags & MT_KERNEL_STRIDED)) return region_contiguous(region);
+  int64_t shape[3];
+  int64_t strides[3];
+  return frame->layout < LAYOUT_REDUCTION || fold(region, frame->cuts[operand], shape, strides);
+}
+
+/* Gives regions of one shape the fewest dimensions that they can share, in the memory order of `leader`. */
+static void coalesce(mt_region *regions, int count, const mt_region *leader) {
+  int order[MT_MAX_DIMS];
+  int ndim = leader->ndim;
+  bool sorted = true;
+  for (int d = 0; d < ndim; d++) {
+    order[d] = d;
+    sorted &= d == 0 || llabs(leader->strides[d - 1]) >= llabs(leader->strides[d]);
+  }
+  if (!sorted) sort_by_stride(order, ndim, leader);
+  for (int i = 0; i < count && !sorted; i++) permute(&regions[i], order);
+  int kept = 0;
+  for (int d = 0; d < ndim; d++) {
+    int64_t size = leader->shape[d];
+    if (size == 1) continue;
+    bool joins = kept > 0;
+    for (int i = 0; i < count && joins; i++) joins = regions[i].strides[kept - 1] == regions[i].strides[d] * size;
+    if (!joins) kept++;
+    for (int i = 0; i < count; i++) {
+      regions[i].shape[kept - 1] = joins ? regions[i].shape[kept - 1] * size : size;
+      regions[i].strides[kept - 1] = regions[i].strides[d];
+    }
+  }
+  for (int i = 0; i < count; i++) regions[i].ndim = kept;
+}
+
+void frame_finish(mt_frame *frame) {
+  int inputs = frame->launch.input_count;
+  if (frame->layout == LAYOUT_ELEMENTWISE) coalesce(frame->regions, frame->count, &frame->regions[inputs]);
+  if (frame->layout == LAYOUT_PAIRS) coalesce(frame->regions, inputs, &frame->regions[0]);
+  for (int i = 0; i < frame->count; i++) {
+    mt_region *region = &frame->regions[i];
+    if (frame->layout >= LAYOUT_REDUCTION) {
+      int64_t shape[3];
+      int64_t strides[3];
+      fold(region, frame->cuts[i], shape, strides);
+      memcpy(region->shape, shape, sizeof shape);
+      memcpy(region->strides, strides, sizeof strides);
+      region->ndim = 3;
+    } else if (region->ndim == 0) {
+      region->shape[0] = region->strides[0] = region->ndim = 1;
+    }
+    bool host_scalar = is_host_scalar(frame, i);
+    for (int d = 0; d < region->ndim && host_scalar; d++) region->strides[d] = 0;
+    frame->arrays[i] = (mt_array){.data = region->storage->data != NULL ? region_data(region) : NULL,
+                                  .shape = region->shape,
+                                  .strides = region->strides,
+                                  .ndim = region->ndim,
+                                  .dtype = region->dtype,
+                                  .flags = host_scalar ? MT_ARRAY_HOST_SCALAR : 0};
+  }
+}
+
+mt_status frame_launch(mt_frame *frame) {
+  mt_context *cx = frame->site.cx;
+  if (cx->tracer != NULL) trace_launch(cx, frame);
+  return failed(cx) ? cx->status : launch_kernel(frame->kernel, &frame->launch);
+}
+
+static const int64_t *keep_numbers(int64_t **next, const int64_t *numbers, int count) {
+  int64_t *kept = *next;
+  for (int i = 0; i < count; i++) kept[i] = numbers[i];
+  *next += count;
+  return kept;
+}
+
+mt_prepared *frame_keep(const mt_frame *frame) {
+  size_t numbers = (size_t)frame->site.batch_ndim;
+  for (int i = 0; i < frame->count; i++) numbers += 2 * (size_t)frame->arrays[i].ndim;
+  size_t bytes = sizeof(mt_prepared) + (size_t)frame->count * sizeof(mt_array) + numbers * sizeof(int64_t);
+  mt_prepared *prepared = host_allocate(frame->site.cx, bytes);
+  if (prepared == NULL) return NULL;
+  *prepared = (mt_prepared){.kernel = frame->kernel, .launch = frame->launch, .site = frame->site, .bytes = bytes};
+  if (frame->launch.attributes != NULL) memcpy(prepared->attributes, frame->launch.attributes, sizeof prepared->attributes);
+  prepared->launch.attributes = prepared->attributes;
+  prepared->launch.inputs = prepared->arrays;
+  prepared->launch.outputs = prepared->arrays + frame->launch.input_count;
+  prepared->launch.engine = &prepared->site;
+  int64_t *next = (int64_t *)(prepared->arrays + frame->count);
+  prepared->site.batch_shape = keep_numbers(&next, frame->site.batch_shape, frame->site.batch_ndim);
+  for (int i = 0; i < frame->count; i++) {
+    mt_array *array = &prepared->arrays[i];
+    *array = frame->arrays[i];
+    array->shape = keep_numbers(&next, array->shape, array->ndim);
+    array->strides = keep_numbers(&next, array->strides, array->ndim);
+  }
+  return prepared;
+}
+
+void prepared_free(mt_context *cx, mt_prepared *prepared) {
+  if (prepared != NULL) host_release(cx, prepared, prepared->bytes);
+}

@@ -1,0 +1,172 @@
+#include "ops/primitive.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "composite/compose.h"
+#include "ops/transfer.h"
+
+mt_status make_plan(mt_context *cx, const mt_call *call, mt_plan *plan) {
+  if (call->input_count > MAX_INPUTS) return fail(cx, "takes at most %d tensors", MAX_INPUTS);
+  plan->op = call->op;
+  plan->signature = call->signature;
+  plan->args = call->args;
+  plan->input_count = call->input_count;
+  plan->dtype = call->dtype;
+  for (int i = 0; i < call->input_count; i++) {
+    plan->inputs[i] = &call->inputs[i]->meta;
+    plan->input_dtypes[i] = PLAN_DTYPE;
+    if (call->masks >> i & 1) plan->input_dtypes[i] = MT_BOOL;
+    if (call->indices >> i & 1) plan->input_dtypes[i] = MT_INT64;
+  }
+  memset(plan->input_cores, 0, sizeof plan->input_cores);
+  memset(plan->output_cores, 0, sizeof plan->output_cores);
+  memset(plan->attributes, 0, sizeof plan->attributes);
+  plan->output_count = 0;
+  plan->axis = 0;
+  plan->axes = 0;
+  call->op->infer(cx, plan);
+  for (int i = 0; i < call->input_count; i++) {
+    if (plan->input_dtypes[i] == PLAN_DTYPE) plan->input_dtypes[i] = plan->dtype;
+  }
+  return cx->status;
+}
+
+mt_status begin_planned_frame(mt_context *cx, mt_frame *frame, const mt_plan *plan, mt_device *device) {
+  const mt_op *op = plan->op;
+  mt_dtype dtype = (op->flags & OP_KEEPS_HALVES) ? plan->dtype : dtype_widened(plan->dtype);
+  for (;; device = cx->cpu) {
+    mt_kernel_slot *slot = op_kernel(cx, op, device);
+    if (slot == NULL) return cx->status;
+    if (slot->kernel != NULL && dtype_in(dtype, slot->kernel->dtypes)) {
+      int inputs = plan->input_count - ((op->flags & OP_UPDATES) ? 1 : 0);
+      frame_begin(frame, cx, device, slot->kernel, op->layout, dtype, inputs, plan->output_count);
+      return MT_OK;
+    }
+    if (device == cx->cpu) return fail(cx, "the CPU has no kernel for %s in %s", op->id, dtype_name(dtype));
+    warn_of_fallback(cx, op, device, slot, dtype);
+  }
+}
+
+/* Replaces an operand with a copy that the kernel can take. One element on the host stays one, if that will do. */
+static mt_status stage_input(mt_context *cx, mt_frame *frame, const mt_plan *plan, int operand) {
+  mt_region *region = &frame->regions[operand];
+  mt_region source = *region;
+  mt_device *device = frame->site.device;
+  bool once = (frame->kernel->flags & MT_KERNEL_STRIDED) && region_uniform(region);
+  if (once) source.ndim = 0;
+  if (once && (frame->kernel->flags & MT_KERNEL_HOST_SCALARS) && region_device(region) == cx->cpu) device = cx->cpu;
+  mt_region staged;
+  if (new_region(cx, &staged, &source, device, frame_dtype(frame, plan, operand)) != MT_OK) return cx->status;
+  if (copy_region(cx, &staged, &source) != MT_OK) return cx->status;
+  region_broadcast(&staged, 0, region->ndim, region->shape);
+  *region = staged;
+  return MT_OK;
+}
+
+static bool overwrites_an_input(const mt_frame *frame, const mt_region *output) {
+  for (int i = 0; i < frame->launch.input_count; i++) {
+    const mt_region *input = &frame->regions[i];
+    if (!regions_overlap(output, input)) continue;
+    if (!(frame->kernel->flags & MT_KERNEL_IN_PLACE) || !regions_coincide(output, input)) return true;
+  }
+  return false;
+}
+
+/* Whatever the kernel cannot take as it is (strides, dtype, device, an overlap) goes by way of a temporary. */
+static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *const *inputs,
+                         mt_tensor *const *outputs) {
+  mt_frame frame;
+  if (begin_planned_frame(cx, &frame, plan, device) != MT_OK) return cx->status;
+  int input_count = frame.launch.input_count;
+  bool updates = (plan->op->flags & OP_UPDATES) != 0;
+  for (int i = 0; i < frame.count; i++) {
+    region_of(&frame.regions[i], i < input_count ? inputs[i + updates] : outputs[i - input_count]);
+  }
+  frame_arrange(&frame, plan);
+  for (int i = 0; i < input_count; i++) {
+    if (!frame_takes(&frame, plan, i) && stage_input(cx, &frame, plan, i) != MT_OK) return cx->status;
+  }
+
+  mt_region targets[MAX_OUTPUTS];
+  mt_region staged[MAX_OUTPUTS];
+  bool is_staged[MAX_OUTPUTS] = {false};
+  for (int o = 0; o < plan->output_count; o++) {
+    mt_region *region = &frame.regions[input_count + o];
+    is_staged[o] = !frame_takes(&frame, plan, input_count + o) || overwrites_an_input(&frame, region);
+    if (!is_staged[o]) continue;
+    targets[o] = *region;
+    mt_dtype dtype = frame_dtype(&frame, plan, input_count + o);
+    if (new_region(cx, &staged[o], region, frame.site.device, dtype) != MT_OK) return cx->status;
+    *region = staged[o];
+  }
+  if (updates) {
+    mt_region first;
+    region_of(&first, inputs[0]);
+    region_broadcast(&first, 0, outputs[0]->ndim, outputs[0]->shape);
+    if (copy_region(cx, &frame.regions[input_count], &first) != MT_OK) return cx->status;
+  }
+
+  frame_finish(&frame);
+  frame_launch(&frame);
+  for (int o = 0; o < plan->output_count; o++) {
+    if (is_staged[o]) copy_region(cx, &targets[o], &staged[o]);
+  }
+  return cx->status;
+}
+
+static mt_tensor *filling(mt_context *cx, mt_fill fill, const mt_tensor *output) {
+  static const double values[] = {[FILL_ZERO] = 0, [FILL_ONE] = 1, [FILL_NAN] = NAN, [FILL_MINUS_INFINITY] = -INFINITY};
+  if (fill != FILL_IDENTITY) return new_scalar(cx, output->dtype, scalar_real(values[fill]));
+  return CALL(cx, eye, tensor_dim(output, -2), tensor_dim(output, -1), 0, output->dtype, tensor_device(output));
+}
+
+static bool any_empty(int count, mt_tensor *const *tensors) {
+  for (int i = 0; i < count; i++) {
+    if (meta_empty(&tensors[i]->meta)) return true;
+  }
+  return false;
+}
+
+/* The empty rule, which is why no kernel on any device ever sees an empty tensor. Returns whether it applied. */
+static bool apply_empty_rule(mt_context *cx, const mt_plan *plan, mt_tensor *const *inputs, mt_tensor *const *outputs) {
+  if (!any_empty(plan->input_count, inputs) && !any_empty(plan->output_count, outputs)) return false;
+  for (int o = 0; o < plan->output_count; o++) {
+    if (meta_empty(&outputs[o]->meta)) continue;
+    bool keeps = o == 0 && (plan->op->flags & OP_UPDATES);
+    copy_elements(cx, outputs[o], keeps ? inputs[0] : filling(cx, plan->op->empty[o], outputs[o]));
+  }
+  return true;
+}
+
+int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to) {
+  mt_plan plan;
+  if (make_plan(cx, call, &plan) != MT_OK) return 0;
+
+  /* A number takes its dtype before anything is computed, and is refused here if that cannot hold it. */
+  mt_tensor *inputs[MAX_INPUTS];
+  for (int i = 0; i < plan.input_count; i++) {
+    mt_tensor *x = call->inputs[i];
+    bool converts = x->weak && x->dtype != plan.input_dtypes[i] && plan.input_dtypes[i] != MT_BOOL;
+    inputs[i] = converts ? as_dtype(cx, x, plan.input_dtypes[i]) : x;
+  }
+
+  mt_tensor *outputs[MAX_OUTPUTS];
+  bool is_given[MAX_OUTPUTS];
+  for (int o = 0; o < plan.output_count; o++) {
+    is_given[o] = to != NULL && o < 2 && to->out[o] != NULL;
+    if (is_given[o]) check_destination(cx, call->op, to, o, &plan.outputs[o], call->device);
+    outputs[o] = is_given[o] ? scope_adopt(cx, tensor_retain(to->out[o])) : new_tensor(cx, call->device, &plan.outputs[o]);
+  }
+  if (failed(cx)) return 0;
+  for (int o = 0; o < plan.output_count; o++) {
+    if (is_given[o]) note_write(outputs[o]);
+  }
+
+  size_t scope = scope_open(cx);
+  if (!call->device->is_meta && !apply_empty_rule(cx, &plan, inputs, outputs)) {
+    execute(cx, &plan, call->device, inputs, outputs);
+  }
+  scope_close(cx, scope);
+  return plan.output_count;
+}

@@ -1,0 +1,16 @@
+/* Running a primitive: plan, outputs, the empty rule, then the kernel. */
+#ifndef MT_OPS_PRIMITIVE_H
+#define MT_OPS_PRIMITIVE_H
+
+#include "ops/frame.h"
+#include "ops/write.h"
+
+/* Runs the op's infermeta. It allocates nothing, and resolves PLAN_DTYPE. */
+mt_status make_plan(mt_context *cx, const mt_call *call, mt_plan *plan);
+/* Begins a frame with the kernel that will run, on `device` or else on the CPU. */
+mt_status begin_planned_frame(mt_context *cx, mt_frame *frame, const mt_plan *plan, mt_device *device);
+
+/* Leaves the results on top of the scope, and returns how many. `to` may be NULL. */
+int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to);
+
+#endif

@@ -1,0 +1,280 @@
+/* The one parser that reads any op's arguments from Lua, by its signature. */
+#include <limits.h>
+#include <string.h>
+
+#include "invocation.h"
+
+/* The options that an op's flags add to its parameters. */
+enum { OPTION_OUT = MAX_PARAMETERS, OPTION_SECOND_OUT, OPTION_AS_TENSOR, OPTION_REQUIRES_GRAD, OPTION_COUNT };
+
+void begin_invocation(lua_State *L, binding *b, invocation *call, const mt_op *op, const char *name) {
+  call->b = b;
+  call->name = name;
+  call->op = op;
+  call->signature = op_signature(b->cx, op);
+  if (call->signature == NULL && retry_after_collecting(L, b, scope_open(b->cx), b->cx->writes)) {
+    call->signature = op_signature(b->cx, op);
+  }
+  if (call->signature == NULL) {
+    finish_call(L, b, scope_open(b->cx), name);
+    __builtin_unreachable();
+  }
+  for (int i = 0; i < call->signature->count; i++) {
+    call->args[i].kind = VALUE_NONE;
+    call->boxes[i] = NULL;
+    call->lists[i] = NULL;
+  }
+  call->out[0] = call->out[1] = NULL;
+  call->out_index[0] = call->out_index[1] = 0;
+  call->in_place = call->requires_grad = call->as_boolean = false;
+  call->ints_used = 0;
+}
+
+static bool read_number(lua_State *L, int index, mt_value *value) {
+  if (lua_type(L, index) != LUA_TNUMBER) return false;
+  *value = lua_isinteger(L, index) ? value_int(lua_tointeger(L, index)) : value_real(lua_tonumber(L, index));
+  return true;
+}
+
+static void read_tensor(lua_State *L, invocation *call, int parameter, int index) {
+  if (read_number(L, index, &call->args[parameter])) return;
+  call->boxes[parameter] = check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
+}
+
+/* The boxes, and after them room for their tensors. */
+static tensor_box **push_tensor_list(lua_State *L, invocation *call, int parameter, lua_Integer count) {
+  if (count > INT_MAX / 2) raise_error(L, call->name, "%s is too long a list", call->signature->parameters[parameter].name);
+  call->lists[parameter] = new_userdata(L, 2 * (size_t)count * sizeof(void *));
+  call->args[parameter] = value_tensors((int)count, (mt_tensor **)(call->lists[parameter] + count));
+  return call->lists[parameter];
+}
+
+void read_spread_tensors(lua_State *L, invocation *call, int parameter, int first, int count) {
+  tensor_box **boxes = push_tensor_list(L, call, parameter, count);
+  const char *name = call->signature->parameters[parameter].name;
+  for (int i = 0; i < count; i++) boxes[i] = check_operand_box(L, call->b, first + i, call->name, name);
+}
+
+static void read_tensor_list(lua_State *L, invocation *call, int parameter, int index) {
+  const char *name = call->signature->parameters[parameter].name;
+  if (!lua_istable(L, index)) raise_error(L, call->name, "%s must be a list of tensors, not %s", name, describe_value(L, index));
+  lua_Integer count = check_list(L, index, call->name, name);
+  tensor_box **boxes = push_tensor_list(L, call, parameter, count);
+  /* A finalizer could take a tensor out of the user's list, so they are held in another. */
+  lua_createtable(L, (int)count, 0);
+  for (lua_Integer i = 1; i <= count; i++) {
+    lua_rawgeti(L, index, i);
+    boxes[i - 1] = to_box(L, call->b, -1, call->name);
+    if (boxes[i - 1] == NULL) {
+      const char *item_name = lua_pushfstring(L, "%s[%I]", name, i);
+      boxes[i - 1] = check_operand_box(L, call->b, -2, call->name, item_name);
+      lua_pop(L, 1);
+    }
+    lua_rawseti(L, -2, i);
+  }
+}
+
+static int64_t *room_for_ints(lua_State *L, invocation *call, const char *name, lua_Integer rows, lua_Integer columns) {
+  if (rows > INT_MAX / 16 || columns > INT_MAX / 16 || rows * columns > INT_MAX / 16) raise_error(L, call->name, "%s is too long a list", name);
+  if (rows * columns > INVOCATION_INTS - call->ints_used) return new_userdata(L, (size_t)(rows * columns) * sizeof(int64_t));
+  call->ints_used += (int)(rows * columns);
+  return call->ints + call->ints_used - rows * columns;
+}
+
+static void read_row(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer count, int64_t *ints) {
+  bool may_be_name = p->type != PARAMETER_AXES;
+  for (lua_Integer i = 1; i <= count; i++) {
+    lua_rawgeti(L, index, i);
+    ints[i - 1] = check_list_item(L, call->b, -1, call->name, p->name, may_be_name);
+    lua_pop(L, 1);
+  }
+}
+
+static mt_value read_rows(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer rows, lua_Integer columns) {
+  int64_t *ints = room_for_ints(L, call, p->name, rows, columns);
+  for (lua_Integer i = 0; i < rows; i++) {
+    if (lua_rawgeti(L, index, i + 1) != LUA_TTABLE || check_list(L, -1, call->name, p->name) != columns) {
+      raise_error(L, call->name, "%s is ragged: %s[%I] is not a list of %I", p->name, p->name, i + 1, columns);
+    }
+    read_row(L, call, p, lua_gettop(L), columns, ints + i * columns);
+    lua_pop(L, 1);
+  }
+  mt_value value = value_ints((int)(rows * columns), ints);
+  value.columns = (int)columns;
+  return value;
+}
+
+static mt_value read_ints(lua_State *L, invocation *call, const mt_parameter *p, int index) {
+  if (lua_type(L, index) == LUA_TNUMBER) return value_int(check_list_item(L, call->b, index, call->name, p->name, false));
+  if (!lua_istable(L, index)) {
+    raise_error(L, call->name, "%s must be a whole number or a list of them, not %s", p->name, describe_value(L, index));
+  }
+  lua_Integer count = check_list(L, index, call->name, p->name);
+  if (p->type == PARAMETER_INT_TABLE) {
+    lua_Integer columns = lua_rawgeti(L, index, 1) == LUA_TTABLE ? (lua_Integer)lua_rawlen(L, -1) : -1;
+    lua_pop(L, 1);
+    if (columns >= 0) return read_rows(L, call, p, index, count, columns);
+  }
+  int64_t *ints = room_for_ints(L, call, p->name, count, 1);
+  read_row(L, call, p, index, count, ints);
+  return value_ints((int)count, ints);
+}
+
+/* A number, or for some types a tensor that holds one, or a string. */
+static void read_quantity(lua_State *L, invocation *call, int parameter, int index) {
+  const mt_parameter *p = &call->signature->parameters[parameter];
+  mt_value *value = &call->args[parameter];
+  if (read_number(L, index, value)) {
+    if (value->kind == VALUE_INT && !dim_known(value->integer)) {
+      if (p->type == PARAMETER_NUMBER || p->type == PARAMETER_INT) value->kind = VALUE_NONE;
+      *value = given(*value) ? value_real((double)value->integer) : value_int(DIM_LOWEST_KNOWN);
+    }
+    return;
+  }
+  bool takes_name = p->type == PARAMETER_SIZE || p->type == PARAMETER_INT || p->type == PARAMETER_NUMBER;
+  if (lua_type(L, index) == LUA_TSTRING && p->type == PARAMETER_ORDER) {
+    *value = value_string(check_text(L, index, call->name, p->name));
+  } else if (lua_type(L, index) == LUA_TSTRING && takes_name && (p->type == PARAMETER_SIZE || call->b->cx->recorder != NULL)) {
+    *value = value_int(check_list_item(L, call->b, index, call->name, p->name, true));
+  } else if (p->type == PARAMETER_AXIS || (call->boxes[parameter] = to_box(L, call->b, index, call->name)) == NULL) {
+    raise_error(L, call->name, "%s must be a number, not %s", p->name, describe_value(L, index));
+  }
+}
+
+void read_argument(lua_State *L, invocation *call, int parameter, int index) {
+  const mt_parameter *p = &call->signature->parameters[parameter];
+  switch (p->type) {
+  case PARAMETER_TENSOR_OR_INT:
+    if (lua_type(L, index) == LUA_TNUMBER) {
+      read_quantity(L, call, parameter, index);
+      break;
+    }
+    /* fall through */
+  case PARAMETER_TENSOR:
+  case PARAMETER_MASK:
+  case PARAMETER_INDICES: read_tensor(L, call, parameter, index); break;
+  case PARAMETER_TENSORS:
+  case PARAMETER_VARIADIC: read_tensor_list(L, call, parameter, index); break;
+  case PARAMETER_AXES:
+  case PARAMETER_INTS:
+  case PARAMETER_SHAPE:
+  case PARAMETER_NEW_SHAPE:
+  case PARAMETER_INT_TABLE: call->args[parameter] = read_ints(L, call, p, index); break;
+  case PARAMETER_BOOL: call->args[parameter] = value_bool(check_flag(L, index, call->name, p->name)); break;
+  case PARAMETER_DTYPE: call->args[parameter] = value_dtype(check_dtype_name(L, call->b, index, call->name, p->name)); break;
+  case PARAMETER_STRING:
+  case PARAMETER_DEVICE:
+  case PARAMETER_CHOICE: call->args[parameter] = value_string(check_text(L, index, call->name, p->name)); break;
+  default: read_quantity(L, call, parameter, index);
+  }
+}
+
+static bool takes_table(const mt_parameter *p) {
+  return p->type <= PARAMETER_TENSOR_OR_INT || (p->type >= PARAMETER_AXES && p->type <= PARAMETER_INT_TABLE);
+}
+
+/* Whether the last argument, a table, holds options and not data. */
+static bool ends_with_options(lua_State *L, const invocation *call, int last) {
+  if (last == 0 || !lua_istable(L, last) || lua_rawlen(L, last) > 0) return false;
+  lua_pushnil(L);
+  if (lua_next(L, last)) {
+    lua_pop(L, 2);
+    return true;
+  }
+  const mt_signature *signature = call->signature;
+  if (last > signature->positional_count) return true;
+  const mt_parameter *p = &signature->parameters[last - 1];
+  if (!takes_table(p)) return true;
+  if (!p->optional) return false;
+  raise_error(L, call->name, "an empty table could be either an empty %s or no options; write {%s = {}}, or leave it out", p->name, p->name);
+}
+
+/* Leaves each option's value on the stack, and notes where. */
+static void place_options(lua_State *L, const invocation *call, int table, int *places) {
+  const mt_op *op = call->op;
+  const char *names[OPTION_COUNT + 1];
+  int slots[OPTION_COUNT];
+  int count = 0;
+  for (int i = 0; i < call->signature->count; i++) {
+    const mt_parameter *p = &call->signature->parameters[i];
+    if (!p->optional && p->type <= PARAMETER_VARIADIC) continue;
+    names[count] = p->name;
+    slots[count++] = i;
+  }
+  bool has_out = (op->flags & OP_OUT) && !call->in_place;
+  const char *extras[] = {has_out ? "out" : NULL, op->second_out, (op->flags & OP_TRUTH) ? "as_tensor" : NULL,
+                          (op->flags & OP_CREATES) ? "requires_grad" : NULL};
+  for (int i = 0; i < COUNT_OF(extras); i++) {
+    names[count] = extras[i];
+    slots[count] = OPTION_OUT + i;
+    count += extras[i] != NULL;
+  }
+  names[count] = NULL;
+  for (lua_pushnil(L); lua_next(L, table); lua_insert(L, -2)) {
+    int option = option_index(L, -2, call->name, names);
+    if (places[slots[option]] != 0) raise_error(L, call->name, "%s is given twice, by position and by name", names[option]);
+    places[slots[option]] = lua_gettop(L) - 1;
+  }
+}
+
+/* The functions that store data read their table in the dtype that it will have, so that nothing is rounded on the
+ * way, and an error can name the place. */
+static void read_data_to_store(lua_State *L, invocation *call, int *places) {
+  int index = call->op->index;
+  if (index != OP_tensor && index != OP_asarray && index != OP_full) return;
+  int data = index == OP_full ? 1 : 0;
+  int dtype = data + 1;
+  if (places[data] == 0 || (places[dtype] == 0 && !call->requires_grad)) return;
+  mt_dtype stored = places[dtype] != 0 ? check_dtype_name(L, call->b, places[dtype], call->name, "dtype") : MT_FLOAT64;
+  check_data_box(L, call->b, places[data], call->name, call->signature->parameters[data].name, stored);
+}
+
+static void read_flag_options(lua_State *L, invocation *call, const int *places) {
+  for (int i = 0; i < 2; i++) {
+    int index = places[OPTION_OUT + i];
+    if (index == 0) continue;
+    call->out[i] = check_box(L, call->b, index, call->name, i == 0 ? "out" : call->op->second_out);
+    call->out_index[i] = index;
+  }
+  if (call->in_place || (call->op->flags & OP_MUTATES)) {
+    tensor_box *box = check_box(L, call->b, 1, call->name, call->signature->parameters[0].name);
+    if (call->in_place) call->out[0] = box;
+    call->out_index[0] = 1;
+  }
+  int index = places[OPTION_REQUIRES_GRAD];
+  call->requires_grad = index != 0 && check_flag(L, index, call->name, "requires_grad");
+  index = places[OPTION_AS_TENSOR];
+  bool as_tensor = index != 0 && check_flag(L, index, call->name, "as_tensor");
+  call->as_boolean = (call->op->flags & OP_TRUTH) && !as_tensor && call->out[0] == NULL;
+}
+
+static bool keeps_a_shape(const invocation *call, int parameter) {
+  const mt_parameter *p = &call->signature->parameters[parameter];
+  return p->type == PARAMETER_AXES || (strcmp(p->name, "keepdims") == 0 && call->args[parameter].boolean);
+}
+
+void read_arguments(lua_State *L, invocation *call) {
+  const mt_signature *signature = call->signature;
+  int count = lua_gettop(L);
+  luaL_checkstack(L, 4 * OPTION_COUNT, NULL);
+  int options = ends_with_options(L, call, count) ? count-- : 0;
+  int last = signature->positional_count - 1;
+  bool variadic = last >= 0 && signature->parameters[last].type == PARAMETER_VARIADIC;
+  while (count > signature->positional_count && !variadic && lua_isnil(L, count)) count--;
+  if (count > signature->positional_count && !variadic) {
+    raise_error(L, call->name, "takes at most %d argument%s by position, not %d%s", signature->positional_count,
+                signature->positional_count == 1 ? "" : "s", count,
+                signature->count > signature->positional_count ? "; the others go by name, in a last table" : "");
+  }
+  int places[OPTION_COUNT] = {0};
+  for (int i = 0; i < count && i < (variadic ? last : last + 1); i++) places[i] = lua_isnil(L, i + 1) ? 0 : i + 1;
+  if (options != 0) place_options(L, call, options, places);
+  read_flag_options(L, call, places);
+  read_data_to_store(L, call, places);
+  for (int i = 0; i < signature->count; i++) {
+    if (places[i] == 0) continue;
+    read_argument(L, call, i, places[i]);
+    if (call->as_boolean && keeps_a_shape(call, i)) call->as_boolean = false;
+  }
+  if (variadic) read_spread_tensors(L, call, last, last + 1, count > last ? count - last : 0);
+}

@@ -1,0 +1,143 @@
+/* What the files of the Lua binding share.
+ *
+ * Lua raises errors by jumping, and may run a script's finalizers whenever it allocates; those can free any tensor.
+ * So a function here works in three parts:
+ *   1. all that can raise or allocate in Lua: read the arguments as boxes, and push a box for the result;
+ *   2. `unbox`, and then the engine, with no call into Lua;
+ *   3. `finish_call`, which closes the scope and raises the engine's error, if any.
+ * Tables are read raw, so that no metamethod runs. `run_guarded` and `push_results` serve what does not fit that. */
+#ifndef MT_LUA_BINDING_H
+#define MT_LUA_BINDING_H
+
+#include "io/print.h"
+#include "lua_version.h"
+#include "ops/call.h"
+
+/* One for each Lua state. It is the first upvalue of each function that add_functions and the like register. */
+typedef struct binding {
+  mt_context *cx; /* NULL once the state is closing */
+  const void *box_metatable, *small_metatable;
+  const void *out_name; /* the interned string "out" */
+  int module_reference, members_reference, box_reference, small_reference; /* in the registry */
+  bool paces_collector;
+  size_t bytes_at_step, bytes_at_collection;
+  mt_print_options print_options;
+} binding;
+
+typedef struct binding_options {
+  bool without_files;
+  bool without_pacing;
+} binding_options;
+
+/* Pushes the module. The first call in a state makes its binding, on `cx` or else on a context of its own; later ones
+ * give the same module. Both arguments may be NULL. */
+binding *binding_open(lua_State *L, mt_context *cx, const binding_options *options);
+/* The state's binding; NULL if the module is not open in it. */
+binding *binding_find(lua_State *L);
+/* The running function's. It raises if the state is closing. */
+binding *binding_of(lua_State *L);
+MT_EXPORT int luaopen_moontensor(lua_State *L);
+
+/* Registering. A field's functions find the tensor at 1, and `set` finds the value at 3. */
+typedef struct tensor_field {
+  const char *name;
+  lua_CFunction get, set;
+} tensor_field;
+void add_functions(lua_State *L, binding *b, const luaL_Reg *functions);
+void add_methods(lua_State *L, binding *b, const luaL_Reg *methods);
+void add_metamethods(lua_State *L, binding *b, const luaL_Reg *metamethods);
+void add_fields(lua_State *L, binding *b, const tensor_field *fields); /* a static list that ends with no name */
+void add_op_functions(lua_State *L, binding *b, const mt_op *op);
+
+/* The parts of the module, each in the file of that name. */
+void open_functions(lua_State *L, binding *b);
+void open_indexing(lua_State *L, binding *b);
+void open_elements(lua_State *L, binding *b);
+void open_fields(lua_State *L, binding *b);
+void open_dtypes(lua_State *L, binding *b);
+void open_settings(lua_State *L, binding *b);
+int open_internal(lua_State *L);
+__attribute__((weak)) void open_programs(lua_State *L, binding *b);
+__attribute__((weak)) void open_printing(lua_State *L, binding *b);
+__attribute__((weak)) void open_gradients(lua_State *L, binding *b);
+__attribute__((weak)) void open_devices(lua_State *L, binding *b);
+__attribute__((weak)) void open_files(lua_State *L, binding *b);
+
+/* Tensors (handles.c). A box is a userdata that holds a reference, or NULL once it has been freed. */
+typedef struct tensor_box {
+  mt_tensor *tensor;
+} tensor_box;
+
+bool is_tensor(lua_State *L, const binding *b, int index);
+/* The box of the tensor at `index`, or NULL if that is no tensor. It lives as long as that value does. */
+tensor_box *to_box(lua_State *L, binding *b, int index, const char *function);
+/* The same, but it raises "<function>: <argument> must be a tensor, not ...". */
+tensor_box *check_box(lua_State *L, binding *b, int index, const char *function, const char *argument);
+/* Takes a number, a boolean or a table too, and replaces it on the stack with a weak tensor (tables.c). */
+tensor_box *check_operand_box(lua_State *L, binding *b, int index, const char *function, const char *argument);
+/* The same, storing a table's numbers straight into `dtype`, which must hold them. */
+tensor_box *check_data_box(lua_State *L, binding *b, int index, const char *function, const char *argument, mt_dtype dtype);
+/* Pushes a box with a new tensor on the CPU, its elements unset. */
+tensor_box *push_new_tensor(lua_State *L, binding *b, const mt_meta *meta, const char *function);
+/* Pushes an empty box. */
+tensor_box *push_box(lua_State *L, binding *b);
+/* The box's tensor, borrowed. If it was freed, the context fails and this is a harmless stand-in. */
+mt_tensor *unbox(mt_context *cx, const tensor_box *box, const char *argument);
+/* Puts a new reference in an empty box, unless the context has failed. */
+void fill_box(mt_context *cx, tensor_box *box, mt_tensor *x);
+
+/* Calls (calls.c). */
+
+/* Closes the scope, passes on warnings, paces the collector, and raises "<function>: <message>" if the context has
+ * failed, which it then has no more. */
+void finish_call(lua_State *L, binding *b, size_t scope, const char *function);
+/* After a call that failed for want of memory and changed nothing, collects garbage, clears the error and gives true:
+ * the caller then tries once more, from `unbox` on. `writes` is cx->writes from before the call. */
+bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t writes);
+/* Runs `push(L, data)` so that a Lua error in it closes the scope on its way out, and returns what it returned. For
+ * turning what lies in the scope into Lua values; finish_call follows. It does nothing if the context has failed. */
+int run_guarded(lua_State *L, binding *b, size_t scope, int (*push)(lua_State *L, void *data), void *data);
+/* Pushes the results, or one list of them, in that way, and returns how many values it pushed. */
+int push_results(lua_State *L, binding *b, size_t scope, mt_results results, bool as_list);
+
+/* The tensor at 1 by the key at 2, which is no member's name; the value to write is at 3 (indexing.c). */
+int read_by_key(lua_State *L, binding *b);
+void write_by_key(lua_State *L, binding *b);
+
+/* Arguments (options.c). */
+
+/* Raises "<function>: <text>". The format is lua_pushfstring's. */
+_Noreturn void raise_error(lua_State *L, const char *function, const char *format, ...);
+/* "a string", "nil", "the number 2.5" and so on, pushed, for messages. */
+const char *describe_value(lua_State *L, int index);
+/* Raises unless the value at `index` is absent, or a table whose keys are all among `names`, which ends with NULL. */
+void check_options(lua_State *L, int index, const char *function, const char *const *names);
+/* The place among `names` of the key at `key`. It raises, suggesting the nearest, if there is none. */
+int option_index(lua_State *L, int key, const char *function, const char *const *names);
+/* Pushes an option's value, or nil, and returns its type. `index` is where the table is, or nothing. */
+int push_option(lua_State *L, int index, const char *name);
+/* The closest of `names` to a misspelt one; NULL if none is close. */
+const char *nearest_name(const char *name, const char *const *names);
+int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument);
+/* A string without a zero byte. */
+const char *check_text(lua_State *L, int index, const char *function, const char *argument);
+bool check_flag(lua_State *L, int index, const char *function, const char *argument);
+mt_dtype check_dtype_name(lua_State *L, binding *b, int index, const char *function, const char *argument);
+/* A device's tag, or nothing for the CPU. */
+mt_device *check_device(lua_State *L, binding *b, int index, const char *function);
+/* Whether the table at an absolute `index` has a key other than 1 to `length`; if so that key is left at -2. */
+bool has_stray_key(lua_State *L, int index, lua_Integer length);
+/* A table's length. It raises if the table has other keys. */
+lua_Integer check_list(lua_State *L, int index, const char *function, const char *argument);
+/* A whole number in a list, or a dimension's name. */
+int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument, bool may_be_name);
+/* A list of sizes and names, or one size. With `may_be_unknown`, -1 becomes DIM_UNKNOWN. Sets `meta`'s shape. */
+void check_shape(lua_State *L, binding *b, int index, const char *function, bool may_be_unknown, mt_meta *meta);
+/* A number, a boolean, or {re, im}. */
+void push_scalar(lua_State *L, mt_scalar value);
+/* False unless it is a number or a boolean. */
+bool to_scalar(lua_State *L, int index, mt_scalar *value);
+/* A new list of numbers and names. */
+void push_dims(lua_State *L, const mt_context *cx, int count, const int64_t *dims);
+
+#endif

@@ -1,0 +1,139 @@
+/* A tensor's elements as Lua values and as bytes. */
+#include <limits.h>
+#include <string.h>
+
+#include "handles.h"
+#include "invocation.h"
+#include "ops/transfer.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Moontensor stores elements as they lie in memory, and so needs a little-endian processor"
+#endif
+
+/* Tables for a tensor with no elements take memory that nothing has counted. */
+#define MOST_EMPTY_TABLES (INT64_C(1) << 26)
+
+static int item(lua_State *L) {
+  binding *b = binding_of(L);
+  tensor_facts x;
+  check_facts(L, b, 1, "item", &x);
+  if (meta_known(&x.meta) && meta_size(b->cx, &x.meta) != 1) {
+    raise_error(L, "item", "x must have one element, but has the shape %s", SHAPE_TEXT(b->cx, &x.meta));
+  }
+  mt_scalar value = x.data != NULL ? scalar_load(x.meta.dtype, x.data) : read_element(b->cx, x.tensor, 0);
+  if (x.data == NULL) finish_call(L, b, scope_open(b->cx), "item");
+  push_scalar(L, value);
+  return 1;
+}
+
+/* Elements in row-major order, which stay as they are while Lua allocates. */
+typedef struct cursor {
+  const mt_meta *meta;
+  const char *next;
+} cursor;
+
+static void push_level(lua_State *L, cursor *c, int depth) {
+  if (depth == c->meta->ndim) {
+    push_scalar(L, scalar_load(c->meta->dtype, c->next));
+    c->next += mt_dtype_size(c->meta->dtype);
+    return;
+  }
+  int64_t size = c->meta->shape[depth];
+  lua_createtable(L, size < INT_MAX ? (int)size : INT_MAX, 0);
+  for (int64_t i = 1; i <= size; i++) {
+    push_level(L, c, depth + 1);
+    lua_rawseti(L, -2, i);
+  }
+}
+
+static int push_nested(lua_State *L, void *data) {
+  luaL_checkstack(L, MT_MAX_DIMS + 2, NULL);
+  push_level(L, data, 0);
+  return 1;
+}
+
+static int push_bytes(lua_State *L, void *data) {
+  const cursor *c = data;
+  size_t bytes = mt_dtype_size(c->meta->dtype);
+  for (int d = 0; d < c->meta->ndim; d++) bytes *= (size_t)c->meta->shape[d];
+  lua_pushlstring(L, c->next, bytes);
+  return 1;
+}
+
+/* A finalizer may free the tensor while Lua allocates, and a host's may take its buffer back, so the scope holds
+ * elements that the engine owns. */
+static mt_tensor *held_elements(mt_context *cx, const tensor_box *box) {
+  mt_tensor *x = host_contiguous(cx, unbox(cx, box, "x"));
+  if (!x->storage->lent) return scope_adopt(cx, tensor_retain(x));
+  mt_tensor *copy = new_tensor(cx, cx->cpu, &x->meta);
+  copy_elements(cx, copy, x);
+  return copy;
+}
+
+static int push_elements(lua_State *L, const char *function, int (*push)(lua_State *L, void *data)) {
+  binding *b = binding_of(L);
+  mt_context *cx = b->cx;
+  tensor_facts facts;
+  check_facts(L, b, 1, function, &facts);
+  if (facts.tensor == NULL) return push(L, &(cursor){&facts.meta, facts.data});
+  const tensor_box *box = to_box(L, b, 1, function);
+  size_t scope = scope_open(cx);
+  mt_tensor *x = held_elements(cx, box);
+  if (retry_after_collecting(L, b, scope, cx->writes)) x = held_elements(cx, box);
+  int count = run_guarded(L, b, scope, push, &(cursor){&x->meta, tensor_data(x)});
+  finish_call(L, b, scope, function);
+  return count;
+}
+
+static int totable(lua_State *L) {
+  binding *b = binding_of(L);
+  tensor_facts x;
+  check_facts(L, b, 1, "totable", &x);
+  int64_t tables = 1;
+  for (int d = 0; d < x.meta.ndim && x.meta.shape[d] > 0; d++) tables *= x.meta.shape[d];
+  if (meta_empty(&x.meta) && tables > MOST_EMPTY_TABLES) {
+    raise_error(L, "totable", "the shape %s would take %I empty tables", SHAPE_TEXT(b->cx, &x.meta), (lua_Integer)tables);
+  }
+  return push_elements(L, "totable", push_nested);
+}
+
+static int tobytes(lua_State *L) { return push_elements(L, "tobytes", push_bytes); }
+
+static int frombytes(lua_State *L) {
+  static const char *const names[] = {"dtype", "device", NULL};
+  const char *function = "frombytes";
+  binding *b = binding_of(L);
+  lua_settop(L, 4);
+  if (lua_type(L, 1) != LUA_TSTRING) raise_error(L, function, "s must be a string, not %s", describe_value(L, 1));
+  mt_meta meta = {.dtype = MT_FLOAT64};
+  check_shape(L, b, 2, function, false, &meta);
+  int options = lua_istable(L, 3) ? 3 : 4;
+  check_options(L, options, function, names);
+  if (push_option(L, options, "dtype") != LUA_TNIL) meta.dtype = check_dtype_name(L, b, -1, function, "dtype");
+  if (options == 4 && !lua_isnil(L, 3)) meta.dtype = check_dtype_name(L, b, 3, function, "dtype");
+  int device = push_option(L, options, "device") != LUA_TNIL ? lua_gettop(L) : 0;
+
+  size_t bytes = (size_t)checked_bytes(b->cx, meta.dtype, meta.ndim, meta.shape);
+  if (bytes != lua_rawlen(L, 1)) {
+    fail(b->cx, "s has %zu bytes, but %s in the shape %s takes %zu", (size_t)lua_rawlen(L, 1), dtype_name(meta.dtype), SHAPE_TEXT(b->cx, &meta), bytes);
+  }
+  finish_call(L, b, scope_open(b->cx), function);
+  tensor_box *box = push_new_tensor(L, b, &meta, function);
+  char *data = tensor_data(box->tensor);
+  if (bytes > 0) memcpy(data, lua_tostring(L, 1), bytes);
+  for (size_t i = 0; i < bytes && meta.dtype == MT_BOOL; i++) data[i] = (char)(data[i] != 0);
+  if (device == 0 && b->cx->recorder == NULL) return 1;
+
+  /* As data for the op, so that each run of a program gets a copy of its own. */
+  box->tensor->weak = true;
+  invocation call;
+  begin_invocation(L, b, &call, &op_table[OP_tensor], function);
+  call.boxes[0] = box;
+  if (device != 0) read_argument(L, &call, 2, device);
+  return invoke(L, &call);
+}
+
+void open_elements(lua_State *L, binding *b) {
+  add_methods(L, b, (luaL_Reg[]){{"item", item}, {"totable", totable}, {"tobytes", tobytes}, {0}});
+  add_functions(L, b, (luaL_Reg[]){{"frombytes", frombytes}, {0}});
+}

@@ -1,0 +1,91 @@
+/* moontensor.internal: the op table as data, for our own help and specs. It is no part of what users may rely on. */
+#include "binding.h"
+
+static void set_text(lua_State *L, const char *name, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, name);
+}
+
+static void set_flag(lua_State *L, const char *name, bool value) {
+  if (!value) return;
+  lua_pushboolean(L, true);
+  lua_setfield(L, -2, name);
+}
+
+static void set_flags(lua_State *L, const mt_op *op) {
+  /* In the order of their bits. */
+  static const char *const names[] = {"internal", "out", "in_place", "mutates", "updates", "floats", "by_value",
+                                      "keeps_halves", "ordered", "truth", "list", "several", "creates", "random"};
+  lua_newtable(L);
+  for (int bit = 0; bit < COUNT_OF(names); bit++) set_flag(L, names[bit], op->flags >> bit & 1);
+  set_flag(L, "differentiable", op->gradient != constant);
+  lua_setfield(L, -2, "flags");
+}
+
+static void set_names(lua_State *L, const mt_op *op) {
+  lua_newtable(L);
+  size_t length = 0;
+  const char *name = (op->flags & OP_INTERNAL) ? NULL : op_next_name(op, NULL, &length);
+  for (int i = 1; name != NULL; name = op_next_name(op, name, &length)) {
+    lua_pushlstring(L, name, length);
+    lua_rawseti(L, -2, i++);
+  }
+  lua_setfield(L, -2, "names");
+}
+
+static void set_parameters(lua_State *L, binding *b, const mt_op *op) {
+  const mt_signature *signature = op_signature(b->cx, op);
+  finish_call(L, b, scope_open(b->cx), op->id);
+  lua_newtable(L);
+  for (int i = 0; i < signature->count; i++) {
+    const mt_parameter *parameter = &signature->parameters[i];
+    lua_newtable(L);
+    set_text(L, "name", parameter->name);
+    set_text(L, "type", parameter->type_text);
+    set_text(L, "default", parameter->default_text);
+    set_flag(L, "optional", parameter->optional);
+    set_flag(L, "named_only", i >= signature->positional_count);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "parameters");
+}
+
+/* A list of {id, names, kind, flags, parameters, second_out}. */
+static int ops(lua_State *L) {
+  binding *b = binding_of(L);
+  lua_createtable(L, OP_COUNT, 0);
+  for (const mt_op *op = op_table; op < op_table + OP_COUNT; op++) {
+    lua_newtable(L);
+    set_text(L, "id", op->id);
+    set_text(L, "kind", op->is_view ? "view" : (op->infer != NULL ? "primitive" : "composite"));
+    set_text(L, "second_out", op->second_out);
+    set_names(L, op);
+    set_flags(L, op);
+    set_parameters(L, b, op);
+    lua_rawseti(L, -2, op->index + 1);
+  }
+  return 1;
+}
+
+/* A table from each member's name to "method" or "field". */
+static int members(lua_State *L) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, binding_of(L)->members_reference);
+  lua_newtable(L);
+  for (lua_pushnil(L); lua_next(L, -3); lua_pop(L, 1)) {
+    lua_pushstring(L, lua_isfunction(L, -1) ? "method" : "field");
+    lua_setfield(L, -4, lua_tostring(L, -3));
+  }
+  return 1;
+}
+
+static int instruction_set(lua_State *L) {
+  lua_pushstring(L, cpu_instruction_set(binding_of(L)->cx->cpu->state));
+  return 1;
+}
+
+int open_internal(lua_State *L) {
+  lua_newtable(L);
+  lua_pushlightuserdata(L, binding_of(L));
+  luaL_setfuncs(L, (luaL_Reg[]){{"ops", ops}, {"members", members}, {"instruction_set", instruction_set}, {0}}, 1);
+  return 1;
+}

@@ -1,0 +1,143 @@
+/* Opening the module in a Lua state, and closing it with the state. */
+#include "embedded.h"
+#include "handles.h"
+
+/* Its address is the binding's key in the registry. */
+static const char registry_key = 0;
+
+binding *binding_find(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &registry_key);
+  binding *b = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return b;
+}
+
+binding *binding_of(lua_State *L) {
+  binding *b = lua_touserdata(L, lua_upvalueindex(1));
+  if (b->cx == NULL) raise_error(L, "moontensor", "the Lua state is closing");
+  return b;
+}
+
+/* Each function gets the binding and the tensors' members as upvalues. */
+static void add_to(lua_State *L, binding *b, int reference, const luaL_Reg *functions) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, reference);
+  lua_pushlightuserdata(L, b);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->members_reference);
+  luaL_setfuncs(L, functions, 2);
+  lua_pop(L, 1);
+}
+
+void add_functions(lua_State *L, binding *b, const luaL_Reg *functions) { add_to(L, b, b->module_reference, functions); }
+void add_methods(lua_State *L, binding *b, const luaL_Reg *methods) { add_to(L, b, b->members_reference, methods); }
+
+void add_metamethods(lua_State *L, binding *b, const luaL_Reg *metamethods) {
+  add_to(L, b, b->box_reference, metamethods);
+  add_to(L, b, b->small_reference, metamethods);
+}
+
+void add_fields(lua_State *L, binding *b, const tensor_field *fields) {
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->members_reference);
+  for (; fields->name != NULL; fields++) {
+    lua_pushlightuserdata(L, (void *)fields);
+    lua_setfield(L, -2, fields->name);
+  }
+  lua_pop(L, 1);
+}
+
+static int load_embedded(lua_State *L) {
+  const embedded_module *module = lua_touserdata(L, lua_upvalueindex(1));
+  if (luaL_loadbufferx(L, module->source, module->length, lua_pushfstring(L, "=%s", module->name), "t") != LUA_OK) {
+    return lua_error(L);
+  }
+  lua_pushstring(L, module->name);
+  lua_call(L, 1, 1);
+  return 1;
+}
+
+static void preload_submodules(lua_State *L, binding *b) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  for (const embedded_module *module = embedded_modules; module->name != NULL; module++) {
+    lua_pushlightuserdata(L, (void *)module);
+    lua_pushcclosure(L, load_embedded, 1);
+    lua_setfield(L, -2, module->name);
+  }
+  lua_pushlightuserdata(L, b);
+  lua_pushcclosure(L, open_internal, 1);
+  lua_setfield(L, -2, "moontensor.internal");
+  /* So that the submodules find this one, however the host opened it. */
+  lua_pushcfunction(L, luaopen_moontensor);
+  lua_setfield(L, -2, "moontensor");
+  lua_pop(L, 1);
+}
+
+/* Older objects' finalizers run after this one, and may still call us. Tensors keep the context for themselves. */
+static int close_binding(lua_State *L) {
+  binding *b = lua_touserdata(L, 1);
+  mt_context *cx = b->cx;
+  b->cx = NULL;
+  if (cx != NULL) context_release(cx);
+  return 0;
+}
+
+static int new_table_reference(lua_State *L, int size) {
+  lua_createtable(L, 0, size);
+  return luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+static void open_parts(lua_State *L, binding *b, const binding_options *options) {
+  b->module_reference = new_table_reference(L, 512);
+  b->members_reference = new_table_reference(L, 512);
+  lua_pushliteral(L, "out");
+  b->out_name = lua_topointer(L, -1);
+  luaL_ref(L, LUA_REGISTRYINDEX);
+  open_handles(L, b);
+  open_functions(L, b);
+  open_fields(L, b);
+  open_indexing(L, b);
+  open_elements(L, b);
+  open_dtypes(L, b);
+  open_settings(L, b);
+  if (open_programs) open_programs(L, b);
+  if (open_printing) open_printing(L, b);
+  if (open_gradients) open_gradients(L, b);
+  if (open_devices) open_devices(L, b);
+  if (open_files && !options->without_files) open_files(L, b);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
+  lua_pushliteral(L, MT_VERSION);
+  lua_setfield(L, -2, "version");
+  lua_pop(L, 1);
+}
+
+static binding *new_binding(lua_State *L, mt_context *cx, const binding_options *options) {
+  binding *b = new_userdata(L, sizeof *b);
+  *b = (binding){.paces_collector = !options->without_pacing, .print_options = DEFAULT_PRINT_OPTIONS};
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, close_binding);
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  char message[MT_MESSAGE_SIZE];
+  if (cx != NULL) context_retain(cx);
+  b->cx = cx != NULL ? cx : context_new(NULL, 0, message);
+  if (b->cx == NULL) raise_error(L, "moontensor", "%s", message);
+  open_parts(L, b, options);
+  /* Last, so that a state that ran out of memory on the way can try again. */
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &registry_key);
+  return b;
+}
+
+binding *binding_open(lua_State *L, mt_context *cx, const binding_options *options) {
+  luaL_checkversion(L);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  binding *b = binding_find(L);
+  if (b == NULL) b = new_binding(L, cx, options != NULL ? options : &(binding_options){0});
+  if (b->cx == NULL) raise_error(L, "moontensor", "the Lua state is closing");
+  preload_submodules(L, b);
+  finish_call(L, b, scope_open(b->cx), "moontensor");
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
+  return b;
+}
+
+int luaopen_moontensor(lua_State *L) {
+  binding_open(L, NULL, NULL);
+  return 1;
+}

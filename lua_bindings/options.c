@@ -1,0 +1,240 @@
+/* Reading plain Lua values as arguments, and saying what is wrong with them. */
+#include <stdarg.h>
+#include <string.h>
+
+#include "binding.h"
+#include "core/symbols.h"
+
+#define LONGEST_NAME 40
+
+_Noreturn void raise_error(lua_State *L, const char *function, const char *format, ...) {
+  luaL_checkstack(L, 5, NULL);
+  luaL_where(L, 1);
+  lua_pushfstring(L, "%s: ", function);
+  va_list arguments;
+  va_start(arguments, format);
+  lua_pushvfstring(L, format, arguments);
+  va_end(arguments);
+  lua_concat(L, 3);
+  lua_error(L);
+  __builtin_unreachable();
+}
+
+const char *describe_value(lua_State *L, int index) {
+  luaL_checkstack(L, 3, NULL);
+  const binding *b = NULL;
+  switch (lua_type(L, index)) {
+  case LUA_TNONE:
+  case LUA_TNIL: return lua_pushliteral(L, "nil");
+  case LUA_TBOOLEAN: return lua_pushstring(L, lua_toboolean(L, index) ? "true" : "false");
+  case LUA_TNUMBER:
+    if (lua_isinteger(L, index)) return lua_pushfstring(L, "the number %I", lua_tointeger(L, index));
+    return lua_pushfstring(L, "the number %f", lua_tonumber(L, index));
+  case LUA_TSTRING:
+    if (lua_rawlen(L, index) > LONGEST_NAME) return lua_pushliteral(L, "a string");
+    return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
+  default:
+    b = binding_find(L);
+    return lua_pushfstring(L, "a %s", b != NULL && is_tensor(L, b, index) ? "tensor" : luaL_typename(L, index));
+  }
+}
+
+/* Levenshtein's, by one row of its table. */
+static size_t edit_distance(const char *from, const char *to) {
+  size_t row[LONGEST_NAME + 1];
+  size_t length = strlen(from);
+  for (size_t i = 0; i <= length; i++) row[i] = i;
+  for (; *to != '\0'; to++) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i <= length; i++) {
+      size_t replacing = diagonal + (from[i - 1] != *to);
+      size_t skipping = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
+      diagonal = row[i];
+      row[i] = replacing < skipping ? replacing : skipping;
+    }
+  }
+  return row[length];
+}
+
+static const char *nearest_within(const char *name, const char *const *names, size_t most_edits) {
+  const char *nearest = NULL;
+  for (; *names != NULL && strlen(name) <= LONGEST_NAME; names++) {
+    size_t distance = edit_distance(name, *names);
+    if (distance > most_edits || (nearest != NULL && distance == most_edits)) continue;
+    nearest = *names;
+    most_edits = distance;
+  }
+  return nearest;
+}
+
+const char *nearest_name(const char *name, const char *const *names) { return nearest_within(name, names, 2); }
+
+static _Noreturn void refuse_option(lua_State *L, int key, const char *function, const char *const *names) {
+  if (lua_type(L, key) != LUA_TSTRING) {
+    raise_error(L, function, "options go by name in a table of their own, but this one also has a key that is %s",
+                describe_value(L, key));
+  }
+  const char *name = lua_tostring(L, key);
+  const char *nearest = nearest_within(name, names, LONGEST_NAME);
+  if (nearest == NULL) raise_error(L, function, "there is no option \"%s\"", name);
+  luaL_Buffer all;
+  luaL_buffinit(L, &all);
+  for (const char *const *option = names; *option != NULL; option++) {
+    luaL_addstring(&all, option == names ? "" : ", ");
+    luaL_addstring(&all, *option);
+  }
+  luaL_pushresult(&all);
+  raise_error(L, function, "there is no option \"%s\"; did you mean \"%s\"? (options: %s)", name, nearest, lua_tostring(L, -1));
+}
+
+int option_index(lua_State *L, int key, const char *function, const char *const *names) {
+  size_t length = 0;
+  const char *name = lua_type(L, key) == LUA_TSTRING ? lua_tolstring(L, key, &length) : "";
+  for (int i = 0; names[i] != NULL; i++) {
+    if (name[0] == names[i][0] && strcmp(name, names[i]) == 0 && length == strlen(name)) return i;
+  }
+  refuse_option(L, lua_absindex(L, key), function, names);
+}
+
+void check_options(lua_State *L, int index, const char *function, const char *const *names) {
+  if (lua_isnoneornil(L, index)) return;
+  if (!lua_istable(L, index)) raise_error(L, function, "options must be a table, not %s", describe_value(L, index));
+  index = lua_absindex(L, index);
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) option_index(L, -2, function, names);
+}
+
+int push_option(lua_State *L, int index, const char *name) {
+  if (!lua_istable(L, index)) {
+    lua_pushnil(L);
+    return LUA_TNIL;
+  }
+  index = lua_absindex(L, index);
+  lua_pushstring(L, name);
+  return lua_rawget(L, index);
+}
+
+int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument) {
+  int is_whole = 0;
+  lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_whole) : 0;
+  if (!is_whole) raise_error(L, function, "%s must be a whole number, not %s", argument, describe_value(L, index));
+  return number;
+}
+
+const char *check_text(lua_State *L, int index, const char *function, const char *argument) {
+  if (lua_type(L, index) != LUA_TSTRING) raise_error(L, function, "%s must be a string, not %s", argument, describe_value(L, index));
+  size_t length = 0;
+  const char *text = lua_tolstring(L, index, &length);
+  if (strlen(text) != length) raise_error(L, function, "%s has a zero byte in it", argument);
+  return text;
+}
+
+bool check_flag(lua_State *L, int index, const char *function, const char *argument) {
+  if (!lua_isboolean(L, index)) raise_error(L, function, "%s must be true or false, not %s", argument, describe_value(L, index));
+  return lua_toboolean(L, index);
+}
+
+mt_dtype check_dtype_name(lua_State *L, binding *b, int index, const char *function, const char *argument) {
+  mt_dtype dtype = MT_BOOL;
+  if (parse_dtype(b->cx, argument, check_text(L, index, function, argument), &dtype) != MT_OK) {
+    finish_call(L, b, scope_open(b->cx), function);
+  }
+  return dtype;
+}
+
+mt_device *check_device(lua_State *L, binding *b, int index, const char *function) {
+  if (lua_isnoneornil(L, index)) return b->cx->cpu;
+  mt_device *device = device_find(b->cx, check_text(L, index, function, "device"));
+  if (device == NULL) finish_call(L, b, scope_open(b->cx), function);
+  return device;
+}
+
+int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument, bool may_be_name) {
+  if (may_be_name && lua_type(L, index) == LUA_TSTRING) {
+    int64_t dim = dim_named(b->cx, check_text(L, index, function, argument));
+    if (failed(b->cx)) finish_call(L, b, scope_open(b->cx), function);
+    return dim;
+  }
+  int is_whole = 0;
+  lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_whole) : 0;
+  if (!is_whole) raise_error(L, function, "%s must hold whole numbers, not %s", argument, describe_value(L, index));
+  return dim_known(number) ? number : DIM_LOWEST_KNOWN;
+}
+
+lua_Integer check_list(lua_State *L, int index, const char *function, const char *argument) {
+  index = lua_absindex(L, index);
+  lua_Integer length = (lua_Integer)lua_rawlen(L, index);
+  if (has_stray_key(L, index, length)) {
+    raise_error(L, function, "%s must be a plain list, but has a key that is %s", argument, describe_value(L, -2));
+  }
+  return length;
+}
+
+bool has_stray_key(lua_State *L, int index, lua_Integer length) {
+  /* Keys outside the array part come after it, so a long list need not be walked. */
+  if (length > MT_MAX_DIMS) {
+    lua_pushinteger(L, length);
+  } else {
+    lua_pushnil(L);
+  }
+  for (; lua_next(L, index); lua_pop(L, 1)) {
+    if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > length) return true;
+  }
+  return false;
+}
+
+void check_shape(lua_State *L, binding *b, int index, const char *function, bool may_be_unknown, mt_meta *meta) {
+  index = lua_absindex(L, index);
+  bool is_list = lua_istable(L, index);
+  if (!is_list && lua_type(L, index) != LUA_TNUMBER) {
+    raise_error(L, function, "shape must be a list of sizes, not %s", describe_value(L, index));
+  }
+  lua_Integer count = is_list ? check_list(L, index, function, "shape") : 1;
+  if (count > MT_MAX_DIMS) raise_error(L, function, "shape has %I dimensions, but the most is %d", count, MT_MAX_DIMS);
+  meta->ndim = (int)count;
+  for (int d = 0; d < meta->ndim; d++) {
+    if (is_list) {
+      lua_rawgeti(L, index, d + 1);
+    } else {
+      lua_pushvalue(L, index);
+    }
+    int64_t dim = check_list_item(L, b, -1, function, "shape", may_be_unknown);
+    lua_pop(L, 1);
+    meta->shape[d] = dim == -1 && may_be_unknown ? DIM_UNKNOWN : dim;
+    if (dim_known(meta->shape[d]) && dim < 0) raise_error(L, function, "shape has the negative size %I", (lua_Integer)dim);
+  }
+}
+
+void push_scalar(lua_State *L, mt_scalar value) {
+  switch (value.kind) {
+  case KIND_BOOL: lua_pushboolean(L, (int)value.integer); break;
+  case KIND_INTEGER: lua_pushinteger(L, value.integer); break;
+  case KIND_FLOAT: lua_pushnumber(L, value.re); break;
+  default:
+    lua_createtable(L, 2, 0);
+    lua_pushnumber(L, value.re);
+    lua_rawseti(L, -2, 1);
+    lua_pushnumber(L, value.im);
+    lua_rawseti(L, -2, 2);
+  }
+}
+
+bool to_scalar(lua_State *L, int index, mt_scalar *value) {
+  int type = lua_type(L, index);
+  if (type == LUA_TBOOLEAN) *value = scalar_bool(lua_toboolean(L, index));
+  if (type == LUA_TNUMBER) *value = lua_isinteger(L, index) ? scalar_integer(lua_tointeger(L, index)) : scalar_real(lua_tonumber(L, index));
+  return type == LUA_TBOOLEAN || type == LUA_TNUMBER;
+}
+
+void push_dims(lua_State *L, const mt_context *cx, int count, const int64_t *dims) {
+  lua_createtable(L, count, 0);
+  for (int d = 0; d < count; d++) {
+    const char *symbol = dim_symbol(cx, dims[d]);
+    /* A generated name means something only to the recording that made it. */
+    if (symbol != NULL && (cx->recorder != NULL || !dim_is_generated(cx, dims[d]))) {
+      lua_pushstring(L, symbol);
+    } else {
+      lua_pushinteger(L, dim_known(dims[d]) ? dims[d] : -1);
+    }
+    lua_rawseti(L, -2, d + 1);
+  }
+}

@@ -1,0 +1,112 @@
+/* The quick way for a call on small tensors: see ops/shortcut.h. Anything out of the ordinary, an error included,
+ * leaves it to the whole way. The kernel runs before Lua allocates, so no finalizer can come between. */
+#include <string.h>
+
+#include "handles.h"
+#include "invocation.h"
+#include "ops/write.h"
+
+static inline mt_layout_key key_and_data(const handle *h, void **data) {
+  if (h->small != NULL) {
+    *data = h->small->elements;
+    return h->small->key;
+  }
+  if (h->tensor == NULL) return 0;
+  *data = tensor_data(h->tensor);
+  return tensor_key(h->tensor);
+}
+
+/* Whether the table at `index` is {out = tensor} and no more. */
+static bool peek_out(lua_State *L, const binding *b, int index, handle *out) {
+  lua_pushnil(L);
+  if (!lua_next(L, index) || lua_topointer(L, -2) != b->out_name) return false;
+  int key = lua_gettop(L) - 1;
+  if (!peek_handle(L, b, key + 1, out)) return false;
+  lua_settop(L, key);
+  return !lua_next(L, index);
+}
+
+static bool store_number(lua_State *L, int index, mt_layout_key key, mt_dtype dtype, mt_element *element) {
+  if (dtype == MT_FLOAT64) {
+    element->parts[0] = lua_tonumber(L, index);
+    return true;
+  }
+  if (key == KEY_OF_FLOAT) return scalar_store(dtype, element, scalar_real(lua_tonumber(L, index)));
+  lua_Integer integer = lua_tointeger(L, index);
+  /* Whether a negative number stands for a uint64's bits or for itself depends on the op. */
+  return (integer >= 0 || dtype != MT_UINT64) && scalar_store(dtype, element, scalar_integer(integer));
+}
+
+static bool write_out(const handle *out, const mt_shortcut *shortcut, const void *result) {
+  void *data = NULL;
+  if (key_and_data(out, &data) != shortcut->result_key) return false;
+  if (out->tensor != NULL) {
+    if (out->tensor->broadcast || out->tensor->storage->read_only) return false;
+    note_write(out->tensor);
+  }
+  memcpy(data, result, shortcut->result_bytes);
+  return true;
+}
+
+static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_place, int count) {
+  mt_context *cx = b->cx;
+  mt_layout_key keys[SHORTCUT_INPUTS] = {0};
+  void *data[SHORTCUT_INPUTS];
+  handle out = {0};
+  int options = 0;
+  for (int i = 0; i < count; i++) {
+    handle h;
+    if (peek_handle(L, b, i + 1, &h)) {
+      if (i == SHORTCUT_INPUTS || (keys[i] = key_and_data(&h, &data[i])) == 0) return false;
+      if (i == 0 && in_place) out = h;
+    } else if (i < SHORTCUT_INPUTS && lua_type(L, i + 1) == LUA_TNUMBER) {
+      keys[i] = lua_isinteger(L, i + 1) ? KEY_OF_INTEGER : KEY_OF_FLOAT;
+    } else if (i > 0 && i == count - 1 && !in_place && (op->flags & OP_OUT) && lua_istable(L, count) && peek_out(L, b, count, &out)) {
+      options = count--;
+    } else {
+      return false;
+    }
+  }
+  const mt_shortcut *shortcut = shortcut_find(cx, op, keys);
+  if (shortcut == NULL) return false;
+
+  mt_prepared *prepared = shortcut->prepared;
+  mt_element numbers[SHORTCUT_INPUTS];
+  for (int i = 0; i < count; i++) {
+    if (keys[i] <= KEY_OF_FLOAT) {
+      if (!store_number(L, i + 1, keys[i], prepared->arrays[i].dtype, &numbers[i])) return false;
+      data[i] = &numbers[i];
+    }
+    prepared->arrays[i].data = data[i];
+  }
+  _Alignas(64) unsigned char result[SHORTCUT_BYTES];
+  prepared->arrays[count].data = result;
+  if (launch_kernel(prepared->kernel, &prepared->launch) != MT_OK) {
+    if (cx->status == MT_ERROR_INTERRUPTED) atomic_store(&cx->interrupted, true);
+    clear_error(cx);
+    return false;
+  }
+
+  if (in_place || options != 0) {
+    if (!write_out(&out, shortcut, result)) return false;
+    if (in_place) {
+      lua_pushvalue(L, 1);
+    } else {
+      lua_pushnil(L);
+      lua_next(L, options);
+    }
+  } else if (op->flags & OP_TRUTH) {
+    lua_pushboolean(L, result[0]);
+  } else {
+    push_small(L, b, shortcut->result_key, result, shortcut->result_bytes);
+  }
+  return true;
+}
+
+bool try_shortcut(lua_State *L, binding *b, const mt_op *op, bool in_place) {
+  int count = lua_gettop(L);
+  if (count == 0 || count > SHORTCUT_INPUTS + 1 || b->cx->recorder != NULL) return false;
+  if (attempt(L, b, op, in_place, count)) return true;
+  lua_settop(L, count);
+  return false;
+}
