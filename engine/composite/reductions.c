@@ -19,7 +19,7 @@ static void order_axes(int ndim, uint32_t axes, int64_t order[MT_MAX_DIMS]) {
   }
 }
 
-mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, uint32_t axes) {
+mt_tensor *merge_reduced_axes(mt_context *cx, mt_tensor *x, uint32_t axes) {
   int64_t order[MT_MAX_DIMS];
   order_axes(x->ndim, axes, order);
   mt_meta merged = reduced_meta(&x->meta, axes, false);

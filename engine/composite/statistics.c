@@ -55,7 +55,7 @@ mt_tensor *compose_log_softmax(mt_context *cx, mt_call *call) {
 
 /* The reduced axes as one last axis, sorted. */
 static mt_tensor *sorted_lines(mt_context *cx, mt_tensor *x, uint32_t axes) {
-  return CALL(cx, sort, merge_axes(cx, as_dtype(cx, x, dtype_inexact(x->dtype)), axes));
+  return CALL(cx, sort, merge_reduced_axes(cx, as_dtype(cx, x, dtype_inexact(x->dtype)), axes));
 }
 
 /* NaN for each of the sorted lines that has one, which is then its last. It keeps that axis. */

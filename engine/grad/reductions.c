@@ -79,7 +79,7 @@ static mt_tensor *conjugate_factors(mt_context *cx, const mt_backward *step) {
 /* The product of all the others, with no division, so that zeros need no special case at any order. */
 mt_tensor *grad_prod(mt_context *cx, mt_backward *step, int input) {
   uint32_t axes = axes_of(cx, step);
-  mt_tensor *x = merge_axes(cx, conjugate_factors(cx, step), axes);
+  mt_tensor *x = merge_reduced_axes(cx, conjugate_factors(cx, step), axes);
   int last = x->ndim - 1;
   mt_tensor *after = reversed(cx, products_before(cx, reversed(cx, x, last), last), last);
   mt_tensor *others = CALL(cx, multiply, products_before(cx, x, last), after);
