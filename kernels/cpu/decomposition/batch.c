@@ -156,8 +156,15 @@ static void solve_small_matrices(void *argument, int64_t begin, int64_t end, int
 static void measure(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
   (void)begin, (void)end, (void)worker;
   batch *b = argument;
-  b->problem.blas = blas;
-  b->problem.room = b->method->measure(&b->problem);
+  /* Asked only for sizes, some of LAPACK's functions still write to the start of other buffers. */
+  double scalar[2], real;
+  lapack_int integer;
+  problem query = b->problem;
+  query.blas = blas;
+  query.a = query.left = query.right = scalar;
+  query.reals = &real;
+  query.integers = &integer;
+  b->problem.room = b->method->measure(&query);
 }
 
 static mt_status run_decomposition(const mt_launch *launch) {

@@ -20,7 +20,7 @@ static bool lapack_eig(const problem *p, scalar *work, lapack_int work_size) {
                                      work_size, p->reals) == 0;
 #else
   return p->blas->LAPACKE_dgeev_work(LAPACK_COL_MAJOR, 'N', job, n, p->a, n, p->reals,
-                                     work_size < 0 ? NULL : p->reals + n, NULL, 1, p->left, n, work, work_size) == 0;
+                                     p->reals + (work_size < 0 ? 0 : n), NULL, 1, p->left, n, work, work_size) == 0;
 #endif
 }
 
@@ -52,14 +52,17 @@ static void unpack_pairs(const problem *p, spectrum s) {
 static complex_number solve_block(const scalar *block, int64_t n, complex_number values[2]) {
   scalar half_gap = (block[0] - block[n + 1]) / 2;
   double size = size_of(half_gap) + sqrt(size_of(block[1])) * sqrt(size_of(block[n]));
-  double unit = size > DBL_MIN ? ldexp(1, ilogb(size)) : 1;
-  scalar coupling = times(block[1] / unit, block[n]);
-  complex_number root = csqrt(times(half_gap / unit, half_gap / unit) + coupling / unit) * unit;
-  bool conjugates = !IS_COMPLEX && cimag(root) != 0;
-  complex_number x = creal(complex_times(conj(root), half_gap / unit)) < 0 ? half_gap - root : half_gap + root;
-  values[0] = block[n + 1] + x;
-  values[1] = conjugates ? conj(values[0]) : x == 0 ? block[0] : block[n + 1] - complex_times(coupling, unit / x);
-  return x;
+  int exponent = ilogb(larger(size, DBL_MIN)), tilt = ilogb(size_of(block[1]));
+  double unit = ldexp(1, exponent);
+  half_gap /= unit;
+  scalar coupling = times(times_power_of_two(block[1], -tilt), times_power_of_two(block[n], tilt - 2 * exponent));
+  complex_number root = csqrt(times(half_gap, half_gap) + coupling);
+  complex_number x = creal(complex_times(conj(root), half_gap)) < 0 ? half_gap - root : half_gap + root;
+  values[0] = block[n + 1] + x * unit;
+  values[1] = !IS_COMPLEX && cimag(root) != 0 ? conj(values[0])
+              : x == 0                        ? block[0]
+                                              : block[n + 1] - coupling / x * unit;
+  return x * unit;
 }
 
 /* Multiplies two vectors, as columns, by the unitary matrix whose first column is (x, y). */
@@ -106,23 +109,27 @@ static void back_substitute(spectrum s, int64_t n, int64_t k, complex_number *x)
     complex_number gap = s.values[k] - s.values[j];
     if (complex_size(gap) < least) gap = least;
     double size = complex_size(x[j]), bound = complex_size(gap) * 0x1p60;
-    for (int64_t i = 0; size > bound && i <= k; i++) x[i] = x[i] / size * bound;
+    if (size > bound) {
+      double root = sqrt(bound) / sqrt(size); /* the ratio itself may underflow */
+      for (int64_t i = 0; i <= k; i++) x[i] = x[i] * root * root;
+    }
     x[j] /= gap;
     for (int64_t i = 0; i < j; i++) x[i] += complex_times(s.triangle[j * n + i], x[j]);
   }
 }
 
-/* Gives a vector the length 1, and makes its largest element real and positive. */
-static void normalize(complex_number *v, int64_t n) {
+/* Makes a vector's largest element real and positive, keeps only the real parts if asked, and gives it the length 1. */
+static void normalize(complex_number *v, int64_t n, bool real) {
   int64_t largest = 0;
+  for (int64_t i = 1; i < n; i++) largest = complex_square(v[i]) > complex_square(v[largest]) ? i : largest;
+  complex_number phase = conj(v[largest]) / sqrt(complex_square(v[largest]));
   double sum = 0;
   for (int64_t i = 0; i < n; i++) {
+    v[i] = complex_times(v[i], phase);
+    if (real || i == largest) v[i] = creal(v[i]);
     sum += complex_square(v[i]);
-    if (complex_square(v[i]) > complex_square(v[largest])) largest = i;
   }
-  complex_number factor = conj(v[largest]) / (sqrt(complex_square(v[largest])) * sqrt(sum));
-  for (int64_t i = 0; i < n; i++) v[i] = complex_times(v[i], factor);
-  v[largest] = creal(v[largest]);
+  for (int64_t i = 0; i < n; i++) v[i] /= sqrt(sum);
 }
 
 static void find_vectors(const problem *p, spectrum s, balance b) {
@@ -140,8 +147,7 @@ static void find_vectors(const problem *p, spectrum s, balance b) {
       for (int64_t j = 0; j <= k; j++) sum += complex_times(s.basis[j * n + i], x[j]);
       v[b.order[i]] = sum * b.weights[i];
     }
-    for (int64_t i = 0; !IS_COMPLEX && cimag(s.values[k]) == 0 && i < n; i++) v[i] = creal(v[i]);
-    normalize(v, n);
+    normalize(v, n, !IS_COMPLEX && cimag(s.values[k]) == 0);
   }
 }
 

@@ -37,7 +37,7 @@ enum {
 };
 
 typedef struct method {
-  room (*measure)(const problem *p); /* no buffer exists yet */
+  room (*measure)(const problem *p); /* each buffer has only one element */
   bool (*solve)(const problem *p);   /* false if an iteration did not converge */
   uint32_t flags;
   int small_limit; /* the largest k at which our own code is the faster */

@@ -18,11 +18,13 @@
 #include "cpu/decomposition/exp.inc"
 // clang-format on
 
+enum { SMALL = IS_COMPLEX ? 24 : 32 };
+
 const method METHODS[] = {
-    [METHOD_QR] = {measure_qr, solve_qr, SCALES_UP, 32},
-    [METHOD_LU] = {measure_lu, solve_lu, SCALES_UP, 32},
-    [METHOD_SVD] = {measure_svd, solve_svd, WANTS_TALL | SCALES_UP | SCALES_DOWN, 32},
-    [METHOD_EIGH] = {measure_eigh, solve_eigh, READS_LOWER | SCALES_UP | SCALES_DOWN, 32},
-    [METHOD_EIG] = {measure_eig, solve_eig, SCALES_UP | SCALES_DOWN, 32},
-    [METHOD_EXP] = {measure_exp, solve_exp, 0, 16},
+    [METHOD_QR] = {measure_qr, solve_qr, SCALES_UP, SMALL},
+    [METHOD_LU] = {measure_lu, solve_lu, SCALES_UP, SMALL},
+    [METHOD_SVD] = {measure_svd, solve_svd, WANTS_TALL | SCALES_UP | SCALES_DOWN, SMALL},
+    [METHOD_EIGH] = {measure_eigh, solve_eigh, READS_LOWER | SCALES_UP | SCALES_DOWN, SMALL},
+    [METHOD_EIG] = {measure_eig, solve_eig, SCALES_UP | SCALES_DOWN, SMALL},
+    [METHOD_EXP] = {measure_exp, solve_exp, 0, SMALL / 2},
 };

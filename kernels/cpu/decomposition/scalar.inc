@@ -32,6 +32,10 @@ enum { PARTS = IS_COMPLEX ? 2 : 1 };
 static inline int64_t larger_count(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline double larger(double a, double b) { return a > b ? a : b; }
 
+static inline scalar times_power_of_two(scalar a, int exponent) {
+  return (scalar)__builtin_complex(ldexp(creal(a), exponent), IS_COMPLEX ? ldexp(cimag(a), exponent) : 0.0);
+}
+
 /* Whether a sum of squares has neither overflowed nor lost digits to underflow. */
 static inline bool safe_squares(double sum) { return sum > 0x1p-900 && sum < 0x1p900; }
 

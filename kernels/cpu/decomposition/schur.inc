@@ -115,6 +115,16 @@ static void francis_step(scalar *h, scalar *z, int64_t n, int64_t first, int64_t
   }
 }
 
+/* Whether the element below the diagonal of a block of two rows can be dropped. By Ahues and Tisseur's test, that must
+ * also leave the digits of the lower eigenvalue alone, however small it is. */
+static bool splits(const scalar *block, int64_t n, double floor) {
+  double below = size_of(block[1]), above = size_of(block[n]), lower = size_of(block[n + 1]);
+  if (below <= floor) return true;
+  if (!negligible(below, size_of(block[0]) + lower, 0)) return false;
+  double gap = size_of(block[0] - block[n + 1]), scale = below + above + lower + gap;
+  return below * (above / scale) <= larger(floor, DBL_EPSILON * lower * (gap / scale));
+}
+
 /* Unless z is NULL, the h that was is z h z^H. `work` holds two columns. */
 static bool reduce_to_schur(scalar *h, scalar *z, int64_t n, scalar *work) {
   reduce_to_hessenberg(h, n, z, work);
@@ -122,12 +132,8 @@ static bool reduce_to_schur(scalar *h, scalar *z, int64_t n, scalar *work) {
   double floor = DBL_MIN / DBL_EPSILON;
   for (int64_t last = n - 1, steps = 0, tries = 0; last > 0;) {
     int64_t first = last;
-    for (; first > 0; first--) {
-      scalar *above = h + (first - 1) * n + first - 1;
-      if (!negligible(size_of(above[1]), size_of(above[0]) + size_of(above[n + 1]), floor)) continue;
-      above[1] = 0;
-      break;
-    }
+    while (first > 0 && !splits(h + (first - 1) * (n + 1), n, floor)) first--;
+    if (first > 0) h[(first - 1) * n + first] = 0;
     if (first + 1 >= last) {
       last = first - 1;
       tries = 0;

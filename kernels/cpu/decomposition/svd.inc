@@ -10,7 +10,7 @@ static bool lapack_svd(const problem *p, scalar *work, lapack_int work_size) {
   lapack_int m = (lapack_int)p->m, n = (lapack_int)p->n;
   char job = !p->vectors ? 'N' : columns_of_u(p) > p->n ? 'A' : 'S';
   return p->blas->LAPACK(dgesdd, zgesdd)(LAPACK_COL_MAJOR, job, m, n, p->a, m, p->reals, p->left, m, p->right, n, work,
-                                         work_size IF_COMPLEX(work_size < 0 ? NULL : p->reals + n), p->integers) == 0;
+                                         work_size IF_COMPLEX(p->reals + (work_size < 0 ? 0 : n)), p->integers) == 0;
 }
 
 static room measure_svd(const problem *p) {

@@ -7,7 +7,7 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum {
-  LANES = 16,      /* independent sums along a contiguous line */
+  LANES = 32,      /* independent sums along a contiguous line */
   TILE = 256,      /* lines that are folded side by side */
   CHUNK = 1 << 15, /* real parts in a piece of work */
   LEAST_ROWS = 128 /* of a piece, so that the pieces' results are few */
@@ -58,7 +58,7 @@ ALWAYS_INLINE double fold_line(const void *in, bool single, bool largest, int64_
   if (count >= LANES) {
     double totals[LANES] = {0};
     for (; at + LANES <= count; at += LANES) {
-#pragma GCC unroll 4
+#pragma omp simd
       for (int lane = 0; lane < LANES; lane++) {
         totals[lane] = fold(largest, totals[lane], part_at(in, single, start + at + lane));
       }

@@ -9,7 +9,6 @@
 #include "cpu/cpu.h"
 
 #define fft_roots_init ISA_NAME(fft_roots_init)
-#define fft_root ISA_NAME(fft_root)
 #define fft_smooth ISA_NAME(fft_smooth)
 #define fft_short_init ISA_NAME(fft_short_init)
 #define fft_short_run ISA_NAME(fft_short_run)
@@ -47,7 +46,23 @@ typedef struct fft_roots {
 
 bool fft_roots_init(const mt_launch *launch, fft_roots *roots, int64_t n);
 /* exp(-2 pi i k / n) for k below n, to about one ulp, and exact on the axes. */
-fft_number fft_root(const fft_roots *roots, int64_t k);
+ALWAYS_INLINE fft_number fft_root(const fft_roots *roots, int64_t k) {
+  int64_t n = roots->n, angle = 8 * k;
+  bool lower = angle > 4 * n;
+  if (lower) angle = 8 * n - angle;
+  bool left = angle > 2 * n;
+  if (left) angle = 4 * n - angle;
+  bool steep = angle > n;
+  if (steep) angle = 2 * n - angle;
+
+  angle >>= roots->unit_bits;
+  fft_number coarse = roots->coarse[angle >> roots->fine_bits];
+  fft_number fine = roots->fine[angle & ((INT64_C(1) << roots->fine_bits) - 1)];
+  fft_number step = FFT_PRODUCT(fft_number, coarse, fine);
+  double near = coarse.re + step.re, far = coarse.im + step.im;
+  double cosine = steep ? far : near, sine = steep ? near : far;
+  return (fft_number){left ? -cosine : cosine, lower ? sine : -sine};
+}
 
 /* Whether no prime factor exceeds FFT_MAX_RADIX, as the plans below need. */
 bool fft_smooth(int64_t n);

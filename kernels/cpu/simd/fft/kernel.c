@@ -36,6 +36,8 @@ typedef struct job {
 
 typedef struct workspace {
   void *line;
+  const fft_number *input; /* the line itself, if it can be transformed without being read first */
+  bool in_output;          /* whether `line` is the result's own place */
   fft_space space;
   mt_status status;
 } workspace;
@@ -64,7 +66,7 @@ static fft_bundle *bundled_smooth_transform(const job *j, workspace *w, fft_bund
 #include "cpu/simd/fft/lines.inc"
 
 static fft_number *alone_smooth_transform(const job *j, workspace *w, fft_number *z) {
-  if (w->status == MT_OK) w->status = fft_long_run(&j->alone, &w->space, z, z);
+  if (w->status == MT_OK) w->status = fft_long_run(&j->alone, &w->space, w->input != NULL ? w->input : z, z);
   return z;
 }
 #define LANES 1
@@ -85,9 +87,24 @@ static workspace alone_workspace(const job *j, const mt_launch *launch, int work
   return (workspace){.line = line, .space = {launch, middle, middle + j->alone.middle_size}};
 }
 
+/* Where a side's line is, if it is just the array of numbers that the transform works on. */
+static fft_number *plain_line(const job *j, const side *s, int64_t line) {
+  if (j->single || j->inner != 1 || j->chirp != NULL || j->form == TO_REAL || s->pairs < j->length) return NULL;
+  return (fft_number *)((double *)s->data + line * s->length * s->parts);
+}
+
+/* A long line does not stay in the cache, so each copy that it is spared counts. */
+static void transform_alone(const job *j, workspace *w, int64_t line) {
+  fft_number *output = plain_line(j, &j->out, line);
+  w->input = j->in.conjugation == 1 ? plain_line(j, &j->in, line) : NULL;
+  w->in_output = output != NULL;
+  if (w->in_output) w->line = output;
+  alone_transform_lines(j, w, line);
+}
+
 static void alone_range(void *argument, int64_t begin, int64_t end, int worker) {
   workspace w = alone_workspace(argument, NULL, worker);
-  for (int64_t line = begin; line < end; line++) alone_transform_lines(argument, &w, line);
+  for (int64_t line = begin; line < end; line++) transform_alone(argument, &w, line);
 }
 
 static bool allocate_workers(const mt_launch *launch, job *j, int64_t worker_size, int workers) {
@@ -207,7 +224,7 @@ static mt_status run_fourier(const mt_launch *launch) {
   if (bundled) return run_bundled(launch, &j);
   if (line_each) return kernel_parallel_for(launch, j.lines, FFT_GRAIN / j.padded + 1, alone_range, &j);
   workspace w = alone_workspace(&j, launch, 0);
-  for (int64_t line = 0; line < j.lines && w.status == MT_OK; line++) alone_transform_lines(&j, &w, line);
+  for (int64_t line = 0; line < j.lines && w.status == MT_OK; line++) transform_alone(&j, &w, line);
   return w.status;
 }
 

@@ -25,7 +25,7 @@ static void NAME(read)(const job *j, const int64_t *starts, ELEMENT *z) {
     NAME(read_typed)(in, false, true, starts, 0, in->pairs, z);
     NAME(read_typed)(in, false, false, starts, in->pairs, in->singles, z);
   }
-  for (int64_t k = in->pairs + in->singles; k <= j->length; k++) z[k] = (ELEMENT){ZERO, ZERO};
+  for (int64_t k = in->pairs + in->singles; k < j->length + (j->form == TO_REAL); k++) z[k] = (ELEMENT){ZERO, ZERO};
 }
 
 ALWAYS_INLINE void NAME(write_typed)(const job *j, bool single, bool both, const int64_t *starts, int64_t count,
@@ -108,7 +108,7 @@ static void NAME(transform_lines)(const job *j, workspace *w, int64_t first) {
   }
 
   ELEMENT *z = w->line;
-  NAME(read)(j, in_starts, z);
+  if (w->input == NULL) NAME(read)(j, in_starts, z);
   if (j->form == TO_REAL && j->halved) NAME(unmix)(j, z);
   if (j->form == TO_REAL && !j->halved) {
     z[0].im = ZERO;
@@ -117,7 +117,7 @@ static void NAME(transform_lines)(const job *j, workspace *w, int64_t first) {
   z = j->chirp != NULL ? NAME(convolve)(j, w, z) : NAME(smooth_transform)(j, w, z);
   if (j->form == FROM_REAL && j->halved) NAME(unmix)(j, z);
   if (j->form == FROM_REAL) z[0].im = ZERO;
-  NAME(write)(j, out_starts, z);
+  if (!w->in_output || j->factor != 1 || j->out.conjugation != 1) NAME(write)(j, out_starts, z);
 }
 
 #undef LANES

@@ -1,6 +1,9 @@
 /* The transform of one long line in two sweeps, each of which works on pieces that stay in the cache. */
 #include "cpu/simd/fft/fourier.h"
 
+/* A sweep takes this many lines together, so that it uses several cache lines of each page that it visits. */
+enum { PANEL = 16, PANEL_BUNDLES = PANEL / FFT_LANES };
+
 /* A divisor of n near its root. */
 static int64_t column_length(int64_t n) {
   int primes[64], count = 0;
@@ -27,7 +30,7 @@ bool fft_long_init(const mt_launch *launch, fft_long *plan, int64_t n) {
     }
   }
   plan->middle_size = fft_bundle_count(height) * width;
-  plan->worker_size = 2 * width;
+  plan->worker_size = (PANEL_BUNDLES + 1) * (width + 1);
   return true;
 }
 
@@ -38,25 +41,19 @@ typedef struct sweep {
   fft_number *to;
 } sweep;
 
-ALWAYS_INLINE void read_across(fft_bundle *lines, const fft_number *from, int64_t count, int64_t step, int lanes) {
-  for (int64_t i = 0; i < count; i++) {
-    const fft_number *row = from + i * step;
-    fft_bundle value = {{0}, {0}};
+ALWAYS_INLINE void read_bundle(fft_bundle *to, const fft_number *from, int lanes) {
+  fft_vector re = {0}, im = {0};
 #pragma GCC unroll 8
-    for (int lane = 0; lane < lanes; lane++) {
-      value.re[lane] = row[lane].re;
-      value.im[lane] = row[lane].im;
-    }
-    __builtin_prefetch(row + lanes, 0, 2);
-    lines[i] = value;
+  for (int lane = 0; lane < lanes; lane++) {
+    re[lane] = from[lane].re;
+    im[lane] = from[lane].im;
   }
+  *to = (fft_bundle){re, im};
 }
 
-ALWAYS_INLINE void write_across(fft_number *to, const fft_bundle *lines, int64_t count, int64_t step, int lanes) {
-  for (int64_t i = 0; i < count; i++) {
+ALWAYS_INLINE void write_bundle(fft_number *to, fft_bundle from, int lanes) {
 #pragma GCC unroll 8
-    for (int lane = 0; lane < lanes; lane++) to[i * step + lane] = (fft_number){lines[i].re[lane], lines[i].im[lane]};
-  }
+  for (int lane = 0; lane < lanes; lane++) to[lane] = (fft_number){from.re[lane], from.im[lane]};
 }
 
 /* Turns a square of FFT_LANES rows, which has a column in each lane, into one that has a row in each lane. */
@@ -73,11 +70,9 @@ ALWAYS_INLINE void transpose(fft_bundle *restrict to, const fft_bundle *restrict
   }
 }
 
-ALWAYS_INLINE void transform_columns(const sweep *s, int64_t first, int lanes, fft_bundle *work) {
+ALWAYS_INLINE void twiddle_columns(const sweep *s, const fft_bundle *columns, int64_t first, int lanes) {
   const fft_long *plan = s->plan;
-  int64_t height = plan->columns.n, width = plan->rows.n;
-  read_across(work, s->from + first, height, width, lanes);
-  const fft_bundle *columns = fft_short_run(&plan->columns, work, work + height);
+  int64_t height = plan->columns.n;
   for (int64_t top = 0; top < height; top += FFT_LANES) {
     fft_bundle square[FFT_LANES];
     for (int i = 0; i < FFT_LANES; i++) {
@@ -86,20 +81,38 @@ ALWAYS_INLINE void transform_columns(const sweep *s, int64_t first, int lanes, f
       fft_bundle twiddle = FFT_PRODUCT(fft_bundle, plan->lane_twiddles[row], shared);
       square[i] = FFT_PRODUCT(fft_bundle, columns[row], twiddle);
     }
-    transpose(s->space->middle + top / FFT_LANES * width + first, square, lanes);
+    transpose(s->space->middle + top / FFT_LANES * plan->rows.n + first, square, lanes);
   }
+}
+
+/* A panel is `whole` bundles, and one more if `odd` lines are left over. */
+typedef struct panel {
+  int64_t first;
+  int whole, odd;
+} panel;
+
+static panel panel_at(int64_t index, int64_t lines) {
+  int64_t first = index * PANEL;
+  int count = lines - first < PANEL ? (int)(lines - first) : PANEL;
+  return (panel){first, count / FFT_LANES, count % FFT_LANES};
 }
 
 static void sweep_columns(void *argument, int64_t begin, int64_t end, int worker) {
   const sweep *s = argument;
-  fft_bundle *work = s->space->workers + worker * s->plan->worker_size;
-  for (int64_t first = begin * FFT_LANES; first < end * FFT_LANES; first += FFT_LANES) {
-    int64_t left = s->plan->rows.n - first;
-    if (left >= FFT_LANES) {
-      transform_columns(s, first, FFT_LANES, work);
-    } else {
-      transform_columns(s, first, (int)left, work);
+  const fft_short *plan = &s->plan->columns;
+  int64_t height = plan->n, width = s->plan->rows.n, step = height + 1;
+  fft_bundle *spare = s->space->workers + worker * s->plan->worker_size, *lines = spare + step;
+  for (int64_t index = begin; index < end; index++) {
+    panel p = panel_at(index, width);
+    for (int64_t row = 0; row < height; row++) {
+      const fft_number *from = s->from + row * width + p.first;
+      for (int b = 0; b < p.whole; b++) read_bundle(lines + b * step + row, from + b * FFT_LANES, FFT_LANES);
+      if (p.odd > 0) read_bundle(lines + p.whole * step + row, from + p.whole * FFT_LANES, p.odd);
     }
+    for (int b = 0; b < p.whole; b++) {
+      twiddle_columns(s, fft_short_run(plan, lines + b * step, spare), p.first + b * FFT_LANES, FFT_LANES);
+    }
+    if (p.odd > 0) twiddle_columns(s, fft_short_run(plan, lines + p.whole * step, spare), width - p.odd, p.odd);
   }
 }
 
@@ -107,23 +120,27 @@ static void sweep_rows(void *argument, int64_t begin, int64_t end, int worker) {
   const sweep *s = argument;
   int64_t height = s->plan->columns.n, width = s->plan->rows.n;
   fft_bundle *spare = s->space->workers + worker * s->plan->worker_size;
-  for (int64_t band = begin; band < end; band++) {
-    const fft_bundle *rows = fft_short_run(&s->plan->rows, s->space->middle + band * width, spare);
-    int64_t first = band * FFT_LANES;
-    if (height - first >= FFT_LANES) {
-      write_across(s->to + first, rows, width, height, FFT_LANES);
-    } else {
-      write_across(s->to + first, rows, width, height, (int)(height - first));
+  for (int64_t index = begin; index < end; index++) {
+    panel p = panel_at(index, height);
+    const fft_bundle *lines[PANEL_BUNDLES] = {0};
+    for (int b = 0; b < p.whole + (p.odd > 0); b++) {
+      fft_bundle *band = s->space->middle + (index * PANEL_BUNDLES + b) * width;
+      lines[b] = fft_short_run(&s->plan->rows, band, spare + b * (width + 1));
+    }
+    for (int64_t k = 0; k < width; k++) {
+      fft_number *to = s->to + k * height + p.first;
+      for (int b = 0; b < p.whole; b++) write_bundle(to + b * FFT_LANES, lines[b][k], FFT_LANES);
+      if (p.odd > 0) write_bundle(to + p.whole * FFT_LANES, lines[p.whole][k], p.odd);
     }
   }
 }
 
 static mt_status run_sweep(sweep *s, mt_range_fn *fn, int64_t lines, int64_t length) {
-  if (s->space->launch == NULL) {
-    fn(s, 0, fft_bundle_count(lines), 0);
-    return MT_OK;
-  }
-  return kernel_parallel_for(s->space->launch, fft_bundle_count(lines), FFT_GRAIN / (length * FFT_LANES) + 1, fn, s);
+  int64_t panels = (lines + PANEL - 1) / PANEL;
+  if (s->space->launch != NULL)
+    return kernel_parallel_for(s->space->launch, panels, FFT_GRAIN / (length * PANEL) + 1, fn, s);
+  fn(s, 0, panels, 0);
+  return MT_OK;
 }
 
 mt_status fft_long_run(const fft_long *plan, const fft_space *space, const fft_number *from, fft_number *to) {

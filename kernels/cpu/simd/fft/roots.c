@@ -26,21 +26,3 @@ bool fft_roots_init(const mt_launch *launch, fft_roots *roots, int64_t n) {
   *roots = (fft_roots){.n = n, .unit_bits = unit_bits, .fine_bits = fine_bits, .coarse = coarse, .fine = fine};
   return true;
 }
-
-fft_number fft_root(const fft_roots *roots, int64_t k) {
-  int64_t n = roots->n, angle = 8 * k;
-  bool lower = angle > 4 * n;
-  if (lower) angle = 8 * n - angle;
-  bool left = angle > 2 * n;
-  if (left) angle = 4 * n - angle;
-  bool steep = angle > n;
-  if (steep) angle = 2 * n - angle;
-
-  angle >>= roots->unit_bits;
-  fft_number coarse = roots->coarse[angle >> roots->fine_bits];
-  fft_number fine = roots->fine[angle & ((INT64_C(1) << roots->fine_bits) - 1)];
-  fft_number step = FFT_PRODUCT(fft_number, coarse, fine);
-  double near = coarse.re + step.re, far = coarse.im + step.im;
-  double cosine = steep ? far : near, sine = steep ? near : far;
-  return (fft_number){left ? -cosine : cosine, lower ? sine : -sine};
-}

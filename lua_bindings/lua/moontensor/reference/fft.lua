@@ -3,9 +3,9 @@ return {
   {
     name = "fft.fft",
     text = "The discrete Fourier transform along `axis`. With `n`, the input is first cut, or padded with zeros, to \z
-      that length. `norm` says which direction divides by n: \"backward\", \"forward\", or \"ortho\" for the root of n \z
-      in both. Any length takes O(n log n), primes included. The work is done in float64, and the result is complex64 \z
-      for inputs of single precision or less.",
+      that length. `norm` says which direction divides by n: \"backward\", \"forward\", or \"ortho\" for the root of \z
+      n in both. Any length takes O(n log n), primes included. The work is done in float64, and the result is \z
+      complex64 for inputs of single precision or less.",
     empty = "A transform of length 0 is an error; other dimensions may be 0.",
     example = [[print(table.concat(mt.fft.fft({ 1, 2, 3, 4 }):imag():totable(), " ")) --> 0.0 2.0 0.0 -2.0]],
   },
@@ -43,10 +43,11 @@ return {
   },
   {
     name = "fft.fftn",
-    text = "`fft.fft` along each of `axes`, by default all. `s` has the `n` for each, where -1 leaves an axis as \z
-      it is; without `axes` it is for the last ones.",
+    text = "`fft.fft` along each of `axes`, by default all. `s` has the `n` for each, where -1 leaves an axis as it \z
+      is; without `axes` it is for the last ones.",
     empty = "With no axes, as for a 0-D tensor, it gives the input as complex.",
-    example = [[print(table.concat(mt.fft.fftn({ { 1, 2 }, { 3, 4 } }):real():flatten():totable(), " ")) --> 10.0 -2.0 -4.0 0.0]],
+    example = [[
+print(table.concat(mt.fft.fftn({ { 1, 2 }, { 3, 4 } }):real():flatten():totable(), " ")) --> 10.0 -2.0 -4.0 0.0]],
   },
   {
     name = "fft.ifftn",
@@ -56,7 +57,8 @@ return {
   },
   {
     name = "fft.rfftn",
-    text = "`fft.rfft` along the last of `axes`, and `fft.fft` along the others. The options are those of `fft.fftn`.",
+    text = "`fft.rfft` along the last of `axes`, and `fft.fft` along the others. The options are those of \z
+      `fft.fftn`.",
     empty = "It needs at least one axis.",
     example = [[print(table.concat(mt.fft.rfftn(mt.ones({ 3, 8 })).shape, " ")) --> 3 5]],
   },

@@ -10,8 +10,8 @@ return {
   {
     name = "tensordot",
     text = "The sum of products over pairs of axes: the last `axes` of `x1` with the first of `x2`, or those in two \z
-      lists, as in `{axes = {{1, 3}, {2, 1}}}`. The result has the other axes of `x1` and then those of `x2`. Nothing \z
-      is conjugated.",
+      lists, as in `{axes = {{1, 3}, {2, 1}}}`. The result has the other axes of `x1` and then those of `x2`. \z
+      Nothing is conjugated.",
     empty = "A sum over nothing is 0. With `axes = 0` it is the outer product, and takes 0-D tensors.",
     example = [[print(mt.tensordot({ { 1, 2 }, { 3, 4 } }, { { 1, 0 }, { 0, 10 } }):item()) --> 41]],
   },
@@ -20,8 +20,8 @@ return {
     text = "Sums of products in Einstein's notation. Each operand has a letter for each dimension, and \"...\" for \z
       those that broadcast. A letter that an operand repeats takes a diagonal, and one that is not after \"->\" is \z
       summed over. Without \"->\" the result has the broadcast dimensions, then the letters that occur once, in \z
-      alphabetical order with capitals first. Up to 64 operands are contracted two at a time through `matmul`, always \z
-      the two whose product frees the most memory. The result is never a view.",
+      alphabetical order with capitals first. Up to 64 operands are contracted two at a time through `matmul`, \z
+      always the two whose product frees the most memory. The result is never a view.",
     empty = "A sum over nothing is 0. A 0-D operand has no letters.",
     example = [[print(mt.einsum("i,ij,j", { 1, 2 }, { { 1, 2 }, { 3, 4 } }, { 1, 10 }):item()) --> 107]],
   },
