@@ -51,8 +51,7 @@ mt_tensor *without_last(mt_context *cx, mt_tensor *x, int axis) {
 
 mt_tensor *dim_as_tensor(mt_context *cx, int64_t dim, mt_dtype dtype) {
   if (dim_known(dim)) return new_scalar(cx, dtype, scalar_real((double)dim));
-  mt_tensor *one = on_device(cx, new_scalar(cx, dtype, scalar_real(1)), cx->meta);
-  return CALL(cx, sum, CALL(cx, broadcast_to, one, INTS(dim)));
+  return new_tensor(cx, cx->meta, &(mt_meta){.dtype = dtype});
 }
 
 mt_tensor *degrees_of_freedom(mt_context *cx, int64_t count, double correction, mt_dtype dtype) {

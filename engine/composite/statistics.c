@@ -100,7 +100,7 @@ mt_tensor *compose_quantile(mt_context *cx, mt_call *call) {
 
   /* With no elements, the ranks fall on a NaN put after them. */
   mt_tensor *padded = sorted, *ends[2];
-  if (!dim_known(n) || n == 0) {
+  if (n == 0) {
     mt_meta slice = reduced_meta(&sorted->meta, UINT32_C(1) << last, true);
     mt_tensor *nans = CALL(cx, full, SHAPE_OF(&slice), (double)NAN, sorted->dtype, call->device);
     padded = CALL(cx, concat, TENSORS(sorted, nans), -1);

@@ -4,6 +4,11 @@
 #include "cpu/simd/reduction/kernels.h"
 #include "scalar/element.h"
 
+/* Clang leaves the complex loops scalar, which is no fault. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 /* Scans a packed block in place. If it `resumes`, each lane goes on from its carry; either way it leaves one. */
 typedef void scan_loop(const block *x, void *carries, bool resumes);
 
