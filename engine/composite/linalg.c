@@ -1,0 +1,43 @@
+/* Linear algebra that is made of its primitives. */
+#include "composite/linalg.h"
+
+#include "infermeta/linalg.h"
+
+mt_tensor *compose_cholesky_solve(mt_context *cx, mt_call *call) {
+  static const char *const names[2] = {"factor", "b"};
+  mt_tensor *factor = call->args[0].tensor, *b = call->args[1].tensor;
+  bool upper = call->args[2].boolean, vector = b->ndim == 1;
+  solution_shape(cx, names, &factor->meta, &b->meta);
+  /* The halves are widened once, so that nothing is rounded between the two steps. */
+  factor = as_dtype(cx, on_device(cx, factor, call->device), dtype_widened(call->dtype));
+  b = as_dtype(cx, on_device(cx, b, call->device), dtype_widened(call->dtype));
+  mt_tensor *mirrored = adjoint_of(cx, factor);
+  mt_tensor *x = CALL(cx, solve_triangular, upper ? mirrored : factor, vector ? insert_axis(cx, b, 1) : b, true);
+  x = CALL(cx, solve_triangular, upper ? factor : mirrored, x, false);
+  if (failed(cx)) return x;
+  return as_dtype(cx, vector ? CALL(cx, reshape, x, value_ints(x->ndim - 1, x->shape)) : x, call->dtype);
+}
+
+mt_tensor *compose_matrix_power(mt_context *cx, mt_call *call) {
+  mt_tensor *x = call->args[0].tensor;
+  int64_t power = call->args[1].integer, order = square_matrices(cx, "x", &x->meta);
+  if (!dim_known(power)) return refuse(cx, "n must be a number that is known");
+  if (power == 0) {
+    /* Selecting keeps x in the graph, with a gradient of zero, and its NaNs out of the result. */
+    mt_tensor *identity = CALL(cx, eye, order, order, 0, x->dtype, call->device);
+    return CALL(cx, where, CALL(cx, ones, INTS(1), MT_BOOL, call->device), identity, x);
+  }
+  if (power == 1) return CALL(cx, copy, x);
+  mt_dtype dtype = power < 0 ? dtype_inexact(x->dtype) : x->dtype;
+  x = as_dtype(cx, x, dtype_widened(dtype));
+  if (power < 0) x = CALL(cx, inverse, x);
+  int64_t exponent = power < 0 ? -power : power;
+  mt_tensor *result = x;
+  size_t scope = scope_open(cx);
+  for (int bit = 62 - __builtin_clzll((uint64_t)exponent); bit >= 0 && !failed(cx); bit--) {
+    result = CALL(cx, matmul, result, result);
+    if ((exponent >> bit) & 1) result = CALL(cx, matmul, result, x);
+    result = scope_close_with(cx, scope, result);
+  }
+  return as_dtype(cx, result, dtype);
+}

@@ -1,0 +1,72 @@
+/* One launch of inverse, det, solve or their kin. Whatever the dtype, they compute in float64 or complex128, on one of
+ * three paths that the sizes alone choose, so that a matrix has the same result in any batch:
+ *
+ *   simd/linalg/lanes.c    small matrices, one to each lane of a vector
+ *   simd/linalg/tiles.c    middling ones, with vectors along the rows   } through simd/linalg/dense.c
+ *   linalg/large.c         large ones, in blocks through OpenBLAS       }
+ *
+ * Each tests its own result, and passes a matrix that it doubts to linalg/settle.c. */
+#ifndef MT_CPU_LINALG_JOB_H
+#define MT_CPU_LINALG_JOB_H
+
+#include "cpu/cpu.h"
+#include "scalar/careful.h"
+
+#include <stdatomic.h>
+
+/* The largest order, and the most right sides, that go in lanes. */
+#define MAX_LANE_ORDER 12
+#define MAX_LANE_SIDES 16
+
+typedef enum matrix_task {
+  TASK_INVERSE,
+  TASK_COFACTORS,
+  TASK_DET,
+  TASK_SOLVE,
+  TASK_TRIANGULAR,
+  TASK_CHOLESKY
+} matrix_task;
+
+typedef struct matrix_batch {
+  matrix_view first; /* with no data if the job has no such operand */
+  int64_t step;      /* in bytes */
+} matrix_batch;
+
+#define NO_FAILURE INT64_MAX
+#define STATUS_BITS 2
+
+typedef struct matrix_job {
+  const mt_launch *launch;
+  matrix_task task;
+  bool is_complex, check, lower, unit_diagonal;
+  int64_t count, n;
+  int64_t k; /* the columns of `b` */
+  matrix_batch a, b, out;
+  matrix_batch second;           /* inv_ex's status, or slogdet's logarithm */
+  _Atomic int64_t first_failure; /* its place in the batch, followed by the STATUS_BITS of its matrix_status */
+} matrix_job;
+
+static inline matrix_batch batch_of(const mt_array *array) {
+  return (matrix_batch){view_make(array->data, (int)array->dtype, array->strides[1], array->strides[2]),
+                        array->strides[0] * (int64_t)mt_dtype_size(array->dtype)};
+}
+
+static inline matrix_view matrix_at(const matrix_batch *batch, int64_t index) {
+  matrix_view view = batch->first;
+  if (view.data != NULL) view.data = (char *)view.data + index * batch->step;
+  return view;
+}
+
+/* Gives inv_ex's status to the matrices from `begin` up to `end`. */
+static inline void set_status(const matrix_job *job, int64_t begin, int64_t end, matrix_status status) {
+  if (job->task != TASK_INVERSE || job->second.first.data == NULL) return;
+  for (int64_t i = begin; i < end; i++) *(int32_t *)matrix_at(&job->second, i).data = (int32_t)status;
+}
+
+/* Does a matrix of at most MAX_LANE_ORDER rows the careful way, on any thread. `positive` is for careful_cholesky. */
+void settle_small(matrix_job *job, int64_t index, bool positive);
+
+/* Writes the determinants of those integer matrices whose minors fit, and says whether all did. */
+mt_status exact_determinants(const matrix_job *job, bool *all);
+
+#endif

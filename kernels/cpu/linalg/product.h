@@ -1,0 +1,37 @@
+/* One launch of matmul: c = a b, for each of a batch. */
+#ifndef MT_CPU_LINALG_PRODUCT_H
+#define MT_CPU_LINALG_PRODUCT_H
+
+#include "cpu/cpu.h"
+
+typedef struct product_operand {
+  char *data;
+  int64_t batch, row, column; /* strides, in elements */
+} product_operand;
+
+/* `a` is m by k, and `b` is k by n. */
+typedef struct product {
+  int64_t count, m, n, k;
+  product_operand a, b, c;
+} product;
+
+typedef void product_fn(const product *p);
+
+/* A product cut into pieces for threads: whole matrices, or else blocks of one. The shapes alone decide. */
+typedef struct product_pieces {
+  product whole;
+  int64_t element_size;
+  int64_t matrices, rows, columns; /* in each piece */
+} product_pieces;
+
+static inline int64_t pieces_along(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
+int64_t piece_count(const product_pieces *pieces);
+product piece_at(const product_pieces *pieces, int64_t index);
+/* Halves the longer side of the blocks, unless both are short. */
+bool halve_pieces(product_pieces *pieces);
+
+/* Whether a product of floats is large enough for OpenBLAS, and has strides that it takes. */
+bool suits_blas(const product *p);
+mt_status multiply_with_blas(const mt_launch *launch, const product *p);
+
+#endif

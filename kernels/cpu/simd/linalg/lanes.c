@@ -1,0 +1,158 @@
+/* Takes a batch of small matrices through the lanes, LANES of them at a time. */
+#include "cpu/simd/linalg/lanes.h"
+
+static bool is_single(int dtype) { return dtype == MT_FLOAT32 || dtype == MT_COMPLEX64; }
+static bool is_integer(int dtype) { return dtype == MT_INT64 || dtype == MT_UINT64; }
+static int parts_of(int dtype) { return dtype == MT_COMPLEX64 || dtype == MT_COMPLEX128 ? 2 : 1; }
+
+/* Whether each matrix is row-major without gaps, and has a pair of numbers to take. */
+static bool moves_in_pairs(matrix_view view, int rows, int columns) {
+  return (columns == 1 || view.column_stride == 1) && (rows == 1 || view.row_stride == columns) &&
+         rows * columns * parts_of(view.dtype) > 1 && !is_integer(view.dtype);
+}
+
+INLINE void load_in_pairs(const char *from, const int64_t *offsets, bool single, int numbers, doubles *cells) {
+  for (int i = 0; i + 1 < numbers; i += 2) load_two(from, offsets, single, i, cells);
+  if (numbers % 2 != 0) load_two(from, offsets, single, numbers - 2, cells);
+}
+
+INLINE void store_in_pairs(char *to, const int64_t *offsets, bool single, int numbers, const doubles *cells) {
+  for (int i = 0; i + 1 < numbers; i += 2) store_two(to, offsets, single, i, cells);
+  if (numbers % 2 != 0) store_two(to, offsets, single, numbers - 2, cells);
+}
+
+INLINE void gather(matrix_view view, int dtype, const int64_t *offsets, int rows, int columns, doubles *cells) {
+  for (int i = 0; i < rows; i++) {
+    for (int j = 0; j < columns; j++) {
+      doubles re = {0}, im = {0};
+      UNROLLED for (int lane = 0; lane < LANES; lane++) {
+        double parts[2];
+        view_read(view_make((char *)view.data + offsets[lane], dtype, view.row_stride, view.column_stride), i, j,
+                  &parts[0], &parts[1]);
+        re[lane] = parts[0], im[lane] = parts[1];
+      }
+      *cells++ = re;
+      if (parts_of(dtype) == 2) *cells++ = im;
+    }
+  }
+}
+
+static void load_cells(const matrix_batch *batch, int64_t first, int count, int rows, int columns,
+                       doubles *restrict cells) {
+  matrix_view view = matrix_at(batch, first);
+  int64_t offsets[LANES];
+  set_offsets(offsets, count, batch->step);
+  int numbers = rows * columns * parts_of(view.dtype);
+  if (!moves_in_pairs(view, rows, columns)) {
+    switch (view.dtype) {
+    case MT_FLOAT64: gather(view, MT_FLOAT64, offsets, rows, columns, cells); break;
+    case MT_FLOAT32: gather(view, MT_FLOAT32, offsets, rows, columns, cells); break;
+    default: gather(view, view.dtype, offsets, rows, columns, cells); break;
+    }
+  } else if (is_single(view.dtype)) {
+    load_in_pairs(view.data, offsets, true, numbers, cells);
+  } else {
+    load_in_pairs(view.data, offsets, false, numbers, cells);
+  }
+}
+
+/* Stores the lanes that have a bit in `chosen`. */
+static void store_cells(const matrix_batch *batch, int64_t first, int count, unsigned chosen, int rows, int columns,
+                        const doubles *restrict cells) {
+  matrix_view view = matrix_at(batch, first);
+  int parts = parts_of(view.dtype);
+  if (chosen == ALL_LANES && moves_in_pairs(view, rows, columns)) {
+    int64_t offsets[LANES];
+    set_offsets(offsets, count, batch->step);
+    if (is_single(view.dtype)) {
+      store_in_pairs(view.data, offsets, true, rows * columns * parts, cells);
+    } else {
+      store_in_pairs(view.data, offsets, false, rows * columns * parts, cells);
+    }
+    return;
+  }
+  for (int lane = 0; lane < count; lane++) {
+    if ((chosen >> lane & 1) == 0) continue;
+    view = matrix_at(batch, first + lane);
+    const doubles *cell = cells;
+    for (int i = 0; i < rows; i++) {
+      for (int j = 0; j < columns; j++, cell += parts) view_write(view, i, j, cell[0][lane], cell[parts - 1][lane]);
+    }
+  }
+}
+
+/* The lanes that are not trusted may hold anything, and will be written again. */
+static void store_slogdets(const matrix_job *job, int64_t first, int count, const doubles *det) {
+  for (int lane = 0; lane < count; lane++) {
+    double re = det[0][lane], im = job->is_complex ? det[1][lane] : 0;
+    double size = job->is_complex ? hypot(re, im) : fabs(re);
+    view_write(matrix_at(&job->out, first + lane), 0, 0, re / size, im / size);
+    view_write(matrix_at(&job->second, first + lane), 0, 0, log(size), 0);
+  }
+}
+
+/* Its cells take tens of kilobytes of stack, which the packed path does without. */
+__attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin, int64_t end) {
+  doubles a[2 * MAX_LANE_ORDER * MAX_LANE_ORDER], b[2 * MAX_LANE_ORDER * MAX_LANE_SIDES];
+  int n = (int)job->n, sides = (int)job->k;
+  bool tiny = !job->is_complex && n > 1 && n <= MAX_TINY_ORDER, is_det = job->task == TASK_DET;
+  lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(n) : ISA_NAME(small_lanes)(job);
+  for (int64_t first = begin; first < end; first += LANES) {
+    int count = end - first < LANES ? (int)(end - first) : LANES;
+    load_cells(&job->a, first, count, n, n, a);
+    if (sides > 0) load_cells(&job->b, first, count, n, sides, b);
+    lane_mask positive = {0};
+    unsigned trusted = lane_bits(compute(job, a, b, &positive));
+    if (is_det && job->second.first.data != NULL) {
+      store_slogdets(job, first, count, a);
+    } else {
+      /* Only an inverse may be in place, where a doubted matrix must stay as it is. */
+      store_cells(&job->out, first, count, job->task == TASK_INVERSE ? trusted : ALL_LANES, is_det ? 1 : n,
+                  is_det      ? 1
+                  : sides > 0 ? sides
+                              : n,
+                  sides > 0 ? b : a);
+    }
+    for (int lane = 0; lane < count && trusted != ALL_LANES; lane++) {
+      if ((trusted >> lane & 1) == 0) settle_small(job, first + lane, positive[lane] != 0);
+    }
+  }
+}
+
+INLINE bool is_packed(const matrix_batch *batch, int64_t n, int64_t count) {
+  const matrix_view *view = &batch->first;
+  return (n == 1 || (view->column_stride == 1 && view->row_stride == n)) &&
+         (count == 1 || batch->step == n * n * (view->dtype == MT_FLOAT32 ? 4 : 8));
+}
+
+INLINE bool takes_packed_path(const matrix_job *job) {
+  int dtype = job->a.first.dtype;
+  bool is_det = job->task == TASK_DET && job->second.first.data == NULL;
+  return (job->task == TASK_INVERSE || is_det) && job->n > 1 && job->n <= MAX_TINY_ORDER &&
+         (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->a, job->n, job->count) &&
+         is_packed(&job->out, is_det ? 1 : job->n, job->count);
+}
+
+static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  matrix_job *job = argument;
+  set_status(job, begin, end, MATRIX_FINE);
+  if (!takes_packed_path(job)) {
+    run_groups(job, begin, end);
+    return;
+  }
+  packed_fn *packed = ISA_NAME(packed_lanes)(job->task, job->n, job->a.first.dtype == MT_FLOAT32);
+  while (begin < end) {
+    begin += packed(matrix_at(&job->a, begin).data, matrix_at(&job->out, begin).data, end - begin);
+    if (begin < end) run_groups(job, begin, end - begin < LANES ? end : begin + LANES);
+    begin += LANES;
+  }
+}
+
+mt_status ISA_NAME(run_in_lanes)(matrix_job *job) {
+  /* By order, multiples of every LANES that take tens of microseconds. */
+  static const int16_t grains[MAX_LANE_ORDER + 1] = {0,   8192, 16384, 8192, 4096, 1024, 768,
+                                                     512, 384,  256,   192,  160,  128};
+  int64_t grain = grains[job->n] / (job->is_complex || job->k > 0 ? 4 : 1);
+  return kernel_parallel_for(job->launch, job->count, grain, run_range, job);
+}

@@ -1,0 +1,23 @@
+/* Small matrices, one to each lane. */
+#ifndef MT_CPU_SIMD_LINALG_LANES_H
+#define MT_CPU_SIMD_LINALG_LANES_H
+
+#include "cpu/simd/linalg/cells.h"
+
+/* Up to this order a real matrix stays in registers, more or less. */
+#define MAX_TINY_ORDER 4
+
+/* Does a job's task on cells, of the type that the job has: see `compute` in lanes.inc. */
+typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive);
+lanes_fn *ISA_NAME(tiny_lanes)(int64_t n);
+lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
+
+/* Does the inverses or determinants of tiny real matrices, which lie packed in `from`, straight from memory to memory.
+ * It stops before the first LANES of them among which it doubts one, and returns how many it has done. */
+typedef int64_t packed_fn(const char *from, char *to, int64_t count);
+packed_fn *ISA_NAME(packed_lanes)(matrix_task task, int64_t n, bool single);
+
+/* The product of n pivots is safe if the square of each is below this, and above its reciprocal. */
+INLINE double square_range(int n) { return exact_power_of_two(n <= 4 ? 400 : 1800 / n); }
+
+#endif

@@ -1,0 +1,153 @@
+/* Chooses a method for a matrix product, by its shapes and strides, and shares the work out. */
+#include "cpu/linalg/product.h"
+#include "cpu/simd/linalg/linalg.h"
+
+#define MAX_TINY 4
+/* The terms that are summed in registers before they join the total, which also keeps rounding errors small. */
+#define DEPTH 128
+#define DOT_RUN 2048
+/* Shorter rows are not worth a loop of vectors. */
+#define SHORTEST_RUN 16
+/* In multiplications, as cost_of counts them: one or two hundred microseconds. */
+#define COST_OF_A_PIECE 0x1p22
+
+typedef struct float_methods {
+  product_fn *by_tiles, *by_dots, *by_rows;
+} float_methods;
+
+#define REAL float
+#define VECTOR floats
+#define ADD_PRODUCT add_float_product
+#define TURN turn_floats
+#define WIDTH 1
+#define NAME(x) x##_float32
+#include "cpu/simd/linalg/matmul.inc"
+#define WIDTH 2
+#define NAME(x) x##_complex64
+#include "cpu/simd/linalg/matmul.inc"
+#define NAME(x) x##_float32
+#include "cpu/simd/linalg/matmul_tiny.inc"
+#undef VECTOR
+#undef ADD_PRODUCT
+#undef TURN
+
+#define REAL double
+#define VECTOR doubles
+#define ADD_PRODUCT add_product
+#define TURN turn_doubles
+#define WIDTH 1
+#define NAME(x) x##_float64
+#include "cpu/simd/linalg/matmul.inc"
+#define WIDTH 2
+#define NAME(x) x##_complex128
+#include "cpu/simd/linalg/matmul.inc"
+#define NAME(x) x##_float64
+#include "cpu/simd/linalg/matmul_tiny.inc"
+#undef ADD_PRODUCT
+
+/* 1U keeps the narrow types from being multiplied as signed integers. */
+#define ADD_PRODUCT(sum, x, y) ((sum) + 1U * (x) * (y))
+#define ELEMENT uint8_t
+#define NAME multiply_8_bits
+#include "cpu/simd/linalg/matmul_integer.inc"
+#define ELEMENT uint16_t
+#define NAME multiply_16_bits
+#include "cpu/simd/linalg/matmul_integer.inc"
+#define ELEMENT uint32_t
+#define NAME multiply_32_bits
+#include "cpu/simd/linalg/matmul_integer.inc"
+#define ELEMENT uint64_t
+#define NAME multiply_64_bits
+#include "cpu/simd/linalg/matmul_integer.inc"
+#undef ADD_PRODUCT
+
+#define ADD_PRODUCT(sum, x, y) ((sum) | ((x) & (y)))
+#define ELEMENT uint8_t
+#define NAME multiply_booleans
+#include "cpu/simd/linalg/matmul_integer.inc"
+
+static product_fn *integer_method(mt_dtype dtype) {
+  switch (mt_dtype_size(dtype)) {
+  case 1: return dtype == MT_BOOL ? multiply_booleans : multiply_8_bits;
+  case 2: return multiply_16_bits;
+  case 4: return multiply_32_bits;
+  default: return multiply_64_bits;
+  }
+}
+
+static product_operand transposed(product_operand x) { return (product_operand){x.data, x.batch, x.column, x.row}; }
+
+static product transposed_product(const product *p) {
+  return (product){p->count, p->n, p->m, p->k, transposed(p->b), transposed(p->a), transposed(p->c)};
+}
+
+static product_fn *vector_method(const float_methods *methods, const product *p) {
+  if (p->n == 1 && p->k >= SHORTEST_RUN && p->a.column == 1 && p->b.row == 1) return methods->by_dots;
+  if (p->m == 1 && p->n >= SHORTEST_RUN && p->b.column == 1 && p->c.column == 1) return methods->by_rows;
+  return NULL;
+}
+
+/* It may turn `p` into its transpose. */
+static product_fn *float_method(mt_dtype dtype, product *p) {
+  static const float_methods *const all[] = {&methods_float32, &methods_float64, &methods_complex64,
+                                             &methods_complex128};
+  const float_methods *methods = all[dtype - MT_FLOAT32];
+  if (p->m > 1 && p->n > 1) return methods->by_tiles;
+  product_fn *method = vector_method(methods, p);
+  if (method != NULL) return method;
+  product turned = transposed_product(p);
+  method = vector_method(methods, &turned);
+  if (method == NULL) return methods->by_tiles;
+  *p = turned;
+  return method;
+}
+
+/* Moving an element costs as much as several multiplications. */
+static double cost_of(int64_t m, int64_t n, int64_t k) {
+  return (double)m * (double)n * ((double)k + 8) + 8 * (double)k * ((double)m + (double)n) + 64;
+}
+
+typedef struct shared_product {
+  product_pieces pieces;
+  product_fn *method;
+} shared_product;
+
+static void multiply_piece(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)end, (void)worker;
+  const shared_product *shared = argument;
+  product piece = piece_at(&shared->pieces, begin);
+  shared->method(&piece);
+}
+
+__attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
+  bool is_float = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) != 0;
+  if (method == NULL && is_float && suits_blas(p)) return multiply_with_blas(launch, p);
+  if (method == NULL) method = is_float ? float_method(launch->dtype, p) : integer_method(launch->dtype);
+  double budget = (MT_DTYPE_BIT(launch->dtype) & MT_FLOATS) != 0 ? COST_OF_A_PIECE : COST_OF_A_PIECE / 4;
+  double cost = cost_of(p->m, p->n, p->k);
+  if (cost * (double)p->count <= budget) {
+    method(p);
+    return MT_OK;
+  }
+  shared_product shared = {{*p, (int64_t)mt_dtype_size(launch->dtype), 1 + (int64_t)(budget / cost), p->m, p->n},
+                           method};
+  while (cost > budget && halve_pieces(&shared.pieces)) cost = cost_of(shared.pieces.rows, shared.pieces.columns, p->k);
+  return kernel_parallel_for(launch, piece_count(&shared.pieces), 1, multiply_piece, &shared);
+}
+
+static product_operand operand_of(const mt_array *x) {
+  return (product_operand){x->data, x->strides[0], x->strides[1], x->strides[2]};
+}
+
+mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
+  const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
+  product p = {c->shape[0],  c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
+               operand_of(c)};
+  if (p.k > MAX_TINY || p.n > MAX_TINY || (launch->dtype != MT_FLOAT64 && launch->dtype != MT_FLOAT32)) {
+    return multiply(launch, &p, NULL);
+  }
+  product_fn *tiny = (launch->dtype == MT_FLOAT64 ? tiny_float64 : tiny_float32)[(p.k - 1) * MAX_TINY + p.n - 1];
+  if (p.count > 1 || p.m > SHORTEST_RUN) return multiply(launch, &p, tiny);
+  tiny(&p);
+  return MT_OK;
+}

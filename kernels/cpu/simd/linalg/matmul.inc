@@ -1,0 +1,202 @@
+/* Products of floats. It is included with REAL, its VECTOR, ADD_PRODUCT and TURN, WIDTH (2 for complex elements, which
+ * are pairs of REAL), and NAME(x). */
+
+#define NUMBERS ((int)(VECTOR_BYTES / sizeof(REAL)))
+#define ELEMENTS (NUMBERS / WIDTH)
+/* A tile's sums, a row of `b` and the multipliers just fill 16 registers. */
+#define TILE_VECTORS (WIDTH == 1 ? 3 : 2)
+
+INLINE REAL *NAME(at)(product_operand x, int64_t matrix, int64_t i, int64_t j) {
+  return (REAL *)x.data + (matrix * x.batch + i * x.row + j * x.column) * WIDTH;
+}
+
+INLINE VECTOR NAME(load)(const REAL *from) {
+  VECTOR v;
+  memcpy(&v, from, sizeof v);
+  return v;
+}
+
+INLINE void NAME(store)(REAL *to, VECTOR v) { memcpy(to, &v, sizeof v); }
+
+INLINE VECTOR NAME(add_multiple)(VECTOR sum, const REAL *multiplier, VECTOR v) {
+  sum = ADD_PRODUCT(sum, multiplier[0] - (VECTOR){0}, v);
+  return WIDTH == 1 ? sum : ADD_PRODUCT(sum, multiplier[WIDTH - 1] - (VECTOR){0}, TURN(v));
+}
+
+/* A strip of `b`, at most DEPTH rows of whole vectors, and what it is multiplied by and added to. */
+typedef struct NAME(strip) {
+  const REAL *a, *b;
+  REAL *c;
+  int64_t b_row, depth, columns;
+  bool adds; /* to what `c` holds */
+} NAME(strip);
+
+INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s, REAL *c, const VECTOR *sums) {
+  if (s->columns == vectors * ELEMENTS && p->c.column == 1) {
+    UNROLLED for (int v = 0; v < vectors; v++) {
+      NAME(store)(c + v * NUMBERS, s->adds ? sums[v] + NAME(load)(c + v * NUMBERS) : sums[v]);
+    }
+    return;
+  }
+  REAL row[TILE_VECTORS * NUMBERS];
+  UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(row + v * NUMBERS, sums[v]);
+  for (int64_t j = 0; j < s->columns; j++, c += p->c.column * WIDTH) {
+    for (int part = 0; part < WIDTH; part++)
+      c[part] = s->adds ? row[j * WIDTH + part] + c[part] : row[j * WIDTH + part];
+  }
+}
+
+INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip) * s) {
+  int64_t m = p->m, a_row = p->a.row * WIDTH, a_column = p->a.column * WIDTH;
+  for (int64_t i = 0; i < m; i += TILE_ROWS) {
+    VECTOR sums[TILE_ROWS][TILE_VECTORS];
+    const REAL *a[TILE_ROWS];
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+      a[r] = s->a + (i + r < m ? i + r : i) * a_row;
+      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (VECTOR){0};
+    }
+    for (int64_t q = 0; q < s->depth; q++) {
+      VECTOR b[TILE_VECTORS];
+      UNROLLED for (int v = 0; v < vectors; v++) b[v] = NAME(load)(s->b + q * s->b_row + v * NUMBERS);
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
+            NAME(add_multiple)(sums[r][v], a[r] + q * a_column, b[v]);
+      }
+    }
+    UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+      if (i + r < m) NAME(store_row)(vectors, p, s, s->c + (i + r) * p->c.row * WIDTH, sums[r]);
+    }
+  }
+}
+
+/* Copies the strip to `packed`, in rows of `vectors`, which end in zeros. */
+static void NAME(pack)(const product *p, NAME(strip) * s, int vectors, REAL *restrict packed) {
+  int64_t row = vectors * NUMBERS, from_row = p->b.row * WIDTH, from_column = p->b.column * WIDTH;
+  int64_t whole = p->b.column == 1 ? s->columns / ELEMENTS : 0;
+  for (int64_t q = 0; q < s->depth; q++) {
+    NAME(store)(packed + q * row + row - NUMBERS, (VECTOR){0});
+    for (int64_t v = 0; v < whole; v++)
+      NAME(store)(packed + q * row + v * NUMBERS, NAME(load)(s->b + q * from_row + v * NUMBERS));
+  }
+  for (int64_t j = whole * ELEMENTS; j < s->columns; j++) {
+    _Pragma("GCC unroll 4") for (int64_t q = 0; q < s->depth; q++) {
+      memcpy(packed + q * row + j * WIDTH, s->b + q * from_row + j * from_column, WIDTH * sizeof(REAL));
+    }
+  }
+  s->b = packed, s->b_row = row;
+}
+
+/* Any shapes and strides. */
+static void NAME(by_tiles)(const product *p) {
+  _Alignas(VECTOR_BYTES) REAL packed[DEPTH * TILE_VECTORS * NUMBERS];
+  /* Rows of `b` that lie far apart would not stay in the cache from one tile to the next. */
+  bool packs_all = p->b.column != 1 || (p->m > 4 * TILE_ROWS && p->b.row * WIDTH * (int64_t)sizeof(REAL) >= 1024);
+  for (int64_t matrix = 0; matrix < p->count; matrix++) {
+    for (int64_t first = 0; first < p->k; first += DEPTH) {
+      for (int64_t j = 0; j < p->n;) {
+        int64_t remaining = pieces_along(p->n - j, ELEMENTS);
+        int vectors = remaining == 4 ? 2 : remaining < TILE_VECTORS ? (int)remaining : TILE_VECTORS;
+        NAME(strip)
+        s = {.a = NAME(at)(p->a, matrix, 0, first),
+             .b = NAME(at)(p->b, matrix, first, j),
+             .c = NAME(at)(p->c, matrix, 0, j),
+             .b_row = p->b.row * WIDTH,
+             .depth = p->k - first < DEPTH ? p->k - first : DEPTH,
+             .columns = vectors == remaining ? p->n - j : vectors * ELEMENTS,
+             .adds = first > 0};
+        if (packs_all || s.columns < vectors * ELEMENTS) NAME(pack)(p, &s, vectors, packed);
+        if (vectors == 1) {
+          NAME(multiply_strip)(1, p, &s);
+        } else if (vectors == 2 || TILE_VECTORS == 2) {
+          NAME(multiply_strip)(2, p, &s);
+        } else {
+          NAME(multiply_strip)(TILE_VECTORS, p, &s);
+        }
+        j += s.columns;
+      }
+    }
+  }
+}
+
+/* Adds the dot product of at most DOT_RUN elements to `total`. */
+INLINE void NAME(add_dot)(const REAL *a, const REAL *b, int64_t numbers, double total[2]) {
+  enum { CHAINS = 4 };
+  VECTOR straight[CHAINS] = {{0}}, turned[CHAINS] = {{0}};
+  int64_t q = 0;
+  for (; q + CHAINS * NUMBERS <= numbers; q += CHAINS * NUMBERS) {
+    UNROLLED for (int v = 0; v < CHAINS; v++) {
+      VECTOR x = NAME(load)(a + q + v * NUMBERS), y = NAME(load)(b + q + v * NUMBERS);
+      straight[v] = ADD_PRODUCT(straight[v], x, y);
+      if (WIDTH == 2) turned[v] = ADD_PRODUCT(turned[v], x, TURN(y));
+    }
+  }
+  VECTOR re = (straight[0] + straight[1]) + (straight[2] + straight[3]),
+         im = (turned[0] + turned[1]) + (turned[2] + turned[3]);
+  for (; q + NUMBERS <= numbers; q += NUMBERS) {
+    re = ADD_PRODUCT(re, NAME(load)(a + q), NAME(load)(b + q));
+    if (WIDTH == 2) im = ADD_PRODUCT(im, NAME(load)(a + q), TURN(NAME(load)(b + q)));
+  }
+  REAL sum_re = 0, sum_im = 0;
+  UNROLLED for (int i = 0; i < NUMBERS; i += 2) {
+    sum_re += WIDTH == 1 ? re[i] + re[i + 1] : re[i] - re[i + 1];
+    if (WIDTH == 2) sum_im += im[i + 1] - im[i];
+  }
+  for (; q < numbers; q += WIDTH) {
+    sum_re += WIDTH == 1 ? a[q] * b[q] : a[q] * b[q] - a[q + 1] * b[q + 1];
+    if (WIDTH == 2) sum_im += a[q] * b[q + 1] + a[q + 1] * b[q];
+  }
+  total[0] += sum_re, total[1] += sum_im;
+}
+
+/* For one column, where it and the rows of `a` have no gaps. */
+static void NAME(by_dots)(const product *p) {
+  for (int64_t matrix = 0; matrix < p->count; matrix++) {
+    for (int64_t i = 0; i < p->m; i++) {
+      double total[2] = {0, 0};
+      for (int64_t q = 0; q < p->k; q += DOT_RUN) {
+        int64_t length = p->k - q < DOT_RUN ? p->k - q : DOT_RUN;
+        NAME(add_dot)(NAME(at)(p->a, matrix, i, q), NAME(at)(p->b, matrix, q, 0), length * WIDTH, total);
+      }
+      for (int part = 0; part < WIDTH; part++) NAME(at)(p->c, matrix, i, 0)[part] = (REAL)total[part];
+    }
+  }
+}
+
+/* c += the sum of `rows` rows of `b` from row q on, each times its element of `a`. */
+INLINE void NAME(add_rows)(int rows, const product *p, int64_t matrix, int64_t q, int64_t numbers) {
+  REAL multipliers[TILE_ROWS][WIDTH], *c = NAME(at)(p->c, matrix, 0, 0);
+  const REAL *b = NAME(at)(p->b, matrix, q, 0);
+  int64_t b_row = p->b.row * WIDTH;
+  UNROLLED for (int r = 0; r < rows; r++)
+      memcpy(multipliers[r], NAME(at)(p->a, matrix, 0, q + r), sizeof multipliers[r]);
+  for (int64_t j = 0; j < numbers; j += NUMBERS) {
+    VECTOR sum = {0};
+    UNROLLED for (int r = 0; r < rows; r++) sum =
+        NAME(add_multiple)(sum, multipliers[r], NAME(load)(b + r * b_row + j));
+    NAME(store)(c + j, sum + NAME(load)(c + j));
+  }
+}
+
+/* For one row, where it and the rows of `b` have no gaps. */
+static void NAME(by_rows)(const product *p) {
+  int64_t whole = p->n / ELEMENTS * ELEMENTS;
+  for (int64_t matrix = 0; matrix < p->count; matrix++) {
+    memset(NAME(at)(p->c, matrix, 0, 0), 0, (size_t)whole * WIDTH * sizeof(REAL));
+    int64_t q = 0;
+    for (; q + TILE_ROWS <= p->k; q += TILE_ROWS) NAME(add_rows)(TILE_ROWS, p, matrix, q, whole * WIDTH);
+    for (; q < p->k; q++) NAME(add_rows)(1, p, matrix, q, whole * WIDTH);
+  }
+  if (whole == p->n) return;
+  product rest = *p;
+  rest.n -= whole;
+  rest.b.data = (char *)NAME(at)(p->b, 0, 0, whole), rest.c.data = (char *)NAME(at)(p->c, 0, 0, whole);
+  NAME(by_tiles)(&rest);
+}
+
+static const float_methods NAME(methods) = {NAME(by_tiles), NAME(by_dots), NAME(by_rows)};
+
+#undef NUMBERS
+#undef ELEMENTS
+#undef TILE_VECTORS
+#undef WIDTH
+#undef NAME
