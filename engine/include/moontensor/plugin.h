@@ -62,6 +62,9 @@ typedef struct mt_services {
   mt_status (*parallel_for)(const mt_launch *launch, int64_t count, int64_t grain, mt_range_fn *fn, void *argument);
   /* MT_ERROR_INTERRUPTED if the host has asked to stop, for long work that is not a parallel_for. */
   mt_status (*poll)(const mt_launch *launch);
+  /* For an op on matrices: has the CPU's kernel do the one at that place in the flat batch, and brings its results to
+   * the outputs. It is for the rare matrix that needs more care than the device can give, and it waits. */
+  mt_status (*matrix_on_cpu)(const mt_launch *launch, int64_t batch_index);
 } mt_services;
 
 struct mt_launch {

@@ -1,0 +1,109 @@
+/* Elements of any dtype in device code. A kernel is compiled for the type that it computes in, and converts as it loads
+ * and stores, so that there are no kernels for pairs of dtypes. */
+#ifndef MT_CUDA_ELEMENT_CUH
+#define MT_CUDA_ELEMENT_CUH
+
+#include "cuda/job.cuh"
+#include "scalar/convert.h"
+
+/* The bits of any element, from the lowest. */
+struct alignas(16) Bits {
+  uint64_t low, high;
+};
+
+template <class T> EITHER_FN T from_bits(Bits bits) {
+  T value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T> EITHER_FN Bits to_bits(T value) {
+  Bits bits = {0, 0};
+  memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+EITHER_FN bool is_among(mt_dtype dtype, uint32_t dtypes) { return (MT_DTYPE_BIT(dtype) & dtypes) != 0; }
+
+/* It goes by way of int64, uint64 or complex128, one of which holds any element. One copy serves a file's kernels. */
+[[maybe_unused]] static __host__ __device__ __noinline__ Bits convert_bits(Bits bits, mt_dtype from, mt_dtype to) {
+  int64_t integer = 0;
+  element_complex128 parts = {0, 0};
+#define WIDEN(name, dtype, wide, variable) \
+  case dtype: \
+    variable = CONVERT(wide, name, from_bits<element_##name>(bits)); \
+    break;
+#define NARROW(name, dtype, unused) \
+  case dtype: \
+    return to_bits(is_among(from, MT_INEXACTS) ? CONVERT(name, complex128, parts) \
+                   : from == MT_UINT64         ? CONVERT(name, uint64, (uint64_t)integer) \
+                                               : CONVERT(name, int64, integer));
+  switch (from) {
+    FOR_EACH(EXACTS, WIDEN, int64, integer)
+    FOR_EACH(INEXACTS, WIDEN, complex128, parts)
+    FOR_EACH(HALVES, WIDEN, complex128, parts)
+  }
+  switch (to) { FOR_EACH(ALL_AND_HALVES, NARROW, _) }
+#undef WIDEN
+#undef NARROW
+  return bits;
+}
+
+EITHER_FN Bits converted(Bits bits, mt_dtype from, mt_dtype to) {
+  return from == to ? bits : convert_bits(bits, from, to);
+}
+
+/* Elements of a dtype that is known only when the kernel runs. */
+struct Elements {
+  void *data; /* NULL for one element that came with the launch */
+  mt_dtype dtype;
+  int size;
+  Bits immediate;
+
+  __device__ __forceinline__ Bits bits(int64_t at) const {
+    if (data == nullptr) return immediate;
+    switch (size) {
+    case 1: return {((const uint8_t *)data)[at], 0};
+    case 2: return {((const uint16_t *)data)[at], 0};
+    case 4: return {((const uint32_t *)data)[at], 0};
+    case 8: return {((const uint64_t *)data)[at], 0};
+    default: return ((const Bits *)data)[at];
+    }
+  }
+
+  __device__ __forceinline__ void set_bits(int64_t at, Bits value) const {
+    switch (size) {
+    case 1: ((uint8_t *)data)[at] = (uint8_t)value.low; break;
+    case 2: ((uint16_t *)data)[at] = (uint16_t)value.low; break;
+    case 4: ((uint32_t *)data)[at] = (uint32_t)value.low; break;
+    case 8: ((uint64_t *)data)[at] = value.low; break;
+    default: ((Bits *)data)[at] = value;
+    }
+  }
+
+  __device__ __forceinline__ Bits load(int64_t at, mt_dtype as) const { return converted(bits(at), dtype, as); }
+  __device__ __forceinline__ void store(int64_t at, Bits value, mt_dtype from) const {
+    set_bits(at, converted(value, from, dtype));
+  }
+};
+
+static inline Elements elements_at(void *data, mt_dtype dtype) { return {data, dtype, (int)mt_dtype_size(dtype), {}}; }
+
+/* A host's scalar is converted here, once, if `as` differs from its dtype. */
+static inline Elements elements_of(const mt_array &array, mt_dtype as) {
+  if ((array.flags & MT_ARRAY_HOST_SCALAR) == 0) return elements_at(array.data, array.dtype);
+  Elements scalar = elements_at(nullptr, as);
+  memcpy(&scalar.immediate, array.data, mt_dtype_size(array.dtype));
+  scalar.immediate = converted(scalar.immediate, array.dtype, as);
+  return scalar;
+}
+
+static inline Elements elements_of(const mt_array &array) { return elements_of(array, array.dtype); }
+
+template <class T> struct DtypeOf;
+#define DTYPE_OF(name, dtype, unused) \
+  template <> struct DtypeOf<element_##name> { static constexpr mt_dtype value = dtype; };
+FOR_EACH(NUMBERS, DTYPE_OF, _)
+#undef DTYPE_OF
+
+#endif

@@ -1,0 +1,229 @@
+/* Matrices beyond 32 by 32 are copied into float64 and column-major order for cuBLAS, which takes a batch at once, or
+ * cuSOLVER, which takes one large matrix at a time. Our own kernels then judge the results, since the libraries notice
+ * only a pivot that is exactly zero. The careful path is serial, so for these it is the CPU's. */
+#include "cuda/libraries.cuh"
+#include "cuda/matrices/problem.cuh"
+
+/* A solve has no inverse to judge by. Its right side gains these columns of noise, whose solutions estimate r. */
+constexpr int PROBES = 4;
+
+template <class T> struct Work {
+  Problem problem;
+  int64_t columns; /* of x */
+  T *a, *x;        /* the matrices, which become their factors; and the right sides, which become the solutions */
+  Elements pivots;
+  int *info;
+  uint8_t *doubted;
+  wide_number *dets;
+
+  __device__ T &in_a(int64_t matrix, int64_t i, int64_t j) const { return a[(matrix * problem.n + j) * problem.n + i]; }
+  __device__ T &in_x(int64_t matrix, int64_t i, int64_t j) const { return x[(matrix * columns + j) * problem.n + i]; }
+};
+
+/* Between 0.5 and 1.5 in magnitude, and of no pattern that a null vector is likely to share. */
+DEVICE_FN double noise(int64_t i, int64_t probe) {
+  uint64_t bits = (uint64_t)(i * PROBES + probe + 1);
+  for (int round = 0; round < 3; round++) bits = (bits ^ bits >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+  double size = 0.5 + (double)(uint32_t)(bits >> 31) * 0x1p-32;
+  return bits >> 63 ? -size : size;
+}
+
+/* `both` counts the columns of a and then those of x. */
+template <class T> static __global__ void copy_in(const __grid_constant__ Work<T> work, Divisor n, Divisor both) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * both.value * n.value) {
+    int64_t matrix = index, i = n.peel(matrix), j = both.peel(matrix);
+    if (j >= n.value) {
+      j -= n.value;
+      work.in_x(matrix, i, j) = problem.task == INVERSE || problem.task == COFACTORS ? number<T>(i == j)
+                                : j < problem.k                                      ? load<T>(problem.b, matrix, i, j)
+                                                : Number<T>::make(noise(i, j - problem.k));
+      continue;
+    }
+    bool read = problem.task < TRIANGULAR || is_in_triangle(problem, i, j);
+    T x = read ? load<T>(problem.a, matrix, i, j) : number<T>(0);
+    if (problem.task == CHOLESKY && i == j) x = Number<T>::make(real_part(x));
+    if (problem.task == TRIANGULAR && read && !is_safe_in_triangle(x, i == j)) work.doubted[matrix] = 1;
+    work.in_a(matrix, i, j) = x;
+  }
+}
+
+/* A thread for each k of careful.h. With none of its products above an nth of the limit, their sum is below it. */
+template <class T> static __global__ void judge_factors(const __grid_constant__ Work<T> work, Divisor n) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * n.value) {
+    int64_t matrix = index, k = n.peel(matrix);
+    T pivot = work.in_a(matrix, k, k);
+    bool safe;
+    if (problem.task == CHOLESKY) {
+      safe =
+          work.info[matrix] == 0 && is_safe_root(squared_modulus(pivot), real_part(load<T>(problem.a, matrix, k, k)));
+    } else {
+      double column = FAST_FLOOR, row = FAST_FLOOR;
+      UNROLL_BY_4 for (int64_t i = 0; i < n.value; i++) column += squared_modulus(load<T>(problem.a, matrix, i, k));
+      UNROLL_BY_4 for (int64_t j = problem.task == SOLVE ? problem.k : 0; j < work.columns; j++) {
+        row += squared_modulus(work.in_x(matrix, k, j));
+      }
+      safe = column * row < FAST_LIMIT / (double)n.value && is_safe_pivot(pivot, column);
+    }
+    if (!safe) work.doubted[matrix] = 1;
+  }
+}
+
+/* A warp for each column of a right side. */
+template <class T> static __global__ void judge_right_sides(const __grid_constant__ Work<T> work, Divisor k) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * k.value * WARP) {
+    int64_t matrix = index / WARP, j = k.peel(matrix);
+    double given = 0, solved = 0;
+    for (int64_t i = index % WARP; i < problem.n; i += WARP) {
+      given += magnitude(load<T>(problem.b, matrix, i, j));
+      if (problem.task == TRIANGULAR) solved += magnitude(work.in_x(matrix, i, j));
+    }
+    given = sum_of_lanes(given, WARP), solved = sum_of_lanes(solved, WARP);
+    if (!is_safe_size(given) || !is_safe_size(solved)) work.doubted[matrix] = 1;
+  }
+}
+
+/* A warp for each matrix. */
+template <class T> static __global__ void multiply_pivots(const __grid_constant__ Work<T> work) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * WARP) {
+    int64_t matrix = index / WARP;
+    wide_number det = wide_real(1);
+    NO_UNROLL for (int64_t k = index % WARP; k < problem.n && !work.doubted[matrix]; k += WARP) {
+      bool swapped = (int64_t)work.pivots.bits(matrix * problem.n + k).low != k + 1;
+      det = wide_multiply(det, wide_of(swapped ? -work.in_a(matrix, k, k) : work.in_a(matrix, k, k)));
+    }
+    det = product_of_lanes(det, WARP);
+    if (index % WARP != 0) continue;
+    work.dets[matrix] = det;
+    if (problem.task == DET) write_det(problem, matrix, det);
+  }
+}
+
+template <class T> static __global__ void copy_out(const __grid_constant__ Work<T> work, Divisor n, Divisor k) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * n.value * k.value) {
+    int64_t matrix = index, j = k.peel(matrix), i = n.peel(matrix);
+    T x = problem.task == CHOLESKY    ? (i >= j ? work.in_a(matrix, i, j) : number<T>(0))
+          : problem.task == COFACTORS ? times_wide(work.in_x(matrix, j, i), work.dets[matrix])
+                                      : work.in_x(matrix, i, j);
+    store(problem.out, matrix, i, j, x);
+    if (i == 0 && j == 0) problem.set_status(matrix, MATRIX_FINE);
+  }
+}
+
+template <class T> static void call_batched(Job &job, const Work<T> &work) {
+  typedef typename Library<T>::Type Theirs;
+  const Problem &problem = work.problem;
+  int n = (int)problem.n, columns = (int)work.columns, info = 0;
+  Theirs **a = (Theirs **)pointer_array(job, work.a, problem.n * n * (int64_t)sizeof(T), problem.batch);
+  Theirs **x = (Theirs **)pointer_array(job, work.x, work.columns * n * (int64_t)sizeof(T), problem.batch);
+  alignas(16) const T one = number<T>(1);
+  for (int64_t first = 0; first < problem.batch; first += LIBRARY_BATCH) {
+    int count = (int)least(LIBRARY_BATCH, problem.batch - first);
+    Libraries *library = problem.task == CHOLESKY ? with_solver(job) : with_blas(job);
+    if (library == nullptr) return;
+    if (problem.task == CHOLESKY) {
+      check_library(job, (library->*Library<T>::potrf_batched)(library->solver, CUBLAS_FILL_MODE_LOWER, n, a + first, n,
+                                                               work.info + first, count));
+    } else if (problem.task == TRIANGULAR) {
+      check_library(job,
+                    (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
+                                                         CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
+                                                         (const Theirs *)&one, a + first, n, x + first, n, count));
+    } else {
+      int *pivots = (int *)work.pivots.data + first * n;
+      check_library(
+          job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
+      if (job.failed() || columns == 0) continue;
+      check_library(job, (library->*Library<T>::getrs_batched)(library->blas, CUBLAS_OP_N, n, columns, a + first, n,
+                                                               pivots, x + first, n, &info, count));
+    }
+  }
+}
+
+template <class T> static void substitute_singly(Job &job, const Work<T> &work) {
+  typedef typename Library<T>::Type Theirs;
+  const Problem &problem = work.problem;
+  int64_t n = problem.n;
+  alignas(16) const T one = number<T>(1);
+  Libraries *library = with_blas(job);
+  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
+    check_library(job, (library->*Library<T>::trsm)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
+                                                    CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, work.columns,
+                                                    (const Theirs *)&one, (const Theirs *)work.a + i * n * n, n,
+                                                    (Theirs *)work.x + i * n * work.columns, n));
+  }
+}
+
+template <class T> static void factor_singly(Job &job, const Work<T> &work) {
+  Libraries *library = with_solver(job);
+  if (library == nullptr) return;
+  constexpr cudaDataType type = data_type(DtypeOf<T>::value);
+  constexpr cublasFillMode_t LOWER = CUBLAS_FILL_MODE_LOWER;
+  cusolverDnHandle_t solver = library->solver;
+  cusolverDnParams_t params = library->solver_params;
+  int64_t n = work.problem.n;
+  bool cholesky = work.problem.task == CHOLESKY;
+  Workspace space = {};
+  check_library(job, cholesky ? library->cusolverDnXpotrf_bufferSize(solver, params, LOWER, n, type, work.a, n, type,
+                                                                     &space.device_bytes, &space.host_bytes)
+                              : library->cusolverDnXgetrf_bufferSize(solver, params, n, n, type, work.a, n, type,
+                                                                     &space.device_bytes, &space.host_bytes));
+  space.allocate(job);
+  for (int64_t i = 0; i < work.problem.batch && !job.failed(); i++) {
+    T *a = work.a + i * n * n;
+    int64_t *pivots = (int64_t *)work.pivots.data + i * n;
+    check_library(
+        job, cholesky ? library->cusolverDnXpotrf(solver, params, LOWER, n, type, a, n, type, space.on_device,
+                                                  space.device_bytes, space.on_host, space.host_bytes, work.info + i)
+                      : library->cusolverDnXgetrf(solver, params, n, n, type, a, n, pivots, type, space.on_device,
+                                                  space.device_bytes, space.on_host, space.host_bytes, work.info + i));
+    space.finish(job);
+    if (job.failed() || work.columns == 0) continue;
+    check_library(job, library->cusolverDnXgetrs(solver, params, CUBLAS_OP_N, n, work.columns, type, a, n, pivots, type,
+                                                 work.x + i * n * work.columns, n, work.info + i));
+  }
+}
+
+/* Gives the device's flags of the matrices in doubt. */
+template <class T> static const uint8_t *try_quickly(Job &job, const Problem &problem) {
+  Task task = problem.task;
+  int64_t batch = problem.batch, n = problem.n;
+  Work<T> work = {};
+  work.problem = problem;
+  work.columns = task == DET || task == CHOLESKY ? 0 : problem.k + (task == SOLVE ? PROBES : 0);
+  /* The batched functions give each matrix about one multiprocessor. */
+  bool batched = n <= 512 && n <= 32 * batch && work.columns <= LIBRARY_BATCH;
+  work.a = job.scratch<T>(batch * n * n), work.x = job.scratch<T>(batch * n * work.columns);
+  work.pivots = elements_at(job.scratch<int64_t>(batch * n), batched ? MT_INT32 : MT_INT64);
+  work.info = job.scratch<int>(batch), work.doubted = job.scratch<uint8_t>(batch);
+  work.dets = job.scratch<wide_number>(batch);
+  job.fill(work.doubted, 0, (size_t)batch);
+
+  job.run(copy_in<T>, thread_for_each(batch * n * (n + work.columns)), work, divisor(n), divisor(n + work.columns));
+  batched ? call_batched(job, work) : task == TRIANGULAR ? substitute_singly(job, work) : factor_singly(job, work);
+  if (task != TRIANGULAR) job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
+  if (task == SOLVE || task == TRIANGULAR) {
+    job.run(judge_right_sides<T>, thread_for_each(batch * problem.k * WARP), work, divisor(problem.k));
+  }
+  if (task == DET || task == COFACTORS) job.run(multiply_pivots<T>, thread_for_each(batch * WARP), work);
+  if (task != DET) job.run(copy_out<T>, thread_for_each(batch * n * problem.k), work, divisor(n), divisor(problem.k));
+  return work.doubted;
+}
+
+void solve_large(Job &job, const Problem &problem) {
+  uint8_t *doubted = job.host_scratch<uint8_t>(problem.batch);
+  if (job.failed()) return;
+  memset(doubted, 1, (size_t)problem.batch); /* the exact determinant of integers is serial too */
+  if (is_among(problem.a.elements.dtype, MT_INEXACTS)) {
+    with_wide_type(problem, [&](auto zero) {
+      job.read(doubted, try_quickly<decltype(zero)>(job, problem), (size_t)problem.batch);
+    });
+  }
+  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
+    if (doubted[i]) job.status = job.launch.services->matrix_on_cpu(&job.launch, i);
+  }
+}

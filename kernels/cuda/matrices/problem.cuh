@@ -1,0 +1,122 @@
+/* Inverses, determinants, solves and Cholesky factors. As on the CPU, a fast kernel works in float64 and notes each
+ * matrix that it has doubts about, and only those take the careful path: see scalar/careful.h for the tests. */
+#ifndef MT_CUDA_MATRICES_PROBLEM_CUH
+#define MT_CUDA_MATRICES_PROBLEM_CUH
+
+#include "cuda/number.cuh"
+#include "cuda/walk.cuh"
+#include "scalar/careful.h"
+
+enum Task { INVERSE, COFACTORS, DET, SOLVE, TRIANGULAR, CHOLESKY };
+
+/* Up to this size a matrix has a row in each lane of a warp, and the careful path runs on the device. */
+constexpr int SMALL = WARP;
+/* The columns of a right side are shared out in strips, each of which is judged for itself. */
+constexpr int64_t STRIP = 64;
+
+/* Both start with all bits set. */
+struct Outcome {
+  Fault fault; /* 4 times a matrix's place, plus its matrix_status */
+  unsigned long long last_doubt;
+};
+
+struct Problem {
+  Task task;
+  bool check, lower, unit_diagonal; /* Cholesky's factor is always lower: the upper one is its transposed view */
+  int64_t batch, n, k;              /* k is the number of columns of `out` */
+  Divisor strips;
+  Cube a, b, out;
+  Cube second; /* inv_ex's status, slogdet's logarithm, or no data */
+  Outcome *outcome;
+  int64_t *doubts; /* the items, each of which is a strip of a matrix */
+
+  __host__ __device__ int64_t items() const { return batch * strips.value; }
+  __device__ void doubt(int64_t item) const { doubts[atomicAdd(&outcome->last_doubt, 1ULL) + 1] = item; }
+  __device__ void set_status(int64_t matrix, matrix_status status) const {
+    if (task == INVERSE && second.elements.data != nullptr)
+      ((int32_t *)second.elements.data)[second.at(matrix, 0, 0)] = status;
+  }
+};
+
+/* The fast kernels. The first gives false if the problem is not one of its own. */
+bool start_tiny(Job &job, const Problem &problem);
+void start_small(Job &job, const Problem &problem);
+void finish_carefully(Job &job, const Problem &problem, bool all);
+/* This one does the whole of a problem beyond SMALL. */
+void solve_large(Job &job, const Problem &problem);
+
+/* T is double or element_complex128, and the elements are that or of half its size. */
+template <class T> using Narrowed = typename Number<T>::Narrow;
+
+template <class T> DEVICE_FN T load(const Cube &cube, int64_t matrix, int64_t i, int64_t j) {
+  int64_t at = cube.at(matrix, i, j);
+  if (cube.elements.size == sizeof(T)) return ((const T *)cube.elements.data)[at];
+  return number_cast<T>(((const Narrowed<T> *)cube.elements.data)[at]);
+}
+
+template <class T> DEVICE_FN void store(const Cube &cube, int64_t matrix, int64_t i, int64_t j, T value) {
+  int64_t at = cube.at(matrix, i, j);
+  if (cube.elements.size == sizeof(T)) {
+    ((T *)cube.elements.data)[at] = value;
+  } else {
+    ((Narrowed<T> *)cube.elements.data)[at] = number_cast<Narrowed<T>>(value);
+  }
+}
+
+/* From the given column on. */
+DEVICE_FN matrix_view view_of(const Cube &cube, int64_t matrix, int64_t column = 0) {
+  char *data = (char *)cube.elements.data;
+  if (data != nullptr) data += cube.at(matrix, 0, column) * cube.elements.size;
+  return view_make(data, cube.elements.dtype, cube.strides[1], cube.strides[2]);
+}
+
+template <class T> DEVICE_FN wide_number wide_of(T x) { return wide_make(real_part(x), imaginary_part(x), 0); }
+
+template <class T> DEVICE_FN T times_wide(T x, wide_number factor) {
+  x = x * Number<T>::make(factor.re, factor.im);
+  return Number<T>::make(wide_part(real_part(x), factor.exponent), wide_part(imaginary_part(x), factor.exponent));
+}
+
+/* `squares` is c[k] of careful.h. Like the other tests, it fails for a NaN. */
+template <class T> DEVICE_FN bool is_safe_pivot(T pivot, double squares) {
+  return squared_modulus(pivot) > FAST_PIVOT * squares && squared_modulus(pivot) < HUGE_VAL;
+}
+
+DEVICE_FN bool is_in_range(double size) { return size > 1 / FAST_RANGE && size < FAST_RANGE; }
+DEVICE_FN bool is_safe_size(double size) { return size == 0 || is_in_range(size); }
+
+/* Of a Cholesky factor, given the square of an element on its diagonal and the matrix's own there. */
+DEVICE_FN bool is_safe_root(double pivot, double diagonal) { return pivot > 1e-10 * diagonal && diagonal < HUGE_VAL; }
+
+/* Whether substitution can read this element of a triangle with nothing overflowing or underflowing unseen. */
+template <class T> DEVICE_FN bool is_safe_in_triangle(T x, bool on_diagonal) {
+  return on_diagonal ? is_in_range(magnitude(x)) : magnitude(x) < FAST_RANGE;
+}
+
+DEVICE_FN bool is_in_triangle(const Problem &problem, int64_t i, int64_t j) {
+  return i == j ? !problem.unit_diagonal : (i > j) == problem.lower;
+}
+
+/* Over each `width` lanes of a warp, all of which get the result. */
+DEVICE_FN double sum_of_lanes(double x, int width) {
+  for (int gap = 1; gap < width; gap *= 2) x += shuffle(x, (int)threadIdx.x ^ gap, width);
+  return x;
+}
+
+DEVICE_FN wide_number product_of_lanes(wide_number x, int width) {
+  NO_UNROLL for (int gap = 1; gap < width; gap *= 2) {
+    int other = (int)threadIdx.x ^ gap;
+    x = wide_multiply(x, {shuffle(x.re, other, width), shuffle(x.im, other, width), shuffle(x.exponent, other, width)});
+  }
+  return x;
+}
+
+DEVICE_FN void write_det(const Problem &problem, int64_t matrix, wide_number det) {
+  store_det(det, VIEW_FINITE, view_of(problem.out, matrix), view_of(problem.second, matrix));
+}
+
+template <class Work> static void with_wide_type(const Problem &problem, Work work) {
+  is_among(problem.a.elements.dtype, MT_COMPLEXES) ? work(element_complex128()) : work(double());
+}
+
+#endif

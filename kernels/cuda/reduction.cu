@@ -1,0 +1,188 @@
+/* The reducers: see reduce.cuh. Variants of one are told apart as it runs, which costs less than the memory does. */
+#include "cuda/reduce.cuh"
+#include "scalar/reduce.h"
+
+template <class T> struct Sum {
+  typedef T Value;
+  typedef T State;
+  static constexpr bool in_order = false;
+  double divisor; /* of floats */
+
+  __device__ T start() const { return number<T>(0); }
+  __device__ T of(T x, int64_t, int64_t) const { return x; }
+  __device__ T join(T a, T b) const { return a + b; }
+  __device__ T finish(T total, int64_t) const {
+    if constexpr (DtypeOf<T>::value != MT_UINT64) total = total / divisor;
+    return total;
+  }
+};
+
+/* Neighbours often cancel, as in 1e200 and 1e-200, where every other element would overflow. And a complex 1 is not
+ * neutral beside an infinity, so none is multiplied in. */
+template <class T> struct Product {
+  typedef T Value;
+  struct State {
+    T value;
+    bool any;
+  };
+  static constexpr bool in_order = true;
+
+  __device__ State start() const { return {number<T>(1), false}; }
+  __device__ State of(T x, int64_t, int64_t) const { return {x, true}; }
+  __device__ State join(State a, State b) const { return !a.any ? b : !b.any ? a : State{a.value * b.value, true}; }
+  __device__ T finish(State product, int64_t) const { return product.value; }
+};
+
+template <class T> struct Extreme {
+  typedef T Value;
+  typedef T State;
+  static constexpr bool in_order = false;
+  bool largest, skips_nan, of_magnitudes;
+  T neutral;
+
+  __device__ T start() const { return neutral; }
+  __device__ T of(T x, int64_t, int64_t) const {
+    if constexpr (DtypeOf<T>::value == MT_FLOAT64) x = of_magnitudes ? fabs(x) : x;
+    return x;
+  }
+  __device__ T join(T a, T b) const {
+    if (skips_nan) return largest ? REDUCE_NANMAX(a, b) : REDUCE_NANMIN(a, b);
+    return largest ? REDUCE_MAX(a, b) : REDUCE_MIN(a, b);
+  }
+  __device__ T finish(T extreme, int64_t) const { return extreme; }
+};
+
+template <class T> struct ExtremePlace {
+  typedef T Value;
+  struct State {
+    T value;
+    int64_t place;
+  };
+  static constexpr bool in_order = false;
+  bool largest;
+  T neutral;
+
+  __device__ State start() const { return {neutral, INT64_MAX}; }
+  __device__ State of(T x, int64_t j, int64_t) const { return {x, j}; }
+  __device__ State join(State a, State b) const {
+    State first = a.place < b.place ? a : b, second = a.place < b.place ? b : a;
+    bool displaced =
+        largest ? REDUCE_DISPLACES_MAX(first.value, second.value) : REDUCE_DISPLACES_MIN(first.value, second.value);
+    return displaced ? second : first;
+  }
+  __device__ int64_t finish(State best, int64_t) const { return best.place + 1; }
+};
+
+/* The second of two passes. The distances' own sum takes out what rounding left in the mean. */
+template <class T> struct Spread {
+  typedef T Value;
+  struct State {
+    T distances;
+    double squares;
+  };
+  static constexpr bool in_order = false;
+  const T *means;
+  int64_t n;
+  double correction;
+  bool root;
+
+  __device__ State start() const { return {number<T>(0), 0}; }
+  __device__ State of(T x, int64_t, int64_t line) const { return {x - means[line], squared_modulus(x - means[line])}; }
+  __device__ State join(State a, State b) const { return {a.distances + b.distances, a.squares + b.squares}; }
+  __device__ double finish(State sums, int64_t) const {
+    double excess = squared_modulus(sums.distances) / (double)n;
+    double squares = !isfinite(excess) ? sums.squares : excess > sums.squares ? 0 : sums.squares - excess;
+    return root ? sqrt(variance_of(squares, n, correction)) : variance_of(squares, n, correction);
+  }
+};
+
+/* Blue's three sums: the squares of the tiny and of the huge are kept scaled, apart from the rest. */
+template <class T> struct Norm {
+  typedef T Value;
+  struct State {
+    double tiny, middle, huge;
+  };
+  static constexpr bool in_order = false;
+  static constexpr double UP = 0x1p600, DOWN = 0x1p-600;
+
+  __device__ State start() const { return {0, 0, 0}; }
+  __device__ State of(T x, int64_t, int64_t) const {
+    double size = magnitude(x), square = squared_modulus(x * (size < 0x1p-400 ? UP : size > 0x1p400 ? DOWN : 1));
+    return size < 0x1p-400 ? State{square, 0, 0} : size > 0x1p400 ? State{0, 0, square} : State{0, square, 0};
+  }
+  __device__ State join(State a, State b) const { return {a.tiny + b.tiny, a.middle + b.middle, a.huge + b.huge}; }
+  __device__ double finish(State sums, int64_t) const {
+    if (sums.huge != 0) return sqrt(sums.huge + sums.middle * DOWN * DOWN) * UP;
+    return sums.middle != 0 ? sqrt(sums.middle + sums.tiny * DOWN * DOWN) : sqrt(sums.tiny) * DOWN;
+  }
+};
+
+/* A bool result is whether the total is other than zero, so `any` and `count_nonzero` are sums too. */
+template <bool MEAN> static void sum(Job &job) {
+  double divisor = MEAN ? (double)job.launch.inputs[0].shape[1] : 1;
+  with_total_type(job.launch.dtype, [&](auto total) { reduce(job, Sum<decltype(total)>{divisor}); });
+}
+
+/* Calls `work` with the value that any of the dtype's beats, in the type that they are compared as. */
+template <class Work> static void with_worst(mt_dtype dtype, bool largest, Work work) {
+  if (is_among(dtype, MT_FLOATS)) return work(largest ? -HUGE_VAL : HUGE_VAL);
+  if (dtype == MT_UINT64) return work(largest ? UINT64_C(0) : UINT64_MAX);
+  work(largest ? INT64_MIN : INT64_MAX);
+}
+
+template <bool LARGEST, bool SKIPS_NAN = false, bool OF_MAGNITUDES = false> static void extreme(Job &job) {
+  if (SKIPS_NAN && is_among(job.launch.dtype, MT_FLOATS))
+    return reduce(job, Extreme<double>{LARGEST, true, false, NAN});
+  with_worst(job.launch.dtype, LARGEST, [&](auto worst) {
+    reduce(job, Extreme<decltype(worst)>{LARGEST, false, OF_MAGNITUDES, worst});
+  });
+}
+
+template <bool LARGEST> static void extreme_place(Job &job) {
+  with_worst(job.launch.dtype, LARGEST, [&](auto worst) {
+    reduce(job, ExtremePlace<decltype(worst)>{LARGEST, worst});
+  });
+}
+
+static void product(Job &job) {
+  if (job.launch.dtype == MT_BOOL) return extreme<false>(job);
+  with_total_type(job.launch.dtype, [&](auto total) { reduce(job, Product<decltype(total)>{}); });
+}
+
+template <class T> static void spread_as(Job &job, bool root) {
+  const int64_t *shape = job.launch.inputs[0].shape;
+  T *means = job.scratch<T>(shape[0] * shape[2]);
+  reduce(job, Sum<T>{(double)shape[1]}, {elements_at(means, DtypeOf<T>::value), {shape[2], 0, 1}});
+  reduce(job, Spread<T>{means, shape[1], job.launch.attributes[0].real, root});
+}
+
+template <bool ROOT> static void spread(Job &job) {
+  is_among(job.launch.dtype, MT_FLOATS) ? spread_as<double>(job, ROOT) : spread_as<element_complex128>(job, ROOT);
+}
+
+static void euclidean_norm(Job &job) {
+  is_among(job.launch.dtype, MT_FLOATS) ? reduce(job, Norm<double>{}) : reduce(job, Norm<element_complex128>{});
+}
+
+#define REDUCTION(op, dtypes, ...) \
+  { #op, as_kernel < __VA_ARGS__>, dtypes, MT_KERNEL_STRIDED | MT_KERNEL_CONVERTS, nullptr }
+const mt_kernel reduction_kernels[] = {
+    REDUCTION(sum, MT_ALL_DTYPES, sum<false>),
+    REDUCTION(mean, MT_INEXACTS, sum<true>),
+    REDUCTION(prod, MT_ALL_DTYPES, product),
+    REDUCTION(var, MT_INEXACTS, spread<false>),
+    REDUCTION(std, MT_INEXACTS, spread<true>),
+    REDUCTION(all, MT_BOOLS, extreme<false>),
+    REDUCTION(any, MT_BOOLS, sum<false>),
+    REDUCTION(count_nonzero, MT_BOOLS, sum<false>),
+    REDUCTION(max, MT_BOOLS | MT_REALS, extreme<true>),
+    REDUCTION(min, MT_BOOLS | MT_REALS, extreme<false>),
+    REDUCTION(supremum, MT_FLOATS, extreme<true>),
+    REDUCTION(nanmax, MT_BOOLS | MT_REALS, extreme<true, true>),
+    REDUCTION(nanmin, MT_BOOLS | MT_REALS, extreme<false, true>),
+    REDUCTION(largest_magnitude, MT_FLOATS, extreme<true, false, true>),
+    REDUCTION(argmax, MT_BOOLS | MT_REALS, extreme_place<true>),
+    REDUCTION(argmin, MT_BOOLS | MT_REALS, extreme_place<false>),
+    REDUCTION(euclidean_norm, MT_INEXACTS, euclidean_norm),
+    {},
+};
