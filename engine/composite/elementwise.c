@@ -29,7 +29,6 @@ mt_tensor *compose_nan_to_num(mt_context *cx, mt_call *call) {
   return CALL(cx, complex, re, replace_non_finite(cx, CALL(cx, imag, x), call->args));
 }
 
-/* Sizes that are not known may turn out equal. A program then compares them when it runs. */
 static bool shapes_may_match(const mt_tensor *a, const mt_tensor *b) {
   if (a->ndim != b->ndim) return false;
   for (int d = 0; d < a->ndim; d++) {
@@ -42,5 +41,6 @@ mt_tensor *compose_array_equal(mt_context *cx, mt_call *call) {
   mt_tensor *a = call->args[0].tensor, *b = call->args[1].tensor;
   if (!shapes_may_match(a, b)) return new_zeros(cx, call->device, &(mt_meta){.dtype = MT_BOOL});
   if (meta_known(&a->meta) && meta_known(&b->meta)) return CALL(cx, all, CALL(cx, equal, a, b));
+  /* Sizes that are not known need not turn out equal, so they must not be broadcast together. */
   return CALL(cx, empty, value_ints(0, NULL), MT_BOOL, call->device);
 }

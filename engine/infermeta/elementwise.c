@@ -39,17 +39,13 @@ mt_status infer_comparison(mt_context *cx, mt_plan *plan) {
   return infer_predicate(cx, plan);
 }
 
-static bool float32_holds(double tolerance) { return tolerance == 0 || (tolerance >= FLT_MIN && tolerance <= FLT_MAX); }
-
 static mt_status plan_closeness(mt_context *cx, mt_plan *plan) {
   double rtol = plan->args[2].real, atol = plan->args[3].real;
   if (!(rtol >= 0)) return fail(cx, "rtol must not be negative or NaN, but is %g", rtol);
   if (!(atol >= 0)) return fail(cx, "atol must not be negative or NaN, but is %g", atol);
   keep_integers_exact(plan);
   if (!is_inexact(plan->dtype) && plan->dtype != MT_UINT64) plan->dtype = MT_INT64;
-  if (is_inexact(plan->dtype) && !(float32_holds(rtol) && float32_holds(atol))) {
-    plan->dtype = dtype_promote(plan->dtype, MT_FLOAT64);
-  }
+  if (is_inexact(plan->dtype) && fmax(rtol, atol) > FLT_MAX) plan->dtype = dtype_promote(plan->dtype, MT_FLOAT64);
   /* An infinite rtol would make NaN of a y that is 0. */
   plan->attributes[RTOL].real = fmin(rtol, DBL_MAX);
   plan->attributes[ATOL].real = atol;
