@@ -1,0 +1,170 @@
+/* x:backward, mt.grad, mt.no_grad, and the fields grad and requires_grad. */
+#include "grad/backward.h"
+#include "handles.h"
+
+static int backward(lua_State *L) {
+  binding *b = binding_of(L);
+  if (lua_gettop(L) > 2) raise_error(L, "backward", "it takes only a seed; mt.grad has options");
+  const tensor_box *output = check_box(L, b, 1, "backward", "x");
+  const tensor_box *seed = lua_isnoneornil(L, 2) ? NULL : check_operand_box(L, b, 2, "backward", "seed");
+  mt_context *cx = b->cx;
+  size_t scope = scope_open(cx);
+  for (int attempt = 0; attempt == 0 || (attempt == 1 && retry_after_collecting(L, b, scope, cx->writes)); attempt++)
+    tape_backward(cx, unbox(cx, output, "x"), seed ? unbox(cx, seed, "seed") : NULL);
+  finish_call(L, b, scope, "backward");
+  return 0;
+}
+
+/* Pushes a tensor, or each of a list of them, where no finalizer can take it away. Returns how many. */
+static int push_tensors(lua_State *L, binding *b, int index, const char *argument) {
+  bool is_list = lua_istable(L, index);
+  if (!is_list && !is_tensor(L, b, index))
+    raise_error(L, "grad", "%s must be a tensor or a list of them, not %s", argument, describe_value(L, index));
+  lua_Integer count = is_list ? check_list(L, index, "grad", argument) : 1;
+  if (count == 0) raise_error(L, "grad", "%s is an empty list", argument);
+  for (lua_Integer i = 1; i <= count; i++) {
+    luaL_checkstack(L, LUA_MINSTACK, "too many tensors");
+    if (is_list) {
+      lua_rawgeti(L, index, i);
+    } else {
+      lua_pushvalue(L, index);
+    }
+    if (!to_box(L, b, lua_gettop(L), "grad"))
+      raise_error(L, "grad", "%s[%I] must be a tensor, not %s", argument, i, describe_value(L, -1));
+  }
+  return (int)count;
+}
+
+/* A table beside one output is that output's seed, unless it is a list of one tensor. */
+static bool is_list_of_seeds(lua_State *L, const binding *b, int index, bool outputs_listed) {
+  if (!lua_istable(L, index)) return false;
+  lua_rawgeti(L, index, 1);
+  bool holds_one_tensor = lua_rawlen(L, index) == 1 && is_tensor(L, b, -1);
+  lua_pop(L, 1);
+  return outputs_listed || holds_one_tensor;
+}
+
+/* Pushes a tensor or nil for each output. */
+static void push_seeds(lua_State *L, binding *b, int index, int output_count, bool outputs_listed) {
+  bool is_list = is_list_of_seeds(L, b, index, outputs_listed);
+  lua_Integer count = is_list ? check_list(L, index, "grad", "grad_outputs") : 1;
+  if (count != output_count && !lua_isnil(L, index))
+    raise_error(L, "grad", "grad_outputs must have a seed for each of the %d outputs, not %I", output_count, count);
+  for (int i = 1; i <= output_count; i++) {
+    luaL_checkstack(L, LUA_MINSTACK, "too many tensors");
+    if (is_list) {
+      lua_rawgeti(L, index, i);
+    } else {
+      lua_pushvalue(L, index);
+    }
+    if (!lua_isnil(L, -1)) check_operand_box(L, b, lua_gettop(L), "grad", "grad_outputs");
+  }
+}
+
+/* `boxes` has the outputs, the inputs and the seeds. */
+static mt_results gradients_of_boxes(mt_context *cx, const tensor_box *const *boxes, mt_grad_request request) {
+  int first_seed = request.output_count + request.input_count, count = first_seed + request.output_count;
+  mt_tensor **tensors = scope_allocate(cx, (size_t)count, sizeof(mt_tensor *));
+  if (!tensors) return (mt_results){0};
+  for (int i = 0; i < count; i++) {
+    const char *role = i < request.output_count ? "an output" : (i < first_seed ? "an input" : "a seed");
+    tensors[i] = boxes[i] ? unbox(cx, boxes[i], role) : NULL;
+  }
+  request.outputs = tensors;
+  request.inputs = tensors + request.output_count;
+  request.seeds = tensors + first_seed;
+  return tape_gradients(cx, &request);
+}
+
+static int grad(lua_State *L) {
+  enum { OUTPUTS = 1, INPUTS, OPTIONS, SEEDS, CREATE_GRAPH, FIRST_TENSOR };
+  binding *b = binding_of(L);
+  if (lua_gettop(L) > OPTIONS) raise_error(L, "grad", "it takes outputs, inputs and a table of options, and no more");
+  lua_settop(L, OPTIONS);
+  check_options(L, OPTIONS, "grad", (const char *const[]){"grad_outputs", "create_graph", NULL});
+  push_option(L, OPTIONS, "grad_outputs");
+  bool create_graph = push_option(L, OPTIONS, "create_graph") != LUA_TNIL;
+  mt_grad_request request = {.create_graph = create_graph && check_flag(L, CREATE_GRAPH, "grad", "create_graph")};
+  request.output_count = push_tensors(L, b, OUTPUTS, "outputs");
+  request.input_count = push_tensors(L, b, INPUTS, "inputs");
+  push_seeds(L, b, SEEDS, request.output_count, lua_istable(L, OUTPUTS));
+
+  int count = 2 * request.output_count + request.input_count;
+  const tensor_box **boxes = (const tensor_box **)new_userdata(L, (size_t)count * sizeof(tensor_box *));
+  for (int i = 0; i < count; i++) boxes[i] = to_box(L, b, FIRST_TENSOR + i, "grad");
+
+  mt_context *cx = b->cx;
+  size_t scope = scope_open(cx);
+  mt_results results = gradients_of_boxes(cx, boxes, request);
+  if (retry_after_collecting(L, b, scope, cx->writes)) results = gradients_of_boxes(cx, boxes, request);
+  int pushed = push_results(L, b, scope, results, false);
+  finish_call(L, b, scope, "grad");
+  return pushed;
+}
+
+/* The function cannot yield: other coroutines would run without gradients, perhaps for good. */
+static int no_grad(lua_State *L) {
+  mt_context *cx = binding_of(L)->cx;
+  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
+    raise_error(L, "no_grad", "fn must be a function, not %s", describe_value(L, 1));
+  if (!lua_isfunction(L, 1)) lua_pop(L, 1);
+  bool was_enabled = cx->grad_enabled;
+  cx->grad_enabled = false;
+  int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  cx->grad_enabled = was_enabled;
+  return status == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int get_requires_grad(lua_State *L) {
+  tensor_facts x;
+  check_facts(L, binding_of(L), 1, "requires_grad", &x);
+  lua_pushboolean(L, x.tensor && tape_requires_grad(x.tensor));
+  return 1;
+}
+
+/* A program's steps are calls of ops, so it could not repeat the assignment. */
+static void refuse_while_recording(mt_context *cx) {
+  if (cx->recorder) fail(cx, "it cannot be set while a program is being recorded");
+}
+
+static int set_requires_grad(lua_State *L) {
+  binding *b = binding_of(L);
+  bool required = check_flag(L, 3, "requires_grad", "the value");
+  const tensor_box *box = check_box(L, b, 1, "requires_grad", "x");
+  refuse_while_recording(b->cx);
+  tape_set_requires_grad(b->cx, unbox(b->cx, box, "the tensor"), required);
+  finish_call(L, b, scope_open(b->cx), "requires_grad");
+  return 0;
+}
+
+static int get_grad(lua_State *L) {
+  binding *b = binding_of(L);
+  tensor_box *box = push_box(L, b);
+  tensor_facts x;
+  check_facts(L, b, 1, "grad", &x);
+  if (x.tensor && tape_grad(x.tensor)) {
+    fill_box(b->cx, box, tape_grad(x.tensor));
+  } else {
+    lua_pushnil(L);
+  }
+  return 1;
+}
+
+static int set_grad(lua_State *L) {
+  binding *b = binding_of(L);
+  const tensor_box *box = check_box(L, b, 1, "grad", "x");
+  const tensor_box *value = lua_isnil(L, 3) ? NULL : check_operand_box(L, b, 3, "grad", "the gradient");
+  mt_context *cx = b->cx;
+  refuse_while_recording(cx);
+  tape_set_grad(cx, unbox(cx, box, "the tensor"), value ? unbox(cx, value, "the gradient") : NULL);
+  finish_call(L, b, scope_open(cx), "grad");
+  return 0;
+}
+
+void open_gradients(lua_State *L, binding *b) {
+  static const tensor_field fields[] = {
+      {"grad", get_grad, set_grad}, {"requires_grad", get_requires_grad, set_requires_grad}, {0}};
+  add_functions(L, b, (luaL_Reg[]){{"grad", grad}, {"no_grad", no_grad}, {0}});
+  add_methods(L, b, (luaL_Reg[]){{"backward", backward}, {0}});
+  add_fields(L, b, fields);
+}
