@@ -1,4 +1,5 @@
 /* Opening the module in a Lua state, and closing it with the state. */
+#include "console.h"
 #include "embedded.h"
 #include "handles.h"
 
@@ -64,6 +65,8 @@ static void preload_submodules(lua_State *L, binding *b) {
   lua_pushlightuserdata(L, b);
   lua_pushcclosure(L, open_internal, 1);
   lua_setfield(L, -2, "moontensor.internal");
+  lua_pushcfunction(L, open_console);
+  lua_setfield(L, -2, "moontensor.console");
   /* So that the submodules find this one, however the host opened it. */
   lua_pushcfunction(L, luaopen_moontensor);
   lua_setfield(L, -2, "moontensor");

@@ -257,7 +257,10 @@ static void put_shape(printer *p, const mt_tensor *x) {
   put(p, "{");
   for (int axis = 0; axis < x->ndim; axis++) {
     if (axis > 0) put(p, ", ");
-    put(p, dim_text(x->context, x->shape[axis]).text);
+    const char *symbol = dim_symbol(x->context, x->shape[axis]);
+    if (symbol != NULL) put(p, "\"");
+    put(p, symbol != NULL ? symbol : dim_text(x->context, x->shape[axis]).text);
+    if (symbol != NULL) put(p, "\"");
   }
   put(p, "}");
 }
@@ -282,7 +285,7 @@ static void put_tensor(printer *p, mt_tensor *x) {
   put_elements(p, 0, 0);
 }
 
-const char *print_tensor(mt_context *cx, mt_tensor *x, const mt_print_options *options) {
+char *print_tensor(mt_context *cx, mt_tensor *x, const mt_print_options *options) {
   printer p = {.line_width = (size_t)options->linewidth};
   if (x->storage->revoked) fail(cx, "the host has taken this tensor's memory back");
   if (!failed(cx) && !is_meta(x) && !meta_empty(&x->meta)) {

@@ -17,6 +17,6 @@ typedef struct mt_print_options {
 
 /* The text lasts as long as the current scope, and does not depend on the locale. Only the elements that it shows are
  * fetched from their device. On NULL the context has failed. */
-const char *print_tensor(mt_context *cx, mt_tensor *x, const mt_print_options *options);
+char *print_tensor(mt_context *cx, mt_tensor *x, const mt_print_options *options);
 
 #endif

@@ -1,0 +1,60 @@
+#include "console.h"
+
+#include <lauxlib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define USUAL_COLUMNS 80
+
+int console_columns(int descriptor) {
+  if (!isatty(descriptor)) return 0;
+  struct winsize size;
+  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS;
+}
+
+bool console_is_capable(int descriptor) {
+  const char *terminal = getenv("TERM");
+  return isatty(descriptor) && terminal != NULL && strcmp(terminal, "dumb") != 0;
+}
+
+double console_clock(void) {
+  struct timespec now = {0};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* -1 for what is not an open file. */
+static int descriptor_of(lua_State *L) {
+  const luaL_Stream *stream = luaL_testudata(L, 1, LUA_FILEHANDLE);
+  return stream != NULL && stream->closef != NULL ? fileno(stream->f) : -1;
+}
+
+/* columns(file): nil if it is no terminal. */
+static int columns(lua_State *L) {
+  int count = console_columns(descriptor_of(L));
+  if (count == 0) return 0;
+  lua_pushinteger(L, count);
+  return 1;
+}
+
+/* has_colour(file) */
+static int has_colour(lua_State *L) {
+  const char *refused = getenv("NO_COLOR");
+  lua_pushboolean(L, console_is_capable(descriptor_of(L)) && (refused == NULL || refused[0] == '\0'));
+  return 1;
+}
+
+static int seconds(lua_State *L) {
+  lua_pushnumber(L, console_clock());
+  return 1;
+}
+
+int open_console(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"columns", columns}, {"has_colour", has_colour}, {"clock", seconds}, {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}
