@@ -28,7 +28,7 @@ ALWAYS_INLINE double part_at(const void *data, bool single, int64_t at) {
 }
 
 /* A NaN on either side stays. */
-ALWAYS_INLINE double merge(bool largest, double a, double b) { return !largest ? a + b : (b > a) | (b != b) ? b : a; }
+ALWAYS_INLINE double merge(bool largest, double a, double b) { return !largest ? a + b : ((b > a) | (b != b)) ? b : a; }
 ALWAYS_INLINE double fold(bool largest, double total, double x) {
   return merge(largest, total, largest ? fabs(x) : x * x);
 }
