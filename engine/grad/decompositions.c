@@ -1,6 +1,5 @@
 /* Gradients of factorizations and norms. In the comments, gx is the gradient that arrives for x. */
 #include "composite/matrices.h"
-#include "grad/graph.h"
 #include "grad/rule.h"
 
 #include <math.h>
@@ -197,15 +196,13 @@ mt_tensor *grad_pinv(mt_context *cx, mt_backward *step, int input) {
 }
 
 mt_tensor *grad_least_squares(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *a = step->inputs[0], *gx = step->grads[0], *gs = step->grads[2];
+  mt_tensor *a = step->inputs[0], *gx = step->grads[0], *gs = step->grads[1];
   if (gx != NULL && step->shared == NULL) step->shared = CALL(cx, pinv, a, step->args[2]);
   if (input == 1) return gx != NULL ? product(cx, adjoint(cx, step->shared), gx) : NULL;
   mt_tensor *through_values = gs != NULL ? through_singular_values(cx, a, gs) : NULL;
   if (gx == NULL) return through_values;
-
-  /* b may have a larger batch than a, and the singular values must not count once for each part of it. */
   mt_tensor *grad = through_pinv(cx, a, step->shared, product(cx, gx, adjoint(cx, step->inputs[1])));
-  return gs != NULL ? plus(cx, fit_gradient(cx, grad, &a->meta, step->device), through_values) : grad;
+  return gs != NULL ? plus(cx, grad, through_values) : grad;
 }
 
 /* A norm, or its gradient, with the axes that it has dropped. */

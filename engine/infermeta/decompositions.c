@@ -67,6 +67,31 @@ mt_status infer_svdvals(mt_context *cx, mt_plan *plan) {
   return cx->status;
 }
 
+mt_status infer_least_squares(mt_context *cx, mt_plan *plan) {
+  stack a = any_matrices(cx, plan);
+  const mt_meta *b = plan->inputs[1];
+  if (failed(cx)) return cx->status;
+  mt_meta batch = *a.meta;
+  batch.ndim -= 2;
+  if (b->ndim < 2 || !dims_match(cx, a.m, meta_dim(b, -2), NULL)) {
+    return fail(cx, "b must have as many rows as a, but a is %s and b is %s", SHAPE_TEXT(cx, a.meta),
+                SHAPE_TEXT(cx, b));
+  }
+  if (!shape_broadcast(cx, &batch, b->ndim - 2, b->shape)) {
+    return fail(cx, "the batches of a and b do not broadcast: a is %s and b is %s", SHAPE_TEXT(cx, a.meta),
+                SHAPE_TEXT(cx, b));
+  }
+  meta_append(cx, &batch, a.m);
+  meta_append(cx, &batch, a.n);
+  a.meta = &batch;
+  add_factor(cx, plan, a, plan->dtype, a.n, meta_dim(b, -1));
+  add_values(cx, plan, a, dtype_real(plan->dtype));
+  plan->output_cores[plan->output_count] = CORE_SCALAR;
+  plan_output(plan, MT_INT64, batch.ndim - 2, batch.shape);
+  plan->attributes[0].real = plan->args[2].real;
+  return cx->status;
+}
+
 static mt_status infer_eigenpairs(mt_context *cx, mt_plan *plan, mt_dtype values, mt_dtype vectors) {
   stack x = square_matrices(cx, plan);
   add_values(cx, plan, x, values);

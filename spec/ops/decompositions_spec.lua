@@ -51,6 +51,13 @@ function checks.svd(x)
   end
 end
 
+function checks.lstsq(x)
+  local b = x:matmul(mt.randn({ x.shape[x.ndim], 2 }))
+  local solution, _, _, values = x:lstsq(b, { rcond = 8 * EPSILON })
+  assert_near(b, x:matmul(solution), x:abs():max() * solution:abs():max())
+  assert_near(x:svdvals(), values)
+end
+
 local square_checks = {}
 
 function square_checks.eigh(x)
@@ -155,6 +162,18 @@ describe("decompositions", function()
     assert.is_true(mt.all(mt.equal((mt.eye(6) * 2 + mt.ones({ 6, 6 }):tril({ k = -1 })):eigvals(), 2)))
     local x, units = hermitian(mt.randn({ 4, 4 })), mt.tensor({ 1, 2 ^ 40, 2 ^ -60, 2 ^ 20 })
     assert_near(x:eigvalsh(), (x * units / units:expand_dims(-1)):eigvals():real():sort())
+  end)
+
+  it("solve least squares for each side alone, with the shortest solution", function()
+    for _, shape in ipairs({ { 6, 4 }, { 4, 6 }, { 50, 40 }, { 40, 50 } }) do
+      local a = random({ shape[1], 3 }, "complex"):matmul(random({ 3, shape[2] }, "complex"))
+      local b = mt.randn({ shape[1], 2 })
+      b:set(2, 1, math.huge)
+      local x, _, rank = a:lstsq(b)
+      assert.are.equal(3, rank:item())
+      assert.is_true(mt.all(x.T[1]:isnan()))
+      assert_near(a:pinv():matmul(b.T[2]), x.T[2])
+    end
   end)
 
   it("solve least squares as well as the condition allows", function()

@@ -57,25 +57,37 @@ void write_result(const problem *p, int output, source from) {
   }
 }
 
-static inline void read_elements(const problem *p, int parts) {
-  const mt_array *in = &p->launch->inputs[0];
-  int64_t row_step = in->strides[p->transposed ? 2 : 1], column_step = in->strides[p->transposed ? 1 : 2];
-  int64_t start = p->index * in->strides[0], m = p->m;
+/* Copies a matrix to columns that are `step` elements apart. */
+static inline void read_typed(const mt_array *in, int64_t index, bool transposed, double *to, int64_t step, int parts) {
+  int64_t rows = in->shape[1], columns = in->shape[2], row_step = transposed ? step : 1,
+          column_step = transposed ? 1 : step;
   bool single = is_single(in);
-  double *a = p->a;
-  for (int64_t i = 0; i < m; i++) {
-    for (int64_t j = 0; j < p->n; j++) {
-      int64_t at = (start + i * row_step + j * column_step) * parts;
+  for (int64_t i = 0; i < rows; i++) {
+    for (int64_t j = 0; j < columns; j++) {
+      int64_t at = (index * in->strides[0] + i * in->strides[1] + j * in->strides[2]) * parts;
+      double *element = to + (i * row_step + j * column_step) * parts;
       for (int part = 0; part < parts; part++, at++) {
-        a[(j * m + i) * parts + part] = single ? ((const float *)in->data)[at] : ((const double *)in->data)[at];
+        element[part] = single ? ((const float *)in->data)[at] : ((const double *)in->data)[at];
       }
     }
   }
 }
 
+static void read_elements(const mt_array *in, int64_t index, bool transposed, double *to, int64_t step) {
+  if (parts_of(in) == 2) {
+    read_typed(in, index, transposed, to, step, 2);
+  } else {
+    read_typed(in, index, transposed, to, step, 1);
+  }
+}
+
+void read_sides(const problem *p, int64_t step) {
+  read_elements(&p->launch->inputs[1], p->index, false, p->sides, step);
+}
+
 void read_again(const problem *p) {
   int parts = parts_of(&p->launch->inputs[0]);
-  read_elements(p, parts);
+  read_elements(&p->launch->inputs[0], p->index, p->transposed, p->a, p->m);
   for (int64_t i = 0; i < p->m * p->n * parts; i++) ((double *)p->a)[i] /= p->unit;
 }
 
@@ -91,11 +103,7 @@ static void mirror_lower(double *a, int64_t n, int parts) {
 
 /* Makes the copy, and returns whether it is finite. */
 static bool read_matrix(problem *p, uint32_t flags, int parts) {
-  if (parts == 2) {
-    read_elements(p, 2);
-  } else {
-    read_elements(p, 1);
-  }
+  read_elements(&p->launch->inputs[0], p->index, p->transposed, p->a, p->m);
   double *a = p->a, largest = 0;
   if (flags & READS_LOWER) mirror_lower(a, p->n, parts);
   int64_t count = p->m * p->n * parts;
@@ -127,21 +135,33 @@ static size_t place_buffers(problem *p, char *memory, int parts) {
   p->a = carve(memory, &used, p->m * p->n, scalar_size);
   p->left = carve(memory, &used, p->room.left, scalar_size);
   p->right = carve(memory, &used, p->room.right, scalar_size);
+  p->sides = carve(memory, &used, p->room.sides, scalar_size);
   p->work = carve(memory, &used, p->room.work, scalar_size);
   p->reals = carve(memory, &used, p->room.reals, sizeof(double));
   p->integers = carve(memory, &used, p->room.integers, sizeof(lapack_int));
   return used;
 }
 
-static void solve_matrices(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
+/* A count, which cannot be NaN, is 0. */
+static void write_not_numbers(const problem *p) {
   static const double not_numbers[2] = {NAN, NAN};
+  for (int i = 0; i < p->launch->output_count; i++) {
+    if (p->launch->outputs[i].dtype == MT_INT64) {
+      ((int64_t *)p->launch->outputs[i].data)[p->index] = 0;
+    } else {
+      write_result(p, i, (source){.data = not_numbers});
+    }
+  }
+}
+
+static void solve_matrices(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
   batch *b = argument;
   problem p = b->problem;
   p.blas = blas;
   place_buffers(&p, b->memory + (size_t)worker * b->worker_bytes, b->parts);
   for (p.index = begin; p.index < end; p.index++) {
     if (!read_matrix(&p, b->method->flags, b->parts)) {
-      for (int i = 0; i < p.launch->output_count; i++) write_result(&p, i, (source){.data = not_numbers});
+      write_not_numbers(&p);
     } else if (!b->method->solve(&p)) {
       int64_t first = atomic_load(&b->first_failure);
       while (p.index < first && !atomic_compare_exchange_weak(&b->first_failure, &first, p.index)) continue;
@@ -161,7 +181,7 @@ static void measure(const blas_table *blas, void *argument, int64_t begin, int64
   lapack_int integer;
   problem query = b->problem;
   query.blas = blas;
-  query.a = query.left = query.right = scalar;
+  query.a = query.left = query.right = query.sides = scalar;
   query.reals = &real;
   query.integers = &integer;
   b->problem.room = b->method->measure(&query);
@@ -171,18 +191,22 @@ static mt_status run_decomposition(const mt_launch *launch) {
   const mt_array *in = &launch->inputs[0];
   batch b = {.parts = parts_of(in), .first_failure = INT64_MAX};
   b.method = &(b.parts == 2 ? complex_methods : real_methods)[*(const method_index *)launch->kernel_data];
-  bool transposed = (b.method->flags & WANTS_TALL) && in->shape[1] < in->shape[2];
-  int64_t count = in->shape[0], m = in->shape[transposed ? 2 : 1], n = in->shape[transposed ? 1 : 2], k = m < n ? m : n;
-  b.problem = (problem){
-      .launch = launch, .m = m, .n = n, .k = k, .transposed = transposed, .vectors = launch->output_count > 1};
-
-  /* A broadcast input can be of any size. LAPACK works out the sizes of its buffers in 32 bits, and these bound them.
-   */
+  int64_t count = in->shape[0], m = in->shape[1], n = in->shape[2], k = m < n ? m : n;
+  int64_t sides = launch->input_count > 1 ? launch->inputs[1].shape[2] : 0;
   bool small = k <= THIN || (k <= b.method->small_limit && m * n <= SMALL_ELEMENTS);
-  double elements = (double)m * (double)n + 6 * (double)k * (double)k + 64 * ((double)m + (double)n);
+  bool transposed = m < n && (b.method->flags & (small ? SMALL_WANTS_TALL : LAPACK_WANTS_TALL));
+  b.problem = (problem){.launch = launch,
+                        .m = transposed ? n : m,
+                        .n = transposed ? m : n,
+                        .k = k,
+                        .transposed = transposed,
+                        .vectors = launch->output_count > 1};
+
+  /* This bounds the sizes that LAPACK works out, in 32 bits. A broadcast input can have any size at all. */
+  double elements = (double)m * (double)n + 6 * (double)k * (double)k + (64 + (double)sides) * ((double)m + (double)n);
   if (elements > (small ? 0x1p50 : INT32_MAX)) {
-    return kernel_fail(launch, MT_ERROR_ARGUMENT, "a matrix of {%lld, %lld} is too large to factorize",
-                       (long long)in->shape[1], (long long)in->shape[2]);
+    return kernel_fail(launch, MT_ERROR_ARGUMENT, "a matrix of {%lld, %lld} is too large to factorize", (long long)m,
+                       (long long)n);
   }
   mt_status status = MT_OK;
   if (small) {
@@ -191,7 +215,7 @@ static mt_status run_decomposition(const mt_launch *launch) {
     return status;
   }
 
-  int64_t work = m * n * k * b.parts, grain = RANGE_WORK / (work + 32) + 1;
+  int64_t work = m * n * (k + sides) * b.parts, grain = RANGE_WORK / (work + 32) + 1;
   bool threaded_inside = !small && count == 1 && work >= THREADED_WORK;
   b.worker_bytes = place_buffers(&b.problem, NULL, b.parts);
   b.memory = kernel_scratch(launch, b.worker_bytes * (size_t)(count > grain ? kernel_threads(launch) : 1));
@@ -204,14 +228,20 @@ static mt_status run_decomposition(const mt_launch *launch) {
                                        "has a spectrum on which the iteration did not converge");
 }
 
+// clang-format off
 #define DECOMPOSITION(name, method) \
-  { \
-    name, run_decomposition, MT_INEXACTS & ~MT_HALVES, MT_KERNEL_STRIDED, &(const method_index) { method } \
-  }
+  {name, run_decomposition, MT_INEXACTS & ~MT_HALVES, MT_KERNEL_STRIDED, &(const method_index){method}}
+// clang-format on
 const mt_kernel decomposition_kernels[] = {
-    DECOMPOSITION("qr", METHOD_QR),          DECOMPOSITION("lu", METHOD_LU),
-    DECOMPOSITION("svd", METHOD_SVD),        DECOMPOSITION("svdvals", METHOD_SVD),
-    DECOMPOSITION("eigh", METHOD_EIGH),      DECOMPOSITION("eigvalsh", METHOD_EIGH),
-    DECOMPOSITION("eig", METHOD_EIG),        DECOMPOSITION("eigenvalues", METHOD_EIG),
-    DECOMPOSITION("matrix_exp", METHOD_EXP), {.op = NULL},
+    DECOMPOSITION("qr", METHOD_QR),
+    DECOMPOSITION("lu", METHOD_LU),
+    DECOMPOSITION("svd", METHOD_SVD),
+    DECOMPOSITION("svdvals", METHOD_SVD),
+    DECOMPOSITION("eigh", METHOD_EIGH),
+    DECOMPOSITION("eigvalsh", METHOD_EIGH),
+    DECOMPOSITION("eig", METHOD_EIG),
+    DECOMPOSITION("eigenvalues", METHOD_EIG),
+    DECOMPOSITION("matrix_exp", METHOD_EXP),
+    DECOMPOSITION("least_squares", METHOD_LSTSQ),
+    {.op = NULL},
 };

@@ -7,11 +7,19 @@
 
 #include "cpu/blas.h"
 
-typedef enum method_index { METHOD_QR, METHOD_LU, METHOD_SVD, METHOD_EIGH, METHOD_EIG, METHOD_EXP } method_index;
+typedef enum method_index {
+  METHOD_QR,
+  METHOD_LU,
+  METHOD_SVD,
+  METHOD_LSTSQ,
+  METHOD_EIGH,
+  METHOD_EIG,
+  METHOD_EXP
+} method_index;
 
 /* How many elements each of a problem's buffers needs. */
 typedef struct room {
-  int64_t left, right, work; /* scalars */
+  int64_t left, right, sides, work; /* scalars */
   int64_t reals, integers;
 } room;
 
@@ -24,16 +32,17 @@ typedef struct problem {
   bool vectors;           /* whether there are several outputs */
   double unit;            /* what the copy has been divided by */
   room room;
-  void *a, *left, *right, *work;
+  void *a, *left, *right, *sides, *work;
   double *reals;
   lapack_int *integers;
 } problem;
 
 enum {
-  READS_LOWER = 1 << 0, /* the upper triangle is taken to mirror the lower */
-  WANTS_TALL = 1 << 1,  /* a wide matrix is transposed */
-  SCALES_UP = 1 << 2,   /* a tiny matrix is scaled, which loses nothing */
-  SCALES_DOWN = 1 << 3  /* a huge one too, so that squares of its elements are finite */
+  READS_LOWER = 1 << 0,      /* the upper triangle is taken to mirror the lower */
+  SMALL_WANTS_TALL = 1 << 1, /* a wide matrix is transposed for our own code */
+  LAPACK_WANTS_TALL = 1 << 2,
+  SCALES_UP = 1 << 3,  /* a tiny matrix is scaled, which loses nothing */
+  SCALES_DOWN = 1 << 4 /* a huge one too, so that squares of its elements are finite */
 };
 
 typedef struct method {
@@ -56,5 +65,7 @@ typedef struct source {
 void write_result(const problem *p, int output, source from);
 /* Restores the copy, for a second attempt by a method that reads the whole matrix. */
 void read_again(const problem *p);
+/* Copies the second input to `sides`, with its columns `step` elements apart. */
+void read_sides(const problem *p, int64_t step);
 
 #endif

@@ -3,6 +3,7 @@
 
 static int64_t columns_of_u(const problem *p) {
   if (!p->vectors) return 0;
+  if (p->launch->input_count > 1) return p->k; /* for least squares */
   return p->transposed ? p->launch->outputs[2].shape[1] : p->launch->outputs[0].shape[2];
 }
 
