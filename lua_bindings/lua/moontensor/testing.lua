@@ -146,7 +146,7 @@ end
 local function register(luassert, name, difference_of, when_negated)
   luassert:register("assertion", name, function(state, args)
     local difference = difference_of(args[1], args[2], args[3])
-    state.failure_message = state.failure_message or name .. ": " .. (difference or when_negated)
+    state.failure_message = rawget(state, "failure_message") or name .. ": " .. (difference or when_negated)
     return difference == nil
   end)
 end
