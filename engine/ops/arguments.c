@@ -238,19 +238,18 @@ static bool holds_all(mt_dtype dtype, const mt_tensor *weak) {
 }
 
 /* For OP_BY_VALUE: uint8 against 300 is a comparison with an int64. */
-static void strengthen_large_integers(mt_context *cx, mt_call *call) {
+static void widen_for_large_integers(mt_call *call) {
   mt_dtype dtype = call->dtype;
   for (int i = 0; i < call->input_count && dtype_in(dtype, MT_INTEGERS); i++) {
     mt_tensor *x = call->inputs[i];
     if (!x->weak || x->dtype != MT_INT64 || is_meta(x) || holds_all(dtype, x)) continue;
-    replace_input(call, i, new_view(cx, x));
     call->dtype = dtype_promote(dtype, MT_INT64);
   }
 }
 
 static mt_status check_dtype(mt_context *cx, mt_call *call) {
   const mt_op *op = call->op;
-  if (op->flags & OP_BY_VALUE) strengthen_large_integers(cx, call);
+  if (op->flags & OP_BY_VALUE) widen_for_large_integers(call);
   if (op->flags & OP_FLOATS) call->dtype = dtype_inexact(call->dtype);
   if (op->dtypes == 0 || dtype_in(call->dtype, op->dtypes)) return cx->status;
   static const struct {

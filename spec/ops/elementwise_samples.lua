@@ -344,6 +344,8 @@ case("allclose", { T(ANY), T(map(function(x) return x * 1.000009 end, ANY)) }, t
 case("allclose", { T { 1.0, 2.0, 3.0 }, T { 1.0, 2.0, 3.0001 } }, false)
 case("allclose", { T({ 2, 2 }, "float32"), 2 }, true)
 case("allclose", { mt.zeros { 0, 3 }, T { 1.0, 2.0 } }, true)
+case("allclose", { T({ 255, 254 }, "uint8"), 256, 0, 2 }, true)
+case("allclose", { T({ 0, 1 }, "uint64"), -1, 0, 1 }, false)
 case("allclose", { T { nan }, T { nan } }, false)
 add("allclose", { args = { T { 1.0 }, T { 1.0, 1.0 } }, fails = "{2}" })
 add("allclose", { args = { T { 1.0 }, T { 1.0 }, -1 }, fails = "rtol" })
