@@ -1,9 +1,10 @@
 -- Pairs each op with its samples from spec/ops, and runs laws on them. See docs/testing.md.
+local mt = require "moontensor"
+
 local arguments = require "moontensor.testing.arguments"
 local compare = require "moontensor.testing.compare"
 local internal = require "moontensor.internal"
 local lfs = require "lfs"
-local mt = require "moontensor"
 
 local cases = {}
 

@@ -1,9 +1,10 @@
 -- Each op's gradients.
+local mt = require "moontensor"
+
 local arguments = require "moontensor.testing.arguments"
 local cases = require "spec.laws.cases"
 local compare = require "moontensor.testing.compare"
 local gradients = require "moontensor.testing.gradients"
-local mt = require "moontensor"
 
 local function all_finite(tensors)
   for _, x in ipairs(tensors) do

@@ -1,9 +1,10 @@
 -- Each op's shapes: without data, without sizes, without elements, and in programs.
+local mt = require "moontensor"
+
 local arguments = require "moontensor.testing.arguments"
 local cases = require "spec.laws.cases"
 local compare = require "moontensor.testing.compare"
 local gradients = require "moontensor.testing.gradients"
-local mt = require "moontensor"
 
 local function with_dims(dim_for)
   return function(x)
@@ -117,7 +118,7 @@ describe("laws:", function()
     local real, inferred = case:call(), case:call(case:inputs(arguments.placeholder))
     assert_inferred(real, inferred, "on meta")
     for _, x in ipairs(inferred) do
-      assert(x.device == "meta" or case.row.flags.any_devices, "a result is on " .. x.device)
+      assert(x.device == "meta" or case.row.id == "to", "a result is on " .. x.device)
     end
   end, cases.succeeds_on_tensors)
 

@@ -1,8 +1,9 @@
 -- What each op computes, and where it puts it.
+local mt = require "moontensor"
+
 local arguments = require "moontensor.testing.arguments"
 local cases = require "spec.laws.cases"
 local compare = require "moontensor.testing.compare"
-local mt = require "moontensor"
 
 -- Composites that are documented to give views.
 local GIVE_VIEWS = cases.words "asarray broadcast_arrays convert flatten moveaxis split to unstack"
@@ -53,7 +54,9 @@ describe("laws:", function()
     local inputs = case:inputs()
     local ran, results = pcall(case.call, case, inputs)
     local mutates = case.row.flags.mutates
-    if ran and mutates and not case.sample.fn then assert(rawequal(inputs[1], results[1]), "it must return its target") end
+    if ran and mutates and not case.sample.fn then
+      assert(rawequal(inputs[1], results[1]), "it must return its target")
+    end
     for n = mutates and 2 or 1, #inputs do
       cases.assert_identical(case.tensors[n], inputs[n], "input " .. n)
     end
@@ -113,7 +116,7 @@ describe("laws:", function()
     end
     for n, x in ipairs(case.tensors) do
       local inputs = case:inputs()
-      if compare.describe(x) == compare.describe(model) then into(inputs[n], inputs, "with input " .. n .. " as out") end
+      if compare.describe(x) == compare.describe(model) then into(inputs[n], inputs, "into input " .. n) end
     end
     local misfit = mt.zeros({ 2, table.unpack(model.shape) }, model.dtype)
     assert(not pcall(case.call, case, nil, { out = misfit }), "it must refuse an out of another shape")

@@ -125,7 +125,9 @@ function compare.difference(expected, actual, options)
   actual = compare.as_tensor(actual)
   expected = compare.as_tensor(expected, actual)
   local both = ("expected %s, got %s"):format(compare.describe(expected), compare.describe(actual))
-  if compare.shape_text(expected.shape) ~= compare.shape_text(actual.shape) then return both .. ": the shapes differ" end
+  if compare.shape_text(expected.shape) ~= compare.shape_text(actual.shape) then
+    return both .. ": the shapes differ"
+  end
   if options.check_dtype and expected.dtype ~= actual.dtype then return both .. ": the dtypes differ" end
 
   local rtol, atol = tolerances(expected, actual, options)
