@@ -5,3 +5,5 @@ target_include_directories(moontensor_engine PUBLIC include .)
 target_include_directories(moontensor_engine PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 target_link_libraries(moontensor_engine PUBLIC moontensor_cpu Threads::Threads)
 target_sources(moontensor_engine INTERFACE $<TARGET_OBJECTS:moontensor_engine>)
+set_source_files_properties(core/plugins.c PROPERTIES COMPILE_DEFINITIONS
+                            "MT_PLUGIN_FOLDER=\"${CMAKE_INSTALL_PREFIX}/lib/moontensor\"")

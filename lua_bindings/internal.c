@@ -83,9 +83,22 @@ static int instruction_set(lua_State *L) {
   return 1;
 }
 
+/* The ids of the ops whose kernels have been wanted on a device since the last call. */
+static int kernels_wanted(lua_State *L) {
+  mt_device *device = check_device(L, binding_of(L), 1, "kernels_wanted");
+  lua_newtable(L);
+  for (int i = 0, count = 0; i < OP_COUNT && (size_t)i < device->kernel_capacity; i++) {
+    if (!device->kernels[i].looked_up) continue;
+    device->kernels[i].looked_up = false;
+    lua_pushstring(L, op_table[i].id);
+    lua_rawseti(L, -2, ++count);
+  }
+  return 1;
+}
+
 int open_internal(lua_State *L) {
   lua_newtable(L);
   lua_pushlightuserdata(L, binding_of(L));
-  luaL_setfuncs(L, (luaL_Reg[]){{"ops", ops}, {"members", members}, {"instruction_set", instruction_set}, {0}}, 1);
+  luaL_setfuncs(L, (luaL_Reg[]){{"ops", ops}, {"members", members}, {"instruction_set", instruction_set}, {"kernels_wanted", kernels_wanted}, {0}}, 1);
   return 1;
 }

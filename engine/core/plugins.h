@@ -12,7 +12,7 @@ mt_status plugin_load(mt_context *cx, const char *path);
 /* Adds a device that the host has linked in. The table must outlive the context. */
 mt_status plugin_register(mt_context *cx, const mt_device_interface *interface);
 /* Keeps the engine from loading libraries of its own accord, by the variable or for CUDA. The two above still work. */
-void plugins_forbid_loading(mt_context *cx);
+mt_status plugins_forbid_loading(mt_context *cx);
 
 typedef struct mt_device_list {
   int count;

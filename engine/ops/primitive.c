@@ -41,6 +41,7 @@ mt_status begin_planned_frame(mt_context *cx, mt_frame *frame, const mt_plan *pl
     if (slot->kernel != NULL && dtype_in(dtype, slot->kernel->dtypes)) {
       int inputs = plan->input_count - ((op->flags & OP_UPDATES) ? 1 : 0);
       frame_begin(frame, cx, device, slot->kernel, op->layout, dtype, inputs, plan->output_count);
+      frame->site.op = op;
       return MT_OK;
     }
     if (device == cx->cpu) return fail(cx, "the CPU has no kernel for %s in %s", op->id, dtype_name(dtype));

@@ -16,7 +16,7 @@ mt_status device_check(Device &device, cudaError_t error, char *message) {
   if (error == cudaSuccess) return MT_OK;
   (void)cudaGetLastError();
   if (is_ruinous(error)) device.ruin = error;
-  (void)snprintf(message, MT_MESSAGE_SIZE, "cuda:%d: %s%s", device.ordinal, cudaGetErrorString(error),
+  (void)snprintf(message, MT_MESSAGE_SIZE, "%s%s", cudaGetErrorString(error),
                  is_ruinous(error) ? ", perhaps in earlier work; this process cannot use the device again" : "");
   return error == cudaErrorMemoryAllocation ? MT_ERROR_MEMORY : MT_ERROR_DEVICE;
 }
@@ -63,7 +63,7 @@ static mt_status prepare_device(Device &device, char *message) {
   if (!error) error = cudaDeviceGetAttribute(&device.multiprocessors, cudaDevAttrMultiProcessorCount, device.ordinal);
   if (!error) error = cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device.ordinal);
   if (!error && !has_pools) {
-    (void)snprintf(message, MT_MESSAGE_SIZE, "cuda:%d does not support memory pools", device.ordinal);
+    (void)snprintf(message, MT_MESSAGE_SIZE, "it does not support memory pools");
     return MT_ERROR_DEVICE;
   }
   cudaMemPoolProps properties = {};
@@ -82,7 +82,7 @@ static mt_status open_device(int ordinal, void **state, char *message) {
   if (device != nullptr) device->libraries = (Libraries *)calloc(1, sizeof(Libraries));
   if (device == nullptr || device->libraries == nullptr) {
     free(device);
-    (void)snprintf(message, MT_MESSAGE_SIZE, "not enough memory to open cuda:%d", ordinal);
+    (void)snprintf(message, MT_MESSAGE_SIZE, "not enough memory");
     return MT_ERROR_MEMORY;
   }
   device->ordinal = ordinal;

@@ -37,7 +37,7 @@ static void fail_library(Job &job, const char *library, int status, bool out_of_
   /* The cause may be a fault in earlier work, which is the better message. */
   job.wait();
   char message[MT_MESSAGE_SIZE];
-  (void)snprintf(message, sizeof message, "cuda:%d: %s %s (status %d)", job.device.ordinal, library,
+  (void)snprintf(message, sizeof message, "%s %s (status %d)", library,
                  out_of_memory ? "has not enough memory" : "failed", status);
   /* They allocate for themselves, and cannot use what our pool keeps. */
   if (out_of_memory && !job.failed()) job.check(cudaMemPoolTrimTo(job.device.pool, 0));

@@ -4,9 +4,6 @@
 #include "cuda/libraries.cuh"
 #include "cuda/matrices/problem.cuh"
 
-/* A solve has no inverse to judge by. Its right side gains these columns of noise, whose solutions estimate r. */
-constexpr int PROBES = 4;
-
 template <class T> struct Work {
   Problem problem;
   int64_t columns; /* of x */
@@ -20,12 +17,12 @@ template <class T> struct Work {
   __device__ T &in_x(int64_t matrix, int64_t i, int64_t j) const { return x[(matrix * columns + j) * problem.n + i]; }
 };
 
-/* Between 0.5 and 1.5 in magnitude, and of no pattern that a null vector is likely to share. */
-DEVICE_FN double noise(int64_t i, int64_t probe) {
-  uint64_t bits = (uint64_t)(i * PROBES + probe + 1);
-  for (int round = 0; round < 3; round++) bits = (bits ^ bits >> 29) * UINT64_C(0x9e3779b97f4a7c15);
-  double size = 0.5 + (double)(uint32_t)(bits >> 31) * 0x1p-32;
-  return bits >> 63 ? -size : size;
+EITHER_FN bool is_triangular(const Problem &problem) { return problem.task == TRIANGULAR || problem.task == CHOLESKY; }
+
+template <class T> DEVICE_FN T right_side(const Problem &problem, int64_t matrix, int64_t i, int64_t j) {
+  if (problem.task == INVERSE || problem.task == COFACTORS) return number<T>(i == j);
+  if (problem.task == CHOLESKY) return Number<T>::make(noise(i, j) * sqrt(real_part(load<T>(problem.a, matrix, i, i))));
+  return j < problem.k ? load<T>(problem.b, matrix, i, j) : Number<T>::make(noise(i, j - problem.k));
 }
 
 /* `both` counts the columns of a and then those of x. */
@@ -35,12 +32,10 @@ template <class T> static __global__ void copy_in(const __grid_constant__ Work<T
     int64_t matrix = index, i = n.peel(matrix), j = both.peel(matrix);
     if (j >= n.value) {
       j -= n.value;
-      work.in_x(matrix, i, j) = problem.task == INVERSE || problem.task == COFACTORS ? number<T>(i == j)
-                                : j < problem.k                                      ? load<T>(problem.b, matrix, i, j)
-                                                : Number<T>::make(noise(i, j - problem.k));
+      work.in_x(matrix, i, j) = right_side<T>(problem, matrix, i, j);
       continue;
     }
-    bool read = problem.task < TRIANGULAR || is_in_triangle(problem, i, j);
+    bool read = !is_triangular(problem) || is_in_triangle(problem, i, j);
     T x = read ? load<T>(problem.a, matrix, i, j) : number<T>(0);
     if (problem.task == CHOLESKY && i == j) x = Number<T>::make(real_part(x));
     if (problem.task == TRIANGULAR && read && !is_safe_in_triangle(x, i == j)) work.doubted[matrix] = 1;
@@ -53,20 +48,26 @@ template <class T> static __global__ void judge_factors(const __grid_constant__ 
   const Problem &problem = work.problem;
   FOR_EACH_THREAD(index, problem.batch * n.value) {
     int64_t matrix = index, k = n.peel(matrix);
-    T pivot = work.in_a(matrix, k, k);
-    bool safe;
-    if (problem.task == CHOLESKY) {
-      safe =
-          work.info[matrix] == 0 && is_safe_root(squared_modulus(pivot), real_part(load<T>(problem.a, matrix, k, k)));
-    } else {
-      double column = FAST_FLOOR, row = FAST_FLOOR;
-      UNROLL_BY_4 for (int64_t i = 0; i < n.value; i++) column += squared_modulus(load<T>(problem.a, matrix, i, k));
-      UNROLL_BY_4 for (int64_t j = problem.task == SOLVE ? problem.k : 0; j < work.columns; j++) {
-        row += squared_modulus(work.in_x(matrix, k, j));
-      }
-      safe = column * row < FAST_LIMIT / (double)n.value && is_safe_pivot(pivot, column);
+    double column = FAST_FLOOR, row = FAST_FLOOR;
+    UNROLL_BY_4 for (int64_t i = 0; i < n.value; i++) column += squared_modulus(load<T>(problem.a, matrix, i, k));
+    UNROLL_BY_4 for (int64_t j = problem.task == SOLVE ? problem.k : 0; j < work.columns; j++) {
+      row += squared_modulus(work.in_x(matrix, k, j));
     }
+    bool safe = column * row < FAST_LIMIT / (double)n.value && is_safe_pivot(work.in_a(matrix, k, k), column);
     if (!safe) work.doubted[matrix] = 1;
+  }
+}
+
+/* A warp for each matrix. */
+template <class T> static __global__ void judge_cholesky(const __grid_constant__ Work<T> work) {
+  const Problem &problem = work.problem;
+  FOR_EACH_THREAD(index, problem.batch * WARP) {
+    int64_t matrix = index / WARP, count = PROBES * problem.n;
+    double squares = 0;
+    for (int64_t i = index % WARP; i < count; i += WARP) squares += squared_modulus(work.x[matrix * count + i]);
+    squares = sum_of_lanes(squares, WARP);
+    bool safe = problem.check ? is_safe_factor(squares) : squares < HUGE_VAL;
+    if (!safe || work.info[matrix] != 0) work.doubted[matrix] = 1;
   }
 }
 
@@ -123,24 +124,24 @@ template <class T> static void call_batched(Job &job, const Work<T> &work) {
   alignas(16) const T one = number<T>(1);
   for (int64_t first = 0; first < problem.batch; first += LIBRARY_BATCH) {
     int count = (int)least(LIBRARY_BATCH, problem.batch - first);
-    Libraries *library = problem.task == CHOLESKY ? with_solver(job) : with_blas(job);
-    if (library == nullptr) return;
-    if (problem.task == CHOLESKY) {
+    Libraries *library = problem.task == CHOLESKY ? with_solver(job) : nullptr;
+    if (library != nullptr) {
       check_library(job, (library->*Library<T>::potrf_batched)(library->solver, CUBLAS_FILL_MODE_LOWER, n, a + first, n,
                                                                work.info + first, count));
-    } else if (problem.task == TRIANGULAR) {
-      check_library(job,
-                    (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
-                                                         CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
-                                                         (const Theirs *)&one, a + first, n, x + first, n, count));
-    } else {
-      int *pivots = (int *)work.pivots.data + first * n;
-      check_library(
-          job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
-      if (job.failed() || columns == 0) continue;
-      check_library(job, (library->*Library<T>::getrs_batched)(library->blas, CUBLAS_OP_N, n, columns, a + first, n,
-                                                               pivots, x + first, n, &info, count));
     }
+    library = with_blas(job);
+    if (library == nullptr) return;
+    if (is_triangular(problem)) {
+      check_library(job, (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
+                                                              CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
+                                                              (const Theirs *)&one, a + first, n, x + first, n, count));
+      continue;
+    }
+    int *pivots = (int *)work.pivots.data + first * n;
+    check_library(job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
+    if (job.failed() || columns == 0) continue;
+    check_library(job, (library->*Library<T>::getrs_batched)(library->blas, CUBLAS_OP_N, n, columns, a + first, n,
+                                                             pivots, x + first, n, &info, count));
   }
 }
 
@@ -182,7 +183,7 @@ template <class T> static void factor_singly(Job &job, const Work<T> &work) {
                       : library->cusolverDnXgetrf(solver, params, n, n, type, a, n, pivots, type, space.on_device,
                                                   space.device_bytes, space.on_host, space.host_bytes, work.info + i));
     space.finish(job);
-    if (job.failed() || work.columns == 0) continue;
+    if (job.failed() || cholesky || work.columns == 0) continue;
     check_library(job, library->cusolverDnXgetrs(solver, params, CUBLAS_OP_N, n, work.columns, type, a, n, pivots, type,
                                                  work.x + i * n * work.columns, n, work.info + i));
   }
@@ -194,7 +195,7 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   int64_t batch = problem.batch, n = problem.n;
   Work<T> work = {};
   work.problem = problem;
-  work.columns = task == DET || task == CHOLESKY ? 0 : problem.k + (task == SOLVE ? PROBES : 0);
+  work.columns = task == DET ? 0 : task == CHOLESKY ? PROBES : problem.k + (task == SOLVE ? PROBES : 0);
   /* The batched functions give each matrix about one multiprocessor. */
   bool batched = n <= 512 && n <= 32 * batch && work.columns <= LIBRARY_BATCH;
   work.a = job.scratch<T>(batch * n * n), work.x = job.scratch<T>(batch * n * work.columns);
@@ -204,8 +205,11 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   job.fill(work.doubted, 0, (size_t)batch);
 
   job.run(copy_in<T>, thread_for_each(batch * n * (n + work.columns)), work, divisor(n), divisor(n + work.columns));
-  batched ? call_batched(job, work) : task == TRIANGULAR ? substitute_singly(job, work) : factor_singly(job, work);
-  if (task != TRIANGULAR) job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
+  if (batched) call_batched(job, work);
+  if (!batched && task != TRIANGULAR) factor_singly(job, work);
+  if (!batched && is_triangular(problem)) substitute_singly(job, work);
+  if (task == CHOLESKY) job.run(judge_cholesky<T>, thread_for_each(batch * WARP), work);
+  if (!is_triangular(problem)) job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
   if (task == SOLVE || task == TRIANGULAR) {
     job.run(judge_right_sides<T>, thread_for_each(batch * problem.k * WARP), work, divisor(problem.k));
   }

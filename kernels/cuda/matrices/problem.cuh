@@ -85,8 +85,19 @@ template <class T> DEVICE_FN bool is_safe_pivot(T pivot, double squares) {
 DEVICE_FN bool is_in_range(double size) { return size > 1 / FAST_RANGE && size < FAST_RANGE; }
 DEVICE_FN bool is_safe_size(double size) { return size == 0 || is_in_range(size); }
 
-/* Of a Cholesky factor, given the square of an element on its diagonal and the matrix's own there. */
-DEVICE_FN bool is_safe_root(double pivot, double diagonal) { return pivot > 1e-10 * diagonal && diagonal < HUGE_VAL; }
+/* Where there is no inverse to judge by, the solutions for this many columns of noise estimate its size. */
+constexpr int PROBES = 4;
+
+/* Between 0.5 and 1.5 in magnitude, and of no pattern that a null vector is likely to share. */
+DEVICE_FN double noise(int64_t i, int64_t probe) {
+  uint64_t bits = (uint64_t)(i * PROBES + probe + 1);
+  for (int round = 0; round < 3; round++) bits = (bits ^ bits >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+  double size = 0.5 + (double)(uint32_t)(bits >> 31) * 0x1p-32;
+  return bits >> 63 ? -size : size;
+}
+
+/* Of a Cholesky factor, given the sum of squares of its probes' solutions, for the matrix with ones on its diagonal. */
+DEVICE_FN bool is_safe_factor(double squares) { return squares * squares < FAST_LIMIT; }
 
 /* Whether substitution can read this element of a triangle with nothing overflowing or underflowing unseen. */
 template <class T> DEVICE_FN bool is_safe_in_triangle(T x, bool on_diagonal) {

@@ -178,20 +178,26 @@ template <class T>
 static __global__ void __launch_bounds__(THREADS) cholesky_small(const __grid_constant__ Problem problem, int width) {
   FOR_EACH_TEAM(team, problem, width) {
     team.load_tile(problem.a);
-    bool safe = true;
-    NO_UNROLL for (int k = 0; k < team.n; k++) {
-      bool below = team.has_row && team.lane >= k;
+    double scale = team.has_row ? sqrt(real_part(team.row[team.lane])) : 0, squares = 0;
+    T probes[PROBES];
+    UNROLL for (int p = 0; p < PROBES; p++) probes[p] = Number<T>::make(scale * noise(team.lane, p));
+    NO_UNROLL for (int k = 0; k < team.n; k++) { bool below = team.has_row && team.lane >= k;
       T x = below ? team.row[k] : number<T>(0);
-      double diagonal = real_part(x);
+      
       for (int j = 0; j < k && below; j++) x = fused(-team.row[j], conjugate(team.at(k, j)), x);
       double pivot = team.from(k, real_part(x)), root = pivot > 0 ? sqrt(pivot) : NAN;
-      if (team.lane == k) safe = is_safe_root(pivot, diagonal);
+      
       team.row[k] = team.lane == k ? Number<T>::make(root) : below ? x / root : x;
+      UNROLL for (int p = 0; p < PROBES; p++) {
+        T known = team.from(k, probes[p]) * (1 / root);
+        probes[p] = fused(-team.row[k], known, probes[p]);
+        squares += squared_modulus(known);
+      }
       __syncwarp();
     }
     for (int i = 0; i < team.n && team.writes; i++)
       store(problem.out, team.matrix, i, team.lane, team.at(i, team.lane));
-    team.judge(problem, team.all(safe));
+    team.judge(problem, problem.check ? is_safe_factor(squares) : squares < HUGE_VAL);
   }
 }
 
