@@ -20,8 +20,8 @@ typedef struct NAME(pivots) {
 } NAME(pivots);
 
 INLINE NAME(pivots) NAME(no_pivots)(int n, const doubles *norms) {
-  doubles sum = norms[0];
-  EACH for (int j = 1; j < n; j++) sum += norms[j];
+  doubles sum = splat(0);
+  EACH for (int j = 0; j < n; j++) sum += norms[j];
   NAME(pivots) pivots = {.safe = sum < square_range(n)};
   pivots.product = cell_from(pivots.product, splat(1));
   return pivots;
@@ -36,16 +36,16 @@ INLINE CELL NAME(signed_product)(const NAME(pivots) * pivots) {
   return cell_scale(pivots->product, (doubles)((lane_mask)splat(1) | (pivots->odd & INT64_MIN)));
 }
 
-/* Leaves the pivot's row in `row`, from column `first` on, and the swaps that it took in swaps[k + 1] and after. */
-INLINE void NAME(choose_pivot)(int n, CELL *a, int k, int first, CELL *row, lane_mask *swaps, NAME(pivots) * pivots) {
-  EACH_IN_ROW for (int j = first; j < n; j++) row[j] = a[k * n + j];
+/* Leaves the pivot's row in `row`, the pivot in its place in `a`, and the swaps in swaps[k + 1] and after. */
+INLINE void NAME(choose_pivot)(int n, CELL *a, int k, CELL *row, lane_mask *swaps, NAME(pivots) * pivots) {
+  EACH_IN_ROW for (int j = 0; j < n; j++) row[j] = a[k * n + j];
   CELL pivot = a[k * n + k];
   EACH for (int i = k + 1; i < n; i++) {
     CELL candidate = a[i * n + k];
     lane_mask larger = swaps[i] = cell_size(candidate) > cell_size(pivot);
     pivots->odd ^= larger;
     cell_swap_where(larger, &pivot, &candidate);
-    EACH_IN_ROW for (int j = first; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
+    EACH_IN_ROW for (int j = 0; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
   }
   a[k * n + k] = pivot;
 }
@@ -58,7 +58,7 @@ INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(pivots) * pivots) {
   *pivots = NAME(no_pivots)(n, norms);
   EACH for (int k = 0; k < n; k++) {
     CELL row[MAX_N];
-    NAME(choose_pivot)(n, a, k, 0, row, swaps + k * n, pivots);
+    NAME(choose_pivot)(n, a, k, row, swaps + k * n, pivots);
     NAME(count_pivot)(n, pivots, a[k * n + k], norms[k]);
     CELL reciprocal = cell_reciprocal(a[k * n + k]), zero = cell_from(reciprocal, splat(0));
     EACH_IN_ROW for (int j = 0; j < n; j++) a[k * n + j] = row[j] = cell_multiply(row[j], reciprocal);
