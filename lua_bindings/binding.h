@@ -37,6 +37,7 @@ binding *binding_find(lua_State *L);
 /* The running function's. It raises if the state is closing. */
 binding *binding_of(lua_State *L);
 MT_EXPORT int luaopen_moontensor(lua_State *L);
+MT_EXPORT int luaopen_moontensor_testing(lua_State *L);
 
 /* Registering. A field's functions find the tensor at 1, and `set` finds the value at 3. */
 typedef struct tensor_field {

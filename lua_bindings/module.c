@@ -144,3 +144,12 @@ int luaopen_moontensor(lua_State *L) {
   binding_open(L, NULL, NULL);
   return 1;
 }
+
+/* Lua looks for this when a spec requires "moontensor.testing" before "moontensor". */
+int luaopen_moontensor_testing(lua_State *L) {
+  binding_open(L, NULL, NULL);
+  lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  lua_getfield(L, -1, "moontensor.testing");
+  lua_call(L, 0, 1);
+  return 1;
+}
