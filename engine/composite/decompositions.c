@@ -44,8 +44,8 @@ mt_tensor *compose_pinv(mt_context *cx, mt_call *call) {
   mt_results svd = CALL_ALL(cx, svd, operand_as(cx, call, x, dtype_widened(dtype)), false);
   mt_tensor *values = result_at(cx, svd, 1);
   mt_tensor *divisors = CALL(cx, where, significant(cx, values, rtol), values, (double)INFINITY);
-  mt_tensor *scaled = CALL(cx, divide, adjoint(cx, result_at(cx, svd, 2)), as_row(cx, divisors));
-  return as_dtype(cx, product(cx, scaled, adjoint(cx, result_at(cx, svd, 0))), dtype);
+  mt_tensor *scaled = CALL(cx, divide, adjoint_of(cx, result_at(cx, svd, 2)), as_row(cx, divisors));
+  return as_dtype(cx, product(cx, scaled, adjoint_of(cx, result_at(cx, svd, 0))), dtype);
 }
 
 mt_tensor *compose_matrix_rank(mt_context *cx, mt_call *call) {

@@ -2,17 +2,13 @@
 #ifndef MT_COMPOSITE_MATRICES_H
 #define MT_COMPOSITE_MATRICES_H
 
-#include "composite/compose.h"
+#include "composite/linalg.h"
 
 /* A tensor argument in a dtype, on the device where the call computes. */
 static inline mt_tensor *operand_as(mt_context *cx, const mt_call *call, mt_tensor *x, mt_dtype dtype) {
   return on_device(cx, as_dtype(cx, x, dtype), call->device);
 }
 
-static inline mt_tensor *conjugate(mt_context *cx, mt_tensor *x) {
-  return is_complex(x->dtype) ? CALL(cx, conj, x) : x;
-}
-static inline mt_tensor *adjoint(mt_context *cx, mt_tensor *x) { return CALL(cx, matrix_transpose, conjugate(cx, x)); }
 static inline mt_tensor *product(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, matmul, a, b); }
 
 /* Vectors as matrices. An elementwise product with a row scales columns, and one with a column scales rows. */

@@ -37,7 +37,7 @@ static bool pair_vectors(mt_context *cx, const mt_call *call, mt_tensor *pair[2]
 mt_tensor *compose_vecdot(mt_context *cx, mt_call *call) {
   mt_tensor *pair[2];
   if (!pair_vectors(cx, call, pair)) return cx->placeholder_result;
-  mt_tensor *a = conjugate(cx, pair[0]), *b = pair[1];
+  mt_tensor *a = conjugated(cx, pair[0]), *b = pair[1];
   if (b->ndim == 1) return product(cx, a, b);
   if (a->ndim == 1) return product(cx, b, a);
   return CALL(cx, squeeze, product(cx, as_row(cx, a), as_column(cx, b)), INTS(-2, -1));

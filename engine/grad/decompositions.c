@@ -12,7 +12,7 @@ static mt_tensor *grad_of(mt_context *cx, const mt_backward *step, int output) {
 
 static mt_tensor *plus(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, add, a, b); }
 static mt_tensor *minus(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, subtract, a, b); }
-static mt_tensor *skew(mt_context *cx, mt_tensor *x) { return minus(cx, x, adjoint(cx, x)); }
+static mt_tensor *skew(mt_context *cx, mt_tensor *x) { return minus(cx, x, adjoint_of(cx, x)); }
 
 /* Fails if `part` of the gradient, which the factorization cannot pass on, is more than rounding error in `whole`. */
 static void require_negligible(mt_context *cx, mt_tensor *part, mt_tensor *whole, const char *cause) {
@@ -41,7 +41,7 @@ static mt_tensor *determined_columns(mt_context *cx, mt_tensor *grad, int64_t k)
 
 /* The part of x that is orthogonal to the columns of q. */
 static mt_tensor *outside(mt_context *cx, mt_tensor *q, mt_tensor *x) {
-  return minus(cx, x, product(cx, q, product(cx, adjoint(cx, q), x)));
+  return minus(cx, x, product(cx, q, product(cx, adjoint_of(cx, q), x)));
 }
 
 static bool may_be_tall(const mt_tensor *x) {
@@ -51,14 +51,14 @@ static bool may_be_tall(const mt_tensor *x) {
 
 /* x u^-H, for an upper triangular u. */
 static mt_tensor *over_upper_adjoint(mt_context *cx, mt_tensor *x, mt_tensor *u) {
-  return adjoint(cx, CALL(cx, solve_triangular, u, adjoint(cx, x), false, false, false));
+  return adjoint_of(cx, CALL(cx, solve_triangular, u, adjoint_of(cx, x), false, false, false));
 }
 
 mt_tensor *grad_qr(mt_context *cx, mt_backward *step, int input) {
   int64_t n = tensor_dim(step->inputs[input], -1), k = dim_min(cx, tensor_dim(step->inputs[input], -2), n);
   mt_tensor *q = some_columns(cx, step->outputs[0], 0, k), *gq = determined_columns(cx, grad_of(cx, step, 0), k);
   mt_tensor *r = some_rows(cx, step->outputs[1], 0, k), *gr = some_rows(cx, grad_of(cx, step, 1), 0, k);
-  mt_tensor *turn = skew(cx, minus(cx, product(cx, adjoint(cx, q), gq), product(cx, gr, adjoint(cx, r))));
+  mt_tensor *turn = skew(cx, minus(cx, product(cx, adjoint_of(cx, q), gq), product(cx, gr, adjoint_of(cx, r))));
   mt_tensor *lower = CALL(cx, multiply, plus(cx, CALL(cx, tril, turn), CALL(cx, tril, turn, -1)), 0.5);
   mt_tensor *through_q = product(cx, q, lower);
   if (may_be_tall(q)) through_q = plus(cx, through_q, outside(cx, q, gq));
@@ -71,13 +71,13 @@ mt_tensor *grad_lu(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *l = step->outputs[1], *u = step->outputs[2], *gl = grad_of(cx, step, 1), *gu = grad_of(cx, step, 2);
   int64_t m = tensor_dim(step->inputs[input], -2), n = tensor_dim(step->inputs[input], -1), k = tensor_dim(u, -2);
   int64_t below = dim_subtract(cx, m, k), beside = dim_subtract(cx, n, k);
-  mt_tensor *lh = adjoint(cx, some_rows(cx, l, 0, k)), *head = some_columns(cx, u, 0, k);
+  mt_tensor *lh = adjoint_of(cx, some_rows(cx, l, 0, k)), *head = some_columns(cx, u, 0, k);
   mt_tensor *gl_tail = some_rows(cx, gl, k, below), *gu_tail = some_columns(cx, gu, k, beside);
 
   mt_tensor *lower = minus(cx, product(cx, lh, some_rows(cx, gl, 0, k)),
-                           product(cx, gu_tail, adjoint(cx, some_columns(cx, u, k, beside))));
-  mt_tensor *upper = minus(cx, product(cx, some_columns(cx, gu, 0, k), adjoint(cx, head)),
-                           product(cx, adjoint(cx, some_rows(cx, l, k, below)), gl_tail));
+                           product(cx, gu_tail, adjoint_of(cx, some_columns(cx, u, k, beside))));
+  mt_tensor *upper = minus(cx, product(cx, some_columns(cx, gu, 0, k), adjoint_of(cx, head)),
+                           product(cx, adjoint_of(cx, some_rows(cx, l, k, below)), gl_tail));
   mt_tensor *corner = over_upper_adjoint(cx, plus(cx, CALL(cx, tril, lower, -1), CALL(cx, triu, upper)), head);
   mt_tensor *top = CALL(cx, solve_triangular, lh, CALL(cx, concat, TENSORS(corner, gu_tail), -1), false, true, false);
   mt_tensor *bottom = CALL(cx, widen, over_upper_adjoint(cx, gl_tail, head), -1, 0, n);
@@ -122,8 +122,8 @@ mt_tensor *grad_svd(mt_context *cx, mt_backward *step, int input) {
   if (step->grads[0] == NULL && step->grads[2] == NULL) return weigh(cx, u, gs, vh);
 
   mt_tensor *gu = determined_columns(cx, grad_of(cx, step, 0), k);
-  mt_tensor *v = adjoint(cx, vh), *gv = determined_columns(cx, adjoint(cx, grad_of(cx, step, 2)), k);
-  mt_tensor *left = product(cx, adjoint(cx, u), gu), *right = product(cx, vh, gv), *both = plus(cx, left, right);
+  mt_tensor *v = adjoint_of(cx, vh), *gv = determined_columns(cx, adjoint_of(cx, grad_of(cx, step, 2)), k);
+  mt_tensor *left = product(cx, adjoint_of(cx, u), gu), *right = product(cx, vh, gv), *both = plus(cx, left, right);
   require_any_phase(cx, both, left);
   mt_tensor *opposed = skew(cx, minus(cx, left, right)), *sums = plus(cx, as_row(cx, s), as_column(cx, s));
   opposed = is_complex(u->dtype) ? CALL(cx, divide, opposed, sums) : divide_off_diagonal(cx, opposed, sums);
@@ -133,18 +133,18 @@ mt_tensor *grad_svd(mt_context *cx, mt_backward *step, int input) {
   if (may_be_tall(u)) grad = plus(cx, grad, CALL(cx, divide, outside(cx, u, gu), as_row(cx, s)));
   grad = product(cx, grad, vh);
   if (!may_be_tall(v)) return grad;
-  return plus(cx, grad, product(cx, u, adjoint(cx, CALL(cx, divide, outside(cx, v, gv), as_row(cx, s)))));
+  return plus(cx, grad, product(cx, u, adjoint_of(cx, CALL(cx, divide, outside(cx, v, gv), as_row(cx, s)))));
 }
 
 /* The input is taken to stay Hermitian, so these two gradients are Hermitian too. */
 mt_tensor *grad_eigvalsh(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *v = result_at(cx, CALL_ALL(cx, eigh, step->inputs[input]), 1);
-  return weigh(cx, v, step->grad, adjoint(cx, v));
+  return weigh(cx, v, step->grad, adjoint_of(cx, v));
 }
 
 mt_tensor *grad_eigh(mt_context *cx, mt_backward *step, int input) {
   (void)input;
-  mt_tensor *v = step->outputs[1], *vh = adjoint(cx, v), *gw = grad_of(cx, step, 0);
+  mt_tensor *v = step->outputs[1], *vh = adjoint_of(cx, v), *gw = grad_of(cx, step, 0);
   if (step->grads[1] == NULL) return weigh(cx, v, gw, vh);
   mt_tensor *overlaps = product(cx, vh, step->grads[1]);
   require_any_phase(cx, overlaps, overlaps);
@@ -154,7 +154,7 @@ mt_tensor *grad_eigh(mt_context *cx, mt_backward *step, int input) {
 
 mt_tensor *grad_eig(mt_context *cx, mt_backward *step, int input) {
   (void)input;
-  mt_tensor *v = step->outputs[1], *vh = adjoint(cx, v), *gw = grad_of(cx, step, 0);
+  mt_tensor *v = step->outputs[1], *vh = adjoint_of(cx, v), *gw = grad_of(cx, step, 0);
   mt_tensor *weighted = CALL(cx, multiply, as_column(cx, gw), vh);
   if (step->grads[1] != NULL) {
     mt_tensor *overlaps = product(cx, vh, step->grads[1]);
@@ -162,14 +162,14 @@ mt_tensor *grad_eig(mt_context *cx, mt_backward *step, int input) {
     /* The vectors keep their length, so what would stretch them does not count. */
     mt_tensor *stretch = as_row(cx, CALL(cx, real, CALL(cx, diagonal, overlaps)));
     overlaps = minus(cx, overlaps, CALL(cx, multiply, product(cx, vh, v), stretch));
-    weighted = plus(cx, weighted, product(cx, over_gaps(cx, overlaps, conjugate(cx, step->outputs[0])), vh));
+    weighted = plus(cx, weighted, product(cx, over_gaps(cx, overlaps, conjugated(cx, step->outputs[0])), vh));
   }
   return CALL(cx, solve, vh, weighted, false);
 }
 
 /* The upper right block of exp([[x^H, g], [0, x^H]]). */
 mt_tensor *grad_matrix_exp(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *xh = adjoint(cx, step->inputs[input]);
+  mt_tensor *xh = adjoint_of(cx, step->inputs[input]);
   int64_t n = tensor_dim(xh, -1);
   mt_tensor *top = CALL(cx, concat, TENSORS(xh, step->grad), -1);
   mt_tensor *bottom = CALL(cx, widen, xh, -1, n, tensor_dim(top, -1));
@@ -179,7 +179,7 @@ mt_tensor *grad_matrix_exp(mt_context *cx, mt_backward *step, int input) {
 
 /* For p = pinv(a), at constant rank. Its products are grouped so as to be no larger than a tall a. */
 static mt_tensor *through_tall_pinv(mt_context *cx, mt_tensor *a, mt_tensor *p, mt_tensor *gp) {
-  mt_tensor *ph = adjoint(cx, p), *gph = adjoint(cx, gp);
+  mt_tensor *ph = adjoint_of(cx, p), *gph = adjoint_of(cx, gp);
   mt_tensor *left = product(cx, gph, product(cx, p, ph)), *right = product(cx, ph, product(cx, p, gph));
   left = minus(cx, left, product(cx, a, product(cx, p, left)));
   right = minus(cx, right, product(cx, right, product(cx, p, a)));
@@ -188,7 +188,7 @@ static mt_tensor *through_tall_pinv(mt_context *cx, mt_tensor *a, mt_tensor *p, 
 
 static mt_tensor *through_pinv(mt_context *cx, mt_tensor *a, mt_tensor *p, mt_tensor *gp) {
   if (may_be_tall(a)) return through_tall_pinv(cx, a, p, gp);
-  return adjoint(cx, through_tall_pinv(cx, adjoint(cx, a), adjoint(cx, p), adjoint(cx, gp)));
+  return adjoint_of(cx, through_tall_pinv(cx, adjoint_of(cx, a), adjoint_of(cx, p), adjoint_of(cx, gp)));
 }
 
 mt_tensor *grad_pinv(mt_context *cx, mt_backward *step, int input) {
@@ -198,10 +198,10 @@ mt_tensor *grad_pinv(mt_context *cx, mt_backward *step, int input) {
 mt_tensor *grad_least_squares(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *a = step->inputs[0], *gx = step->grads[0], *gs = step->grads[1];
   if (gx != NULL && step->shared == NULL) step->shared = CALL(cx, pinv, a, step->args[2]);
-  if (input == 1) return gx != NULL ? product(cx, adjoint(cx, step->shared), gx) : NULL;
+  if (input == 1) return gx != NULL ? product(cx, adjoint_of(cx, step->shared), gx) : NULL;
   mt_tensor *through_values = gs != NULL ? through_singular_values(cx, a, gs) : NULL;
   if (gx == NULL) return through_values;
-  mt_tensor *grad = through_pinv(cx, a, step->shared, product(cx, gx, adjoint(cx, step->inputs[1])));
+  mt_tensor *grad = through_pinv(cx, a, step->shared, product(cx, gx, adjoint_of(cx, step->inputs[1])));
   return gs != NULL ? plus(cx, grad, through_values) : grad;
 }
 

@@ -1,4 +1,4 @@
-#include "infermeta/plan.h"
+#include "infermeta/linalg.h"
 
 /* The input as a stack of matrices. k is the lesser of m and n. */
 typedef struct stack {
@@ -16,11 +16,9 @@ static stack any_matrices(mt_context *cx, const mt_plan *plan) {
   return (stack){x, m, n, dim_min(cx, m, n)};
 }
 
-static stack square_matrices(mt_context *cx, const mt_plan *plan) {
-  stack x = any_matrices(cx, plan);
-  if (!dims_match(cx, x.m, x.n, &x.k))
-    fail(cx, "x must hold square matrices, but its shape is %s", SHAPE_TEXT(cx, x.meta));
-  return x;
+static stack square_stack(mt_context *cx, const mt_plan *plan) {
+  int64_t n = square_matrices(cx, "x", plan->inputs[0]);
+  return (stack){plan->inputs[0], n, n, n};
 }
 
 /* Adds an output with a row of k values for each matrix. */
@@ -93,7 +91,7 @@ mt_status infer_least_squares(mt_context *cx, mt_plan *plan) {
 }
 
 static mt_status infer_eigenpairs(mt_context *cx, mt_plan *plan, mt_dtype values, mt_dtype vectors) {
-  stack x = square_matrices(cx, plan);
+  stack x = square_stack(cx, plan);
   add_values(cx, plan, x, values);
   add_factor(cx, plan, x, vectors, x.k, x.k);
   return cx->status;
@@ -104,7 +102,7 @@ mt_status infer_eigh(mt_context *cx, mt_plan *plan) {
 }
 
 mt_status infer_eigvalsh(mt_context *cx, mt_plan *plan) {
-  add_values(cx, plan, square_matrices(cx, plan), dtype_real(plan->dtype));
+  add_values(cx, plan, square_stack(cx, plan), dtype_real(plan->dtype));
   return cx->status;
 }
 
@@ -113,12 +111,12 @@ mt_status infer_eig(mt_context *cx, mt_plan *plan) {
 }
 
 mt_status infer_eigenvalues(mt_context *cx, mt_plan *plan) {
-  add_values(cx, plan, square_matrices(cx, plan), dtype_complex(plan->dtype));
+  add_values(cx, plan, square_stack(cx, plan), dtype_complex(plan->dtype));
   return cx->status;
 }
 
 mt_status infer_matrix_exp(mt_context *cx, mt_plan *plan) {
-  stack x = square_matrices(cx, plan);
+  stack x = square_stack(cx, plan);
   add_factor(cx, plan, x, plan->dtype, x.k, x.k);
   return cx->status;
 }

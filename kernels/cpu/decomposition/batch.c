@@ -27,13 +27,14 @@ static int parts_of(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) 
 static bool is_single(const mt_array *array) { return array->dtype == MT_FLOAT32 || array->dtype == MT_COMPLEX64; }
 
 static inline void write_elements(const mt_array *out, int64_t index, source from, double unit, int parts) {
-  int64_t rows = out->shape[1], columns = out->shape[2], at = index * rows * columns * parts;
+  int64_t rows = out->shape[1], columns = out->shape[2];
   double factors[2] = {unit, from.conjugated ? -unit : unit};
   bool single = is_single(out);
   void *to = out->data;
   for (int64_t i = 0; i < rows; i++) {
     for (int64_t j = 0; j < columns; j++) {
       const double *element = (const double *)from.data + (i * from.row_step + j * from.column_step) * parts;
+      int64_t at = (index * out->strides[0] + i * out->strides[1] + j * out->strides[2]) * parts;
       for (int part = 0; part < parts; part++, at++) {
         /* Adding zero drops the sign that reflections and conjugation give to a zero. */
         double value = element[part] * factors[part] + 0.0;
@@ -55,6 +56,11 @@ void write_result(const problem *p, int output, source from) {
   } else {
     write_elements(out, p->index, from, unit, 1);
   }
+}
+
+void write_count(const problem *p, int output, int64_t count) {
+  const mt_array *out = &p->launch->outputs[output];
+  ((int64_t *)out->data)[p->index * out->strides[0]] = count;
 }
 
 /* Copies a matrix to columns that are `step` elements apart. */
@@ -147,7 +153,7 @@ static void write_not_numbers(const problem *p) {
   static const double not_numbers[2] = {NAN, NAN};
   for (int i = 0; i < p->launch->output_count; i++) {
     if (p->launch->outputs[i].dtype == MT_INT64) {
-      ((int64_t *)p->launch->outputs[i].data)[p->index] = 0;
+      write_count(p, i, 0);
     } else {
       write_result(p, i, (source){.data = not_numbers});
     }

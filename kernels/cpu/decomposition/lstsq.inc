@@ -75,6 +75,6 @@ static bool solve_lstsq(const problem *p) {
   }
   write_result(p, 0, by_columns(sides, step));
   write_result(p, 1, scaled(by_columns(p->reals, 1)));
-  ((int64_t *)p->launch->outputs[2].data)[p->index] = rank;
+  write_count(p, 2, rank);
   return true;
 }

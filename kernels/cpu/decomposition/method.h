@@ -63,6 +63,7 @@ typedef struct source {
 } source;
 
 void write_result(const problem *p, int output, source from);
+void write_count(const problem *p, int output, int64_t count);
 /* Restores the copy, for a second attempt by a method that reads the whole matrix. */
 void read_again(const problem *p);
 /* Copies the second input to `sides`, with its columns `step` elements apart. */
