@@ -90,7 +90,7 @@ end
 ---@param tensors Tensor[]
 ---@return Tensor[] seeds, number epsilon
 function gradients.seeds(call, tensors)
-  local seeds, epsilon, random = {}, 0, random_stream()
+  local seeds, epsilon, random = {}, compare.PRECISION.float64.epsilon, random_stream()
   for i, result in ipairs(evaluate(call, tensors)) do
     seeds[i] = random_like(result, random)
     epsilon = math.max(epsilon, compare.PRECISION[result.dtype].epsilon)
