@@ -1,5 +1,6 @@
 /* linspace, meshgrid, the _like functions, and draws from the random stream. */
 #include "composite/rearrange.h"
+#include "ops/transfer.h"
 
 mt_tensor *compose_linspace(mt_context *cx, mt_call *call) {
   mt_tensor *start = call->args[0].tensor, *stop = call->args[1].tensor;
@@ -68,7 +69,9 @@ static mt_tensor *drawn(mt_context *cx, mt_tensor *result) {
   return result;
 }
 
-#define DRAW(cx) (int64_t)(cx)->random_seed, (int64_t)(cx)->random_counter
+/* Whole words could pass for symbolic sizes, so they travel in halves. */
+#define HALVES(word) (int64_t)((uint64_t)(word) >> 32), (int64_t)((uint64_t)(word)&UINT32_MAX)
+#define DRAW(cx) HALVES((cx)->random_seed), HALVES((cx)->random_counter)
 
 mt_tensor *compose_rand(mt_context *cx, mt_call *call) {
   return drawn(cx, CALL(cx, random_uniform, call->args[0], call->args[1], call->device, INTS(DRAW(cx))));
@@ -83,9 +86,9 @@ static int64_t read_bound(mt_context *cx, const char *name, mt_tensor *bound, mt
   if (bound->ndim > 1 || !dims_match(cx, tensor_dim(bound, 0), 1, NULL)) {
     fail(cx, "%s must be one number, but has shape %s", name, SHAPE_TEXT(cx, bound));
   }
-  if (!is_meta(bound)) bound = on_device(cx, bound, cx->cpu);
+
   if (failed(cx) || is_meta(bound)) return 0;
-  mt_scalar value = scalar_load(bound->dtype, tensor_data(bound));
+  mt_scalar value = read_element(cx, bound, 0);
   mt_element stored = {0};
   bool past_int64 = bound->dtype == MT_UINT64 && value.integer < 0;
   if ((past_int64 && dtype != MT_UINT64) || !scalar_store(dtype, &stored, value)) {
@@ -103,9 +106,9 @@ mt_tensor *compose_randint(mt_context *cx, mt_call *call) {
   if (known && (dtype == MT_UINT64 ? (uint64_t)low > (uint64_t)high : low > high)) {
     return refuse(cx, "low is %lld, which is above high, %lld", (long long)low, (long long)high);
   }
-  int64_t span = (int64_t)((uint64_t)high - (uint64_t)low);
-  return drawn(
-      cx, CALL(cx, random_integers, call->args[2], dtype, known ? call->device : cx->meta, INTS(DRAW(cx), low, span)));
+  uint64_t span = (uint64_t)high - (uint64_t)low;
+  return drawn(cx, CALL(cx, random_integers, call->args[2], dtype, known ? call->device : cx->meta,
+                        INTS(DRAW(cx), HALVES(low), HALVES(span))));
 }
 
 mt_tensor *compose_randperm(mt_context *cx, mt_call *call) {

@@ -1,12 +1,13 @@
 /* Reading and writing by masks and integer tensors. All of it comes down to one gather or scatter along one axis. */
 #include "composite/rearrange.h"
 #include "ops/key.h"
+#include "ops/write.h"
 
 #include <string.h>
 
 /* Indices in the host's memory are checked there, which spares their device a wait. */
 static mt_tensor *checked(mt_context *cx, mt_device *device, mt_tensor *indices, int64_t size) {
-  if (!dim_known(size)) indices = on_device(cx, indices, device);
+
   return on_device(cx, CALL(cx, check_indices, indices, size), device);
 }
 
@@ -213,8 +214,9 @@ static void assign_scattered(mt_context *cx, mt_device *device, const selection 
 
 mt_tensor *compose_assign_selected(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
+  check_writable(cx, "the tensor", x);
   selection s = apply_key(cx, x, call->args[2], call->args[3]);
-  mt_tensor *value = as_dtype(cx, call->args[1].tensor, x->dtype);
+  mt_tensor *value = as_dtype(cx, storable(cx, call->args[1].tensor, x->dtype), x->dtype);
   if (failed(cx)) return x;
   if (assigns_by_where(&s, value)) {
     assign_where(cx, &s, value);

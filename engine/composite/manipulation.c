@@ -1,6 +1,7 @@
 /* Views that rearrange a tensor, and the functions that join and split tensors. */
 #include "composite/rearrange.h"
 #include "ops/key.h"
+#include "ops/transfer.h"
 
 #include <limits.h>
 
@@ -219,7 +220,7 @@ static mt_tensor *join(mt_context *cx, const mt_call *call, const mt_meta *shape
     int64_t length = stacked ? 1 : tensor_dim(x, axis);
     if (copies && length > 0 && !failed(cx)) {
       if (!stacked) window->shape[axis] = length;
-      CALL_INTO(cx, window, astype, on_device(cx, x, call->device), shape->dtype);
+      copy_elements(cx, window, x);
       window->offset += length * result->strides[axis] * (int64_t)mt_dtype_size(shape->dtype);
     }
     scope_close(cx, scope);

@@ -74,7 +74,7 @@ static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int a
   }
   repeats = as_dtype(cx, repeats, MT_INT64);
   if (n == 0) CALL(cx, repeat_total, merge_axes(cx, repeats, 0, repeats->ndim));
-  if (!dim_known(n)) repeats = on_device(cx, repeats, call->device);
+
   repeats = CALL(cx, broadcast_to, repeats, INTS(n));
   mt_tensor *positions = CALL(cx, repeat_positions, repeats, CALL(cx, repeat_total, repeats));
   return take_positions(cx, on_device(cx, x, call->device), axis, on_device(cx, positions, call->device));
@@ -127,7 +127,7 @@ static mt_tensor *read_constants(mt_context *cx, mt_call *call, const mt_tensor 
     return refuse(cx, "constant_values must broadcast to {%d, 2}, but has shape %s", x->ndim,
                   SHAPE_TEXT(cx, constants));
   }
-  constants = as_dtype(cx, constants, x->dtype);
+  constants = storable(cx, constants, x->dtype);
   if (constants->ndim == 0) return constants;
   return CALL(cx, broadcast_to, on_device(cx, constants, call->device), INTS(x->ndim, 2));
 }
@@ -163,7 +163,7 @@ mt_tensor *compose_pad(mt_context *cx, mt_call *call) {
 
   /* Axes are padded in order, so the corners belong to the last. frames[n] is what the first n have filled. */
   mt_tensor *frames[MT_MAX_DIMS + 1];
-  mt_tensor *result = frames[x->ndim] = CALL(cx, empty, SHAPE_OF(&shape), x->dtype, call->device);
+  mt_tensor *result = frames[x->ndim] = new_tensor(cx, call->device, &shape);
   for (int axis = x->ndim - 1; axis >= 0; axis--) {
     frames[axis] = narrow(cx, frames[axis + 1], axis, widths[axis][0], x->shape[axis]);
   }

@@ -104,7 +104,10 @@ mt_status infer_arange(mt_context *cx, mt_plan *plan) {
 
 static mt_status plan_draw(mt_plan *plan) {
   const mt_value *args = plan->args;
-  for (int i = 0; i < args[3].count; i++) plan->attributes[i].integer = args[3].ints[i];
+  const int64_t *halves = args[3].ints;
+  for (int i = 0; i < args[3].count / 2; i++, halves += 2) {
+    plan->attributes[i].integer = (int64_t)((uint64_t)halves[0] << 32 | (uint64_t)halves[1]);
+  }
   return plan_created(plan, args[1].dtype, args[0].count, args[0].ints);
 }
 

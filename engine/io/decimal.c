@@ -118,40 +118,38 @@ char *format_magnitude(char *to, uint64_t magnitude) {
   return mempcpy(to, first, (size_t)(digits + sizeof digits - first));
 }
 
-static bool comes_back(const decimal_powers *powers, uint64_t digits, int power, double value, mt_dtype dtype) {
+static bool comes_back(const decimal_powers *powers, uint64_t digits, int power, double value) {
   double read;
   if (!round_quickly(powers, digits, power, false, &read)) {
     char text[2 * NUMBER_ROOM];
     read = round_exactly(text, (int)(format_magnitude(text, digits) - text), power);
   }
-  if (dtype == MT_FLOAT64) return read == value;
-  mt_element rounded;
-  return scalar_store(dtype, &rounded, scalar_real(read)) && scalar_load(dtype, &rounded).re == value;
+  return read == value;
 }
 
 /* A positive, finite value as digits * 10^*power. 17 digits always come back; fewer are tried first. */
-static uint64_t few_digits(const decimal_powers *powers, double value, mt_dtype dtype, int *power) {
+static uint64_t few_digits(const decimal_powers *powers, double value, int *power) {
   int binary, exponent;
   uint64_t significand = (uint64_t)ldexp(frexp(value, &binary), 53);
   *power = (int)floor((binary - 1) * 0.30102999566398120) - 17;
   uint128 product = scaled(powers, significand, -*power, &exponent);
   uint64_t all = (uint64_t)(product >> -(exponent + binary - 53)), unit = 1;
   int count = all >= UINT64_C(1000000000000000000) ? 19 : all >= UINT64_C(100000000000000000) ? 18 : 17;
-  int wanted = dtype == MT_FLOAT64 ? 15 : dtype == MT_FLOAT32 ? 6 : 2;
+  int wanted = 15;
   for (int i = wanted; i < count; i++, ++*power) unit *= 10;
   for (;; wanted++, unit /= 10, --*power) {
     uint64_t digits = (all + unit / 2) / unit;
-    if (wanted == 17 || comes_back(powers, digits, *power, value, dtype)) return digits;
+    if (wanted == 17 || comes_back(powers, digits, *power, value)) return digits;
   }
 }
 
-char *format_float(const decimal_powers *powers, char *to, double value, mt_dtype dtype) {
+char *format_float(const decimal_powers *powers, char *to, double value) {
   if (isnan(value)) return mempcpy(to, "nan", 3);
   if (signbit(value)) *to++ = '-';
   if (isinf(value)) return mempcpy(to, "inf", 3);
   if (value == 0) return mempcpy(to, "0", 1);
   int power;
-  uint64_t digits = few_digits(powers, fabs(value), dtype, &power);
+  uint64_t digits = few_digits(powers, fabs(value), &power);
   for (; digits % 10 == 0; digits /= 10) power++;
   char text[NUMBER_ROOM];
   int count = (int)(format_magnitude(text, digits) - text), whole = count + power;

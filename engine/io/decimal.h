@@ -2,8 +2,8 @@
 #ifndef MT_IO_DECIMAL_H
 #define MT_IO_DECIMAL_H
 
-#include "core/dtype.h"
-
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 __extension__ typedef unsigned __int128 uint128;
@@ -76,9 +76,9 @@ double decimal_to_double(const decimal_powers *powers, const decimal *number);
 bool decimal_to_magnitude(const decimal *number, uint64_t *magnitude);
 
 #define NUMBER_ROOM 32
-/* These write no terminator, and give the end. A float gets few digits, but always enough to come back as itself
- * when it is read as a float64 and rounded to its dtype. */
+/* These write no terminator, and give the end. A float gets up to 15, 16 or 17 digits, the first that read back as it.
+ */
 char *format_magnitude(char *to, uint64_t magnitude);
-char *format_float(const decimal_powers *powers, char *to, double value, mt_dtype dtype);
+char *format_float(const decimal_powers *powers, char *to, double value);
 
 #endif

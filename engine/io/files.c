@@ -2,6 +2,7 @@
 #include "composite/compose.h"
 #include "io/formats.h"
 #include "io/text.h"
+#include "ops/transfer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -104,8 +105,7 @@ mt_status load_source(mt_context *cx, mt_source *source, const mt_load_options *
 
 static mt_tensor *ready_to_write(mt_context *cx, mt_tensor *x) {
   if (is_meta(x)) return refuse(cx, "a meta tensor has no elements to save");
-  x = on_device(cx, CALL(cx, detach, x), cx->cpu);
-  return tensor_contiguous(x) && !x->storage->misaligned ? x : CALL(cx, copy, x);
+  return host_contiguous(cx, x);
 }
 
 static void write_npy(mt_context *cx, mt_sink *sink, const mt_tensor *x) {

@@ -59,7 +59,7 @@ static void write_names(writer *w, char delimiter, mt_entries names) {
 static void write_element(writer *w, mt_dtype dtype, const char *element) {
   mt_scalar value = scalar_load(dtype, element);
   if (is_inexact(dtype)) {
-    w->end = format_float(&w->powers, w->end, value.re, dtype);
+    w->end = format_float(&w->powers, w->end, value.re);
     return;
   }
   bool negative = value.integer < 0 && dtype != MT_UINT64;

@@ -16,7 +16,14 @@ end
 
 describe("the random stream", function()
   -- From numpy.random.Philox with the key 42 and the counters {0, 0, 0, 0} and {0, 1, 0, 0}.
-  local FIRST = { 0xa7687e2d34c89dc6, 0x4c5818ab9649d53f, 0xea0add4230dddab5, 0xe2a142eecee5bb40, 0xd1f8817d4d62880e, 0x307266b65cc8797e }
+  local FIRST = {
+    0xa7687e2d34c89dc6,
+    0x4c5818ab9649d53f,
+    0xea0add4230dddab5,
+    0xe2a142eecee5bb40,
+    0xd1f8817d4d62880e,
+    0x307266b65cc8797e,
+  }
   local SECOND = { 0x13fe1ddbb29d354c, 0xdc10850029c437f2 }
 
   it("is Philox4x64-10, one draw after another", function()

@@ -1,0 +1,199 @@
+local mt = require "moontensor"
+local scratch = dofile(debug.getinfo(1, "S").source:match "^@(.*/)" .. "scratch.lua")(teardown)
+
+local ROWS, NAMES = { { 1.5, -2, 3 }, { 4, 5, 6.25 } }, { "x", "y", "z" }
+
+local function load(text, options)
+  local x, names = mt.load(scratch.write("table.csv", text), options)
+  return x:totable(), names
+end
+
+local function utf16(text, order)
+  local units = { (order .. "I2"):pack(0xFEFF) }
+  for _, code in utf8.codes(text) do
+    local pair = code > 0xFFFF and (order .. "I2I2"):pack(0xD7C0 + code // 1024, 0xDC00 + code % 1024)
+    units[#units + 1] = pair or (order .. "I2"):pack(code)
+  end
+  return table.concat(units)
+end
+
+describe("a table with a header", function()
+  local clean = "x,y,z\n1.5,-2,3\n4,5,6.25\n"
+  for form, case in pairs {
+    ["as it should be"] = { clean },
+    ["with a byte order mark and CRLF"] = { "\u{FEFF}" .. clean:gsub("\n", "\r\n") },
+    ["with mixed line ends and no last one"] = { "x,y,z\r1.5,-2,3\r\n\n4,5,6.25" },
+    ["in UTF-16"] = { utf16(clean, "<") },
+    ["in big-endian UTF-16 without a mark"] = { utf16(clean, ">"):sub(3) },
+    ["with semicolons and decimal commas"] = { "x;y;z\n1,5;-2;3\n;;\n4;5;6,25\n;;\n" },
+    ["with decimal commas in quotes"] = { 'x,y,z\n"1,5",-2,3\n4,5,"6,25"\n' },
+    ["with spaces and decimal commas"] = { "x y z\n1,5 -2 3\n4 5 6,25\n" },
+    ["with tabs"] = { (clean:gsub(",", "\t")) },
+    ["aligned with blanks"] = { "Run 12\n    x   y\tz\n  1.5  -2\t3  \n    4   5\t6.25\n" },
+    ["with a sep line"] = { "sep=|\n" .. clean:gsub(",", "|") },
+    ["all in quotes"] = { (clean:gsub("[^,\n]+", '"%0"')) },
+    ["with blanks around cells"] = { ' x , "y" ,z \n 1.5, -2 ,\u{A0}3\n   \n4,\t5, 6.25 \n' },
+    ["with a delimiter after each line"] = { (clean:gsub("\n", ",\n")) },
+    ["with a delimiter after each row"] = { "x,y,z\n1.5,-2,3,\n4,5,6.25,\n" },
+    ["under a padded title and notes"] = { "Results,,\nRun,12,\nOperator,A. N.,\n,,\n" .. clean },
+    ["under a title as wide as itself"] = { "Oslo, May, dry\n\n" .. clean },
+    ["under a title with a stray quote"] = { '"5 inch pipes\n' .. clean },
+    ["with comments"] = { '# a "note\nx,y,z\n1.5,-2,3 # first\n  # 7,8,9\n4,5,6.25\n' },
+    ["with its names in a comment"] = { "# made today\n# x y z\n1.5 -2 3\n4 5 6.25\n" },
+    ["with other spellings of numbers"] = { "x,y,z\n+15D-1,\u{2212}2.,.3E+01\n004,5.000,625e-2\n" },
+    ["with text left out"] = {
+      'id,z,note,y,x\na,3,"one,\n""two""",-2,1.5\n#N/A,6.25,5" pipe,5,4\n',
+      { columns = NAMES },
+    },
+    ["with dates left out"] = { "t,x,y,z\n1 May 10 30,1.5,-2,3\n2 May 11 45,4,5,6.25\n", { columns = { 2, 3, -1 } } },
+    ["with units and totals"] = {
+      "x,y,z\nm,s,kg\n1.5,-2,3\n4,5,6.25\nSum,3,9.25\n\n",
+      { header = 1, skip = 2, footer = 1 },
+    },
+  } do
+    it("reads " .. form, function() assert.are.same({ ROWS, NAMES }, { load(case[1], case[2]) }) end)
+  end
+end)
+
+describe("the text reader", function()
+  it("reads a table without a header", function()
+    assert.are.same({ ROWS }, { load "Run 12\n1.5,-2,3,\n4,5,6.25,\n" })
+    assert.are.same({ { { 1 }, { 2 } }, { "flow rate" } }, { load "flow rate\n1\n2\n" })
+    assert.are.same({ { { 1.5 }, { 2 } }, { "x" } }, { load("x\n1,5\n2\n", { decimal = "," }) })
+    assert.are.same({ { { 1, 2 } }, { "2020", "2021" } }, { load("2020,2021\n1,2\n", { header = true }) })
+    assert.are.same({ 0, 3 }, mt.load(scratch.write("table.csv", "x,y,z\n")).shape)
+    assert.are.same({ 0, 0 }, mt.load(scratch.write("table.csv", "")).shape)
+  end)
+
+  it("reads what is missing as NaN, and loses no row to it", function()
+    local text = 'a,b,c\n#N/A,1,\nNA,-Inf,\n,"",null\n-999,TRUE,\n'
+    mt.save(scratch.path "out.csv", (mt.load(scratch.write("table.csv", text), { missing = { "-999" } })))
+    assert.are.equal("nan,1,nan\nnan,-inf,nan\nnan,nan,nan\nnan,1,nan\n", scratch.read "out.csv")
+    assert.are.equal(3, #load 'a\n1\n""\n2\n')
+  end)
+
+  it("takes thousands separators when told", function()
+    assert.are.same({ { 1234567.5, 12 } }, load("1.234.567,5;12\n", { thousands = "." }))
+    assert.are.same({ { -1234, 1.5 } }, load('"-1,234",1.5\n', { thousands = "," }))
+    assert.are.same({ { 1234.5, 1000 } }, load("1\u{A0}234,5;1 000\n", { thousands = " " }))
+  end)
+
+  it("reads integers exactly", function()
+    local text = "9007199254740993,-9223372036854775808,3.0,12e2\n"
+    assert.are.same({ { 9007199254740993, math.mininteger, 3, 1200 } }, load(text, { dtype = "int64" }))
+    assert.are.same({ { -1 } }, load("18446744073709551615\n", { dtype = "uint64" }))
+  end)
+
+  it("rounds as strtod does, at midpoints too", function()
+    local half = "1.00000000000000011102230246251565404236316680908203125"
+    for _, text in ipairs {
+      "9007199254740993.0",
+      "9007199254740995.0",
+      half,
+      half .. ("0"):rep(20) .. "1",
+      "1e23",
+      "2.2250738585072011e-308",
+      "2.4703282292062328e-324",
+      "1.7976931348623158e308",
+      "1e309",
+      "0.000000000000000000000123",
+    } do
+      assert.are.equal(tonumber(text), load(text)[1][1], text)
+    end
+    assert.are.equal(1 + 2 ^ -52, load(half .. ("0"):rep(900) .. "1")[1][1])
+  end)
+
+  it("gives names as UTF-8", function()
+    assert.are.same({ "°C", "€" }, select(2, load "\xB0C,\x80\n1,2\n"))
+    assert.are.same({ "°C", "🌙" }, select(2, load(utf16("°C,🌙\n1,2\n", "<"))))
+  end)
+
+  it("reads the same wherever its window ends", function()
+    local rows = ('"🌙\r\n🌙",1.5\r\n'):rep(5000)
+    for shift = 0, 17 do
+      local text = ("n"):rep(shift) .. "n,v\r\n" .. rows
+      for _, bytes in ipairs { text, shift < 13 and utf16(text, "<") or nil } do
+        local x = mt.load(scratch.write("table.csv", bytes), { columns = { "v" } })
+        assert.is_true(x == mt.full({ 5000, 1 }, 1.5))
+      end
+      scratch.fails(function() load(text .. "a,b\r\n", { columns = { "v" } }) end, "line 10002")
+    end
+  end)
+
+  for form, case in pairs {
+    ["a short row"] = { "x,y,z\n1,2,3\n4,5\n", "line 3 has 2 cells" },
+    ["a long row"] = { "1,2\n3,4,5\n6,7\n", "line 2 has 3 cells" },
+    ["text in the first row"] = { "x,y\n1,oops\n3,4\n", "line 2, column 2 (y)", '"oops"' },
+    ["text in a first row without a header"] = { "oops,2\n3,4\n", "line 1, column 1", "header" },
+    ["a column of text"] = { "name,v\nAda,1\nBo,2\n", "column 1 (name)", "columns" },
+    ["a repeated header"] = { "x,y\n1,2\nx,y\n3,4\n", "line 3" },
+    ["a spreadsheet's error"] = { "x,y\n1,2\n#DIV/0!,4\n", "line 3", "#DIV/0!" },
+    ["a line of units"] = { "x,y\nm,s\n1,2\n", "{header = 1, skip = 2}" },
+    ["commas that may mark thousands"] = { "x;y\n1,234;5\n", "line 2, column 1", "decimal", "thousands" },
+    ["points that may mark thousands"] = { "x;y\n1.234;5\n", "line 2, column 1", "decimal", "thousands" },
+    ["two kinds of mark"] = { "x;y\n1,5;2\n3;1.234\n", "line 3, column 2", "thousands" },
+    ["both marks in a number"] = { 'x,y\n"1,234.5",2\n', "thousands" },
+    ["decimal commas without quotes"] = { "x\n1,5\n2,25\n", "decimal" },
+    ["rows wider than their header"] = { "x,y\n1,5,2\n2,25,3\n", "line 2 has 3 cells" },
+    ["a row of totals"] = { "k,v\na,1\nTotal,1\n", "footer", options = { columns = { "v" } } },
+    ["a name that is not there"] = { "x,y\n1,2\n", '"X"', '"x", "y"', options = { columns = { "X" } } },
+    ["a name that is there twice"] = { "x,x\n1,2\n", "by number", options = { columns = { "x" } } },
+    ["a number that the dtype cannot hold"] = { "1,256\n", "column 2", "uint8", options = { dtype = "uint8" } },
+    ["a missing integer"] = { "1,,2\n", "column 2", "int64", options = { dtype = "int64" } },
+    ["prose"] = { "Dear all\nthe table\nis late\n", "no numbers" },
+    ["binary data"] = { "PK\3\4\0\0", "zero byte" },
+  } do
+    it("refuses " .. form, function()
+      scratch.fails(function() load(case[1], case.options) end, "table.csv", table.unpack(case, 2))
+    end)
+  end
+
+  it("refuses bad options", function()
+    scratch.fails(function() load("1\n", { colums = { 1 } }) end, "colums", "columns")
+    scratch.fails(function() load("1\n", { columns = { 0 } }) end, "starts at 1")
+    scratch.fails(function() load("1\n", { skip = -1 }) end, "skip")
+    scratch.fails(function() load("1\n", { delimiter = "ab" }) end, "delimiter")
+    scratch.fails(function() load("1\n", { tensors = { "x" } }) end, "tensors")
+  end)
+end)
+
+describe("the text writer", function()
+  it("writes few digits", function()
+    mt.save(scratch.path "out.TSV", mt.tensor { { 0.1, -0.0, 100 }, { 1e-7, 1 / 3, 1e22 } }, { names = NAMES })
+    assert.are.equal("x\ty\tz\n0.1\t-0\t100\n1e-7\t0.3333333333333333\t1e+22\n", scratch.read "out.TSV")
+  end)
+
+  it("brings any float back to the last bit", function()
+    mt.seed(1)
+    local x = mt.frombytes(mt.randint(0, 0x7FEFFFFFFFFFFFFF, { 20000 }):tobytes(), { 2, 10000 }, "float64")
+    for _, y in ipairs { x, -x.T, mt.randn({ 50, 3 }, "float32"), mt.randn({ 50, 1 }, "bfloat16") } do
+      mt.save(scratch.path "out.txt", y)
+      assert.is_true(y:astype("float64"):tobytes() == mt.load(scratch.path "out.txt"):tobytes())
+    end
+  end)
+
+  it("keeps a formula as text, and brings any name back", function()
+    mt.save(scratch.path "out.csv", mt.zeros { 0, 2 }, { names = { "=A1", "@x" } })
+    assert.are.equal("'=A1,'@x\n", scratch.read "out.csv")
+    for _, names in ipairs {
+      { "-1", "'=x" },
+      { "1", "2" },
+      { "a b", 'c"d;e' },
+      { "#", "" },
+      { " x", "NA" },
+      { "é", "true" },
+    } do
+      for _, name in ipairs { "out.csv", "out.tsv", "out.txt" } do
+        mt.save(scratch.path(name), mt.eye(2), { names = names })
+        local x, read = mt.load(scratch.path(name))
+        assert.are.same({ { { 1, 0 }, { 0, 1 } }, names }, { x:totable(), read })
+      end
+    end
+  end)
+
+  it("refuses what text cannot hold", function()
+    scratch.fails(function() mt.save(scratch.path "out.csv", mt.zeros { 1, 1, 1 }) end, "{1, 1, 1}")
+    scratch.fails(function() mt.save(scratch.path "out.csv", mt.zeros({ 1 }, "complex64")) end, "complex64")
+    scratch.fails(function() mt.save(scratch.path "out.csv", mt.eye(2), { names = { "x" } }) end, "names")
+  end)
+end)
