@@ -138,8 +138,7 @@ static int load(lua_State *L) {
   return count;
 }
 
-/* The pairs of the table at `index`, whose keys are strings. It calls nothing that could run a finalizer while it
- * walks the table. */
+/* The pairs of the table at `index`, whose keys are strings. The holder gets each key and then its value. */
 static held_list hold_pairs(lua_State *L, int index, const char *argument) {
   size_t count = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) count++;

@@ -12,7 +12,7 @@ typedef struct summary {
   int64_t comment_line;  /* of the last comment before it; 0 for none */
   int64_t cells, filled; /* all of them, and those up to the last that is not empty */
   int64_t numbers, texts, missing, quoted;
-  bool starts_with_text;
+  bool starts_with_text, has_comma_number;
   bool is_one_number; /* as a whole, such as "1,5" */
 } summary;
 
@@ -35,6 +35,7 @@ static summary summarize(const text_dialect *dialect, const text_record *record)
     if (kind == CELL_TEXT && could_be_number(&cell)) kind = CELL_NUMBER;
     if (s.cells++ == 0) s.starts_with_text = kind == CELL_TEXT;
     if (kind != CELL_EMPTY || (cell.quoted && p == NULL && s.cells == 1)) s.filled = s.cells;
+    s.has_comma_number |= kind == CELL_NUMBER && memchr(cell.begin, ',', (size_t)(cell.end - cell.begin)) != NULL;
     s.numbers += kind >= CELL_NUMBER;
     s.texts += kind == CELL_TEXT;
     s.missing += kind == CELL_MISSING;
@@ -134,11 +135,17 @@ static bool could_be_header(const survey *v, const summary *s) {
   return is_words(s) && (v->delimiter == BLANKS ? s->filled == v->width : s->filled >= v->width);
 }
 
+/* Quotes make names even of numbers, unless they are there for a decimal comma. */
+static bool quotes_set_apart(const summary *first, const summary *row) {
+  return first->quoted == first->cells && !first->has_comma_number && row->quoted == 0 && row->cells == first->cells &&
+         !is_words(row);
+}
+
 /* The record that names the columns, or -1. Of several that could, a gap makes the earlier one a title. */
 static int find_header(const survey *v) {
   const summary *records = v->sample->records;
   int count = v->sample->count, header = 0;
-  if (v->pure == 0 && count > 1 && records[0].quoted == records[0].cells && records[1].quoted == 0) return 0;
+  if (count > 1 && quotes_set_apart(&records[0], &records[1])) return 0;
   while (header < v->pure && !could_be_header(v, &records[header])) header++;
   if (header == v->pure) return -1;
   for (int i = header + 1; i < v->pure && (is_words(&records[i]) || v->pure < count); i++) {
@@ -188,9 +195,8 @@ static void read_names(text_reader *reader, int64_t line, bool in_comment, text_
     return;
   }
   summary s = summarize(reader->dialect, &record);
-  if (in_comment &&
-      (s.filled == 0 || !(is_words(&s) || s.quoted == s.cells) || (layout->width > 0 && s.filled != layout->width)))
-    return;
+  int64_t names = s.quoted == s.cells ? s.cells : is_words(&s) ? s.filled : 0;
+  if (in_comment && (names == 0 || (layout->width > 0 && names != layout->width))) return;
   if (reader->line > layout->first_line) layout->first_line = reader->line;
   /* Rows may fill a column whose name is empty, but none that the header does not reach. */
   layout->width = layout->width < s.filled ? s.filled : layout->width < s.cells ? layout->width : s.cells;

@@ -123,7 +123,10 @@ describe(".safetensors", function()
 
   it("is refused with the cause", function()
     local a = entry("a", "U8", "[2]", 0, 2)
-    local function refused(header, data, word) refuses("a.safetensors", safetensors("{" .. header .. "}", data), word) end
+    local function refused(header, data, word)
+      local bytes = safetensors("{" .. header .. "}", data)
+      refuses("a.safetensors", bytes, word)
+    end
     refused(a, "1", "cut short")
     refused(a .. "," .. entry("b", "U8", "[2]", 1, 3), "123", "overlaps")
     refused(a .. "," .. entry("b", "U8", "[1]", 3, 4), "1234", "gap")

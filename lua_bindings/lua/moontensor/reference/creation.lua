@@ -2,25 +2,30 @@ return {
   title = "Creation and random numbers",
   {
     name = "eye",
-    text = "A matrix with ones on diagonal `k` and zeros elsewhere. It is square unless `n_cols` is given. A positive `k` lies above the main diagonal. A size may be a tensor of shape {} or {1}.",
+    text = "A matrix with ones on diagonal `k` and zeros elsewhere. It is square unless `n_cols` is given. A "
+      .. "positive `k` lies above the main diagonal. A size may be a tensor of shape {} or {1}.",
     empty = "`eye(0)` and `eye(0, 3)` are empty matrices.",
     example = [[print(table.concat(mt.eye(2, 3, { k = 1 })[1]:totable(), " ")) --> 0.0 1.0 0.0]],
   },
   {
     name = "arange",
-    text = "The numbers from `start` by `step`, up to but without `stop`. One number alone is the stop, and the start is then 0. The dtype is int64 if all three are integers, and otherwise float64. For a fractional step, `linspace` gives a surer count.",
+    text = "The numbers from `start` by `step`, up to but without `stop`. One number alone is the stop, and the "
+      .. "start is then 0. The dtype is int64 if all three are integers, and otherwise float64. For a fractional "
+      .. "step, `linspace` gives a surer count.",
     empty = "A step that leads away from `stop` gives shape {0}.",
     example = [[print(table.concat(mt.arange(2, 9, 3):totable(), " ")) --> 2 5 8]],
   },
   {
     name = "linspace",
-    text = "`num` evenly spaced numbers from `start` to `stop`, which is left out if `endpoint` is false. The ends may be 0-D tensors, real or complex, and gradients flow to them. An integer dtype rounds down.",
+    text = "`num` evenly spaced numbers from `start` to `stop`, which is left out if `endpoint` is false. The ends "
+      .. "may be 0-D tensors, real or complex, and gradients flow to them. An integer dtype rounds down.",
     empty = "One point is `start`; none gives shape {0}.",
     example = [[print(table.concat(mt.linspace(0, 1, 3):totable(), " ")) --> 0.0 0.5 1.0]],
   },
   {
     name = "meshgrid",
-    text = 'A grid of coordinates for each of the vectors. With `indexing = "ij"` the grids\' dimensions are in the vectors\' order; the default, "xy", swaps the first two, so that the first vector runs along the rows.',
+    text = 'A grid of coordinates for each of the vectors. With `indexing = "ij"` the grids\' dimensions are in the '
+      .. 'vectors\' order; the default, "xy", swaps the first two, so that the first vector runs along the rows.',
     returns = "Tensor ...",
     example = [[
 local x, y = mt.meshgrid(mt.arange(3), mt.arange(2))
@@ -58,7 +63,9 @@ print(x[2][3], y[2][3]) --> 2 1]],
   },
   {
     name = "rand",
-    text = "Uniform random floats from 0 up to but without 1, in every float dtype. After `mt.seed(n)`, the same calls give the same numbers on any device and with any number of threads. The generator is Philox4x64-10, which is not for secrets.",
+    text = "Uniform random floats from 0 up to but without 1, in every float dtype. After `mt.seed(n)`, the same "
+      .. "calls give the same numbers on any device and with any number of threads. The generator is "
+      .. "Philox4x64-10, which is not for secrets.",
     example = [[print(mt.all(mt.less(mt.rand { 100 }, 1))) --> true]],
   },
   {
@@ -68,7 +75,8 @@ print(x[2][3], y[2][3]) --> 2 1]],
   },
   {
     name = "randint",
-    text = "Random integers from `low` to `high`, each as likely as the next. `high` is included, as in `math.random`, and both must fit the dtype.",
+    text = "Random integers from `low` to `high`, each as likely as the next. `high` is included, as in "
+      .. "`math.random`, and both must fit the dtype.",
     example = [[
 local dice = mt.randint(1, 6, { 1000 })
 print(mt.any(mt.equal(dice, 6)), mt.any(mt.equal(dice, 7))) --> true false]],

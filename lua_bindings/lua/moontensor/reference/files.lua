@@ -4,7 +4,11 @@ return {
     name = "load",
     signature = "path: string, options: table?",
     returns = "Tensor|table<string, Tensor> value, table? names_or_metadata",
-    text = "Reads a file by its extension: a tensor from .npy; a table of named tensors from .npz, or from .safetensors with its metadata; a matrix and its columns' names from .csv, .tsv or .txt. The options are `dtype` and `device`; `tensors`, the only names to read; and for text `columns`, `header`, `skip`, `footer`, `decimal`, `thousands`, `missing`, `delimiter` and `comment`. Most tables need none, and an ambiguous one is an error that names the option to give.",
+    text = "Reads a file by its extension: a tensor from .npy; a table of named tensors from .npz, or from "
+      .. ".safetensors with its metadata; a matrix and its columns' names from .csv, .tsv or .txt. The options are "
+      .. "`dtype` and `device`; `tensors`, the only names to read; and for text `columns`, `header`, `skip`, "
+      .. "`footer`, `decimal`, `thousands`, `missing`, `delimiter` and `comment`. Most tables need none, and an "
+      .. "ambiguous one is an error that names the option to give.",
     empty = "The binary formats keep 0-size and 0-D shapes. An empty text file has shape {0, 0}.",
     example = [[
 local path = os.tmpname()
@@ -19,7 +23,9 @@ os.remove(path)]],
     name = "save",
     signature = "path: string, value: Tensor|table, options: table?",
     returns = "nil",
-    text = "Writes a file by its extension: a tensor to .npy, a table of named tensors to .npz or .safetensors, a matrix or a vector to .csv, .tsv or .txt. The options are `names` for a header, `metadata` for .safetensors, and `compress` for .npz. The old file stays whole until the new one is complete.",
+    text = "Writes a file by its extension: a tensor to .npy, a table of named tensors to .npz or .safetensors, a "
+      .. "matrix or a vector to .csv, .tsv or .txt. The options are `names` for a header, `metadata` for "
+      .. ".safetensors, and `compress` for .npz. The old file stays whole until the new one is complete.",
     example = [[
 local path = os.tmpname()
 mt.save(path .. ".npz", { w = mt.eye(2) })

@@ -2,18 +2,24 @@ return {
   title = "Gathering and scattering",
   {
     name = "take",
-    text = "The slices of `x` at `indices` along an axis, which only a vector may leave out. The shape of `indices` takes the place of that axis. Indices count from 1, or from -1 at the end.",
+    text = "The slices of `x` at `indices` along an axis, which only a vector may leave out. The shape of `indices` "
+      .. "takes the place of that axis. Indices count from 1, or from -1 at the end.",
     empty = "An index out of range is an error even if the result would be empty.",
     example = [[print(table.concat(mt.take({ 10, 20, 30 }, { 3, 1, -1 }):totable(), " ")) --> 30 10 30]],
   },
   {
     name = "take_along_axis",
-    text = "Picks from each line along an axis by that line's own indices, such as those of `argsort`. `indices` has as many dimensions as `x`, and the two broadcast in all but the axis.",
-    example = [[print(table.concat(mt.take_along_axis({ { 1, 2 }, { 3, 4 } }, { { 2 }, { 1 } }):flatten():totable(), " ")) --> 2 3]],
+    text = "Picks from each line along an axis by that line's own indices, such as those of `argsort`. `indices` has "
+      .. "as many dimensions as `x`, and the two broadcast in all but the axis.",
+    example = [[
+local y = mt.take_along_axis({ { 1, 2 }, { 3, 4 } }, { { 2 }, { 1 } }):flatten()
+print(table.concat(y:totable(), " ")) --> 2 3]],
   },
   {
     name = "scatter_add",
-    text = "A copy of `x` with each of `values` added at the place along the axis that its index names; equal indices add up. `indices` has as many dimensions as `x`, and does not broadcast: what lies beyond it is left alone. `values` may be one number.",
+    text = "A copy of `x` with each of `values` added at the place along the axis that its index names; equal "
+      .. "indices add up. `indices` has as many dimensions as `x`, and does not broadcast: what lies beyond it is "
+      .. "left alone. `values` may be one number.",
     empty = "With no indices, it is a copy of `x`.",
     example = [[print(table.concat(mt.scatter_add({ 0, 0, 0 }, { 1, 3, 1 }, 1):totable(), " ")) --> 2 0 1]],
   },

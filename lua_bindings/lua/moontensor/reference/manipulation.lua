@@ -2,7 +2,8 @@ return {
   title = "Joining, splitting and rearranging",
   {
     name = "concat",
-    text = "Joins a list of tensors along an axis that they have. Their other dimensions must be equal, and their dtypes are promoted.",
+    text = "Joins a list of tensors along an axis that they have. Their other dimensions must be equal, and their "
+      .. "dtypes are promoted.",
     empty = "Empty tensors must fit like any other. 0-D tensors have no axis: use `stack`.",
     example = [[print(table.concat(mt.concat({ mt.arange(2), mt.arange(3) }):totable(), " ")) --> 0 1 0 1 2]],
   },
@@ -21,13 +22,15 @@ return {
   },
   {
     name = "split",
-    text = "A list of views that cut `x` along an axis: into `count` equal parts or, if `count` is a list, into parts of those sizes. Unlike NumPy's, the list holds sizes and not the places of the cuts.",
+    text = "A list of views that cut `x` along an axis: into `count` equal parts or, if `count` is a list, into "
+      .. "parts of those sizes. Unlike NumPy's, the list holds sizes and not the places of the cuts.",
     returns = "Tensor[]",
     example = [[print(table.concat(mt.arange(5):split({ 2, 3 })[2]:totable(), " ")) --> 2 3 4]],
   },
   {
     name = "broadcast_arrays",
-    text = "A view of each tensor in the shape that they all broadcast to. The views keep their dtypes, and cannot be written to.",
+    text = "A view of each tensor in the shape that they all broadcast to. The views keep their dtypes, and cannot "
+      .. "be written to.",
     returns = "Tensor ...",
     example = [[
 local a, b = mt.broadcast_arrays(mt.zeros { 2, 1 }, mt.zeros { 3 })
@@ -55,7 +58,8 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "linalg.diagonal",
-    text = "A view of a diagonal of each matrix: above the main one if `offset` is positive. Writing to it changes `x`.",
+    text = "A view of a diagonal of each matrix: above the main one if `offset` is positive. Writing to it changes "
+      .. "`x`.",
     empty = "A diagonal outside the matrix has length 0.",
     example = [[print(table.concat(mt.linalg.diagonal({ { 1, 2 }, { 3, 4 } }):totable(), " ")) --> 1 4]],
   },
@@ -72,23 +76,32 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "roll",
-    text = "Shifts the elements toward the end of each axis, and brings those that fall off back in at the start. `shift` is one number, or one for each axis. With no axis, the elements shift in row-major order.",
+    text = "Shifts the elements toward the end of each axis, and brings those that fall off back in at the start. "
+      .. "`shift` is one number, or one for each axis. With no axis, the elements shift in row-major order.",
     example = [[print(table.concat(mt.arange(4):roll(1):totable(), " ")) --> 3 0 1 2]],
   },
   {
     name = "tile",
-    text = "Copies of `x` side by side, as many along each axis as `repetitions` says. The shorter of the shape and the list gets ones in front.",
+    text = "Copies of `x` side by side, as many along each axis as `repetitions` says. The shorter of the shape and "
+      .. "the list gets ones in front.",
     example = [[print(table.concat(mt.arange(2):tile({ 2 }):totable(), " ")) --> 0 1 0 1]],
   },
   {
     name = "repeat_interleave",
-    text = 'Repeats each element along an axis, or of the flattened tensor: `repeats` times, or as often as a vector of counts says for each. The standard\'s name, `repeat`, is a keyword in Lua, and works as `mt["repeat"]`.',
+    text = "Repeats each element along an axis, or of the flattened tensor: `repeats` times, or as often as a vector "
+      .. "of counts says for each. The standard's name, `repeat`, is a keyword in Lua, and works as "
+      .. '`mt["repeat"]`.',
     example = [[print(table.concat(mt.repeat_interleave({ 7, 8, 9 }, { 2, 0, 1 }):totable(), " ")) --> 7 7 9]],
   },
   {
     name = "pad",
-    text = 'Extends each axis at both ends. `widths` is one number, `{before, after}`, or a list of such a pair for each axis. The mode "constant" adds `constant_values`, which take the same forms and are 0 by default. "edge" repeats the end, "reflect" mirrors about it, "symmetric" mirrors with it, and "wrap" goes on from the other end.',
+    text = "Extends each axis at both ends. `widths` is one number, `{before, after}`, or a list of such a pair for "
+      .. 'each axis. The mode "constant" adds `constant_values`, which take the same forms and are 0 by default. '
+      .. '"edge" repeats the end, "reflect" mirrors about it, "symmetric" mirrors with it, and "wrap" goes on from '
+      .. "the other end.",
     empty = 'Only "constant" can extend an axis of length 0.',
-    example = [[print(table.concat(mt.pad({ 1, 2, 3 }, { 2, 1 }, { mode = "reflect" }):totable(), " ")) --> 3 2 1 2 3 2]],
+    example = [[
+local y = mt.pad({ 1, 2, 3 }, { 2, 1 }, { mode = "reflect" })
+print(table.concat(y:totable(), " ")) --> 3 2 1 2 3 2]],
   },
 }
