@@ -1,6 +1,9 @@
 # Each *_test.c here is a cmocka program, linked with the engine. The target `c_tests` builds them and ctest runs them.
 add_custom_target(c_tests)
 
+# The specs of the REPL type at it through this.
+add_executable(drive_terminal ../cli/drive_terminal.c)
+
 pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
   return()

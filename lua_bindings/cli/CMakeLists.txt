@@ -1,0 +1,15 @@
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+
+add_executable(moontensor_interpreter editor.c interrupt.c main.c options.c progress.c)
+target_link_libraries(moontensor_interpreter PRIVATE moontensor_lua PkgConfig::EDIT)
+
+# Lua's static library is faster than its shared one, which is why `lua` has it too. C modules then find Lua's
+# functions among the interpreter's own symbols, so all of them must be there.
+find_library(LUA_ARCHIVE liblua5.4.a HINTS ${LUA_LIBRARY_DIRS})
+if(LUA_ARCHIVE)
+  target_link_libraries(moontensor_interpreter PRIVATE -Wl,--whole-archive ${LUA_ARCHIVE} -Wl,--no-whole-archive)
+else()
+  target_link_libraries(moontensor_interpreter PRIVATE PkgConfig::LUA)
+endif()
+set_target_properties(moontensor_interpreter PROPERTIES OUTPUT_NAME moontensor ENABLE_EXPORTS ON
+                                                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

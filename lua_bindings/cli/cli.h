@@ -1,0 +1,54 @@
+/* What the parts of the interpreter offer each other. */
+#ifndef MT_CLI_CLI_H
+#define MT_CLI_CLI_H
+
+#include "core/context.h"
+
+#include <lauxlib.h>
+#include <stdio.h>
+
+#define PROGRAM_NAME "moontensor"
+
+/* options.c */
+
+typedef enum action_kind { ACTION_EXECUTE, ACTION_REQUIRE, ACTION_WARN, ACTION_PLUGIN } action_kind;
+
+/* An option that does something, in its turn. */
+typedef struct action {
+  action_kind kind;
+  const char *argument;
+} action;
+
+typedef struct options {
+  bool interactive, version, help, ignore_environment;
+  bool executes;       /* there is an -e */
+  size_t memory_limit; /* 0 for none */
+  int script;          /* its place in argv; 0 for none */
+  int action_count;
+  action *actions; /* the caller's, with room for one for each argument */
+} options;
+
+/* On false it has said what is wrong. */
+bool parse_options(int argc, char **argv, options *parsed);
+void print_usage(FILE *stream);
+
+/* interrupt.c */
+
+/* From now on Ctrl-C stops the Lua code and the ops that run in `L`. Should they not stop, a second one ends a
+ * script's process, but never a session's, whose variables would be lost with it. */
+void interrupts_start(lua_State *L, mt_context *cx, bool session);
+void interrupts_stop(void);
+/* Forgets those that have come so far, and tells whether there were any. */
+bool interrupts_clear(void);
+/* Takes the place of coroutine.resume, so that Ctrl-C finds the coroutine that is running. */
+int resume_interruptibly(lua_State *L);
+/* lua_pcall, with an error turned into a string that ends in a traceback. */
+int call_with_traceback(lua_State *L, int argument_count, int result_count);
+
+/* editor.c: pushes the table that moontensor.repl calls an Editor. */
+void push_editor(lua_State *L, bool ignore_environment);
+
+/* progress.c: shows the progress of long loads on standard error, if that is a terminal. */
+void show_progress(mt_context *cx);
+
+#endif

@@ -1,0 +1,126 @@
+return {
+  title = "Fields and methods of tensors",
+  text = "A function whose first argument is a tensor is a method too, as in `a:solve(b)`. The operators "
+    .. "`+ - * / // % ^ & | ~ << >>` are elementwise and broadcast. `a == b` is true when shapes and all elements are "
+    .. "equal; `<` and `<=` need one element on each side.\n\n"
+    .. "`x[i]` indexes the first dimension. `x[{ 2, { 1, 3 }, {} }]` has an entry per leading dimension: an index; "
+    .. "a range `{ first, last }` or `{ first, last, step = s }`, which includes both ends and drops what is outside; "
+    .. '`{}` for all; `"..."` for all the dimensions between; or an integer tensor. Indices and ranges give views, and '
+    .. "masks and integer tensors give copies. When every dimension gets an integer the result is a Lua number or "
+    .. "boolean, or else a 0-D tensor if it is complex, on meta, or has a gradient. `x[key] = v` broadcasts `v`.",
+  {
+    name = "Tensor.shape",
+    returns = "(integer|string)[]",
+    text = "The size of each dimension, in a new table. On meta, a size may be a name, or -1 for unknown.",
+    empty = "A 0-D tensor has the shape {}.",
+    example = [[print(table.concat(mt.zeros({ 2, 0, 3 }).shape, " ")) --> 2 0 3]],
+  },
+  {
+    name = "Tensor.strides",
+    returns = "integer[]",
+    text = "How many elements apart the neighbours along each dimension lie, in a new table.",
+    example = [[print(table.concat(mt.zeros({ 2, 3 }).T.strides, " ")) --> 1 3]],
+  },
+  {
+    name = "Tensor.ndim",
+    returns = "integer",
+    text = "The number of dimensions, at most 16.",
+    example = [[print(mt.zeros({ 2, 3 }).ndim, mt.tensor(7).ndim) --> 2 0]],
+  },
+  {
+    name = "Tensor.size",
+    returns = "integer",
+    text = "The number of elements. `#x` is the size of the first dimension. Either is an error where it is not known.",
+    empty = "A 0-D tensor has one element, and no first dimension.",
+    example = [[
+local x = mt.zeros { 2, 3 }
+print(x.size, #x) --> 6 2]],
+  },
+  {
+    name = "Tensor.dtype",
+    returns = "DType",
+    text = "The name of the elements' type.",
+    example = [[print(mt.tensor({ 1, 2.5 }).dtype) --> float64]],
+  },
+  {
+    name = "Tensor.device",
+    returns = "string",
+    text = 'Where the elements are: `"cpu"`, `"cuda:0"`, `"meta"` for nowhere, or the tag of a plug-in.',
+    example = [[print(mt.eye(2).device) --> cpu]],
+  },
+  {
+    name = "Tensor.T",
+    text = "A matrix transposed, as a view.",
+    example = [[print(mt.tensor({ { 1, 2 }, { 3, 4 } }).T[1][2]) --> 3]],
+  },
+  {
+    name = "Tensor.mT",
+    text = "A view with the last two dimensions swapped, which transposes each matrix of a batch.",
+    example = [[print(table.concat(mt.zeros({ 7, 2, 3 }).mT.shape, " ")) --> 7 3 2]],
+  },
+  {
+    name = "Tensor:item",
+    signature = "",
+    returns = "any",
+    text = "The one element, as a Lua number or boolean. A complex one is `{ re, im }`.",
+    empty = "Any shape with exactly one element will do. No element is an error.",
+    example = [[print(mt.tensor({ { 2.5 } }):item()) --> 2.5]],
+  },
+  {
+    name = "Tensor:totable",
+    signature = "",
+    returns = "any",
+    text = "The elements as nested tables. A complex one is `{ re, im }`.",
+    empty = "A 0-D tensor gives its element, and the shape {2, 0} gives two empty tables.",
+    example = [[print(table.concat(mt.eye(2):totable()[2], " ")) --> 0.0 1.0]],
+  },
+  {
+    name = "Tensor:get",
+    signature = "...: integer",
+    returns = "any",
+    text = "One element, by an index for each dimension. It allocates nothing.",
+    example = [[print(mt.tensor({ { 1, 2 }, { 3, 4 } }):get(2, -1)) --> 4]],
+  },
+  {
+    name = "Tensor:set",
+    signature = "...: any",
+    returns = "",
+    text = "Sets one element: an index for each dimension, and then the value, which the dtype must be able to hold.",
+    example = [[
+local x = mt.zeros { 2, 2 }
+x:set(1, 2, 5)
+print(x[1][2]) --> 5.0]],
+  },
+  {
+    name = "Tensor:tobytes",
+    signature = "",
+    returns = "string",
+    text = "The elements as a string, row-major and little-endian.",
+    example = [[print(mt.tensor({ 72, 105 }, "uint8"):tobytes()) --> Hi]],
+  },
+  {
+    name = "frombytes",
+    signature = "s: string, shape: shape, dtype: dtype",
+    text = "A tensor of the bytes in a string, row-major and little-endian. Their number must fit the shape exactly.",
+    example = [[print(mt.frombytes(string.pack("<ff", 1.5, 2), { 2 }, "float32")[1]) --> 1.5]],
+  },
+  {
+    name = "Tensor:free",
+    signature = "",
+    returns = "",
+    text = "Lets go of the memory now, and not when Lua collects it. Views keep theirs, and using `x` again is an "
+      .. "error. `local x <close>` does the same at the end of a block.",
+    example = [[
+local x = mt.ones { 2, 100 }
+local row = x[1]
+x:free()
+print(row[1], (pcall(mt.sum, x))) --> 1.0 false]],
+  },
+  {
+    name = "is_tensor",
+    signature = "v: any",
+    returns = "boolean",
+    text = "Whether a value is a tensor.",
+    example = [[print(mt.is_tensor(mt.eye(2)), mt.is_tensor { 1, 2 }) --> true false]],
+  },
+}

@@ -1,0 +1,32 @@
+return {
+  title = "Shapes without data",
+  {
+    name = "placeholder",
+    signature = "shape: shape, dtype: dtype = float64",
+    text = "A meta tensor, which has a shape and a dtype but no elements. A dimension may be -1 for unknown, or a "
+      .. "name. Every function takes one, checks what can be checked, and gives the shape of its result.",
+    example = [[print(table.concat(mt.placeholder({ "b", "n", "n" }):inverse().shape, " ")) --> b n n]],
+  },
+  {
+    name = "broadcast_shapes",
+    signature = "...: shape",
+    returns = "(integer|string)[]",
+    text = "The shape that all the given shapes broadcast to.",
+    empty = "A size of 1 broadcasts to 0, and no other size does.",
+    example = [[print(table.concat(mt.broadcast_shapes({ 3, 1 }, { 4 }), " ")) --> 3 4]],
+  },
+  {
+    name = "program",
+    signature = "fn: function, ...: Tensor",
+    returns = "Program",
+    text = "Calls `fn` once on the placeholders that follow it, and records its calls. Calling the program gives the "
+      .. "results, errors and gradients that `fn` would, on any device; random draws and changes in place happen on "
+      .. "each run. `outputs` has the results' placeholders, `constraints` says what must hold of the dimensions, and "
+      .. "`tostring` lists the steps. Real tensors that `fn` uses are held by reference, and reading a recorded value "
+      .. "is an error.",
+    example = [[
+local areas = mt.program(function(a) return a:det():abs() / 2 end, mt.placeholder { "n", 2, 2 })
+print(areas.outputs[1].shape[1]) --> n
+print(areas(mt.tensor { { { 3.0, 0 }, { 0, 4 } } })[1]) --> 6.0]],
+  },
+}

@@ -1,0 +1,62 @@
+return {
+  title = "Settings and memory",
+  {
+    name = "seed",
+    signature = "n: integer",
+    returns = "",
+    text = "Starts the stream of random numbers anew. The stream does not depend on the number of threads.",
+    example = [[
+mt.seed(7)
+local first = mt.rand { 3 }
+mt.seed(7)
+print(first == mt.rand { 3 }) --> true]],
+  },
+  {
+    name = "memory",
+    signature = "device: device = cpu",
+    returns = "table",
+    text = "A device's memory in bytes. `used` is what is held now, `peak` the most that ever was, `cached` what is "
+      .. "kept for reuse, and `limit` the cap.",
+    example = [[
+local x <close> = mt.empty({ 1000000 }, "uint8")
+print(mt.memory().used >= x.size) --> true]],
+  },
+  {
+    name = "set_num_threads",
+    signature = "n: integer",
+    returns = "",
+    text = "Sets how many threads an op may use. The default is `MOONTENSOR_NUM_THREADS`, or else the CPUs that the "
+      .. "process may use. The results of Moontensor's own kernels do not depend on it.",
+    example = [[
+local before = mt.get_num_threads()
+mt.set_num_threads(1)
+print(mt.get_num_threads()) --> 1
+mt.set_num_threads(before)]],
+  },
+  {
+    name = "get_num_threads",
+    signature = "",
+    returns = "integer",
+    text = "How many threads an op may use.",
+    example = [[print(mt.get_num_threads() >= 1) --> true]],
+  },
+  {
+    name = "set_printoptions",
+    signature = "*, precision: integer?, threshold: number?, edgeitems: integer?, linewidth: integer?",
+    returns = "table",
+    text = "Sets how tensors print, and returns all the options as they were. `precision` is the most digits after the "
+      .. "point, at first 6. A tensor with more than `threshold` elements, at first 1,000, shows `edgeitems` at each "
+      .. "end of a dimension, at first 3. Rows wrap at `linewidth`: 80, or in the interpreter the terminal's width.",
+    example = [[
+local before = mt.set_printoptions { precision = 2 }
+print(mt.tensor { math.pi }) --> tensor {1} float64 cpu: {3.14}
+mt.set_printoptions(before)]],
+  },
+  {
+    name = "version",
+    constant = true,
+    returns = "string",
+    text = "Moontensor's version, as major.minor.patch.",
+    example = [[print(mt.version:find "^%d+%.%d+%.%d+$" ~= nil) --> true]],
+  },
+}

@@ -1,0 +1,76 @@
+-- The text of the REPL's results. Tables show their contents, since shapes and lists of tensors are tables.
+local mt = require "moontensor"
+local text = require "moontensor.text"
+
+local MOST_ENTRIES = 100
+local DEEPEST = 4
+
+---@param t table
+---@param count integer the length of its list part
+---@return any[]
+local function other_keys(t, count)
+  local keys = {}
+  for key in next, t do
+    if math.type(key) ~= "integer" or key < 1 or key > count then keys[#keys + 1] = key end
+  end
+  table.sort(keys, function(a, b)
+    if type(a) ~= type(b) then return type(a) < type(b) end
+    if type(a) == "number" then return a < b end
+    return tostring(a) < tostring(b)
+  end)
+  return keys
+end
+
+---@param value any
+---@param width integer
+---@param ancestors table<table, boolean>
+---@param depth integer
+---@return string
+local function describe(value, width, ancestors, depth)
+  if type(value) == "string" and depth > 0 then return (("%q"):format(value):gsub("\\\n", "\\n")) end
+  local metatable = debug.getmetatable(value)
+  if type(value) ~= "table" or metatable and rawget(metatable, "__tostring") then return tostring(value) end
+  if ancestors[value] or depth == DEEPEST then return "{...}" end
+
+  ancestors[value] = true
+  local function inner(v) return describe(v, width - 2, ancestors, depth + 1) end
+  local count = rawlen(value)
+  local keys = other_keys(value, count)
+  local entries = {}
+  for i = 1, math.min(count + #keys, MOST_ENTRIES) do
+    if i <= count then
+      entries[i] = inner(rawget(value, i))
+    else
+      local key = keys[i - count]
+      local label = type(key) == "string" and key:match "^[%a_][%w_]*$" or "[" .. inner(key) .. "]"
+      entries[i] = label .. " = " .. inner(rawget(value, key))
+    end
+  end
+  if count + #keys > MOST_ENTRIES then entries[#entries + 1] = ("... %d more"):format(count + #keys - MOST_ENTRIES) end
+  ancestors[value] = nil
+
+  local line = table.concat(entries, ", ")
+  if not line:find "\n" and text.length(line) + 2 <= width then return "{" .. line .. "}" end
+  for i, entry in ipairs(entries) do
+    entries[i] = entry .. ","
+  end
+  local simple = #keys == 0 and not line:find "[\n{]"
+  local body = simple and text.fill(entries, width - 2, "") or table.concat(entries, "\n")
+  return "{\n  " .. body:gsub("\n([^\n])", "\n  %1") .. "\n}"
+end
+
+---@param results { n: integer, [integer]: any }
+---@param width integer
+---@param paint moontensor.Paint
+---@return string
+return function(results, width, paint)
+  local texts, separator = {}, "\t"
+  for i = 1, results.n do
+    texts[i] = describe(results[i], width, {}, 0)
+    if mt.is_tensor(results[i]) then
+      texts[i] = texts[i]:gsub("^tensor %b{} [^ \n]+ [^ \n]+", function(heading) return paint("faint", heading) end)
+    end
+    if mt.is_tensor(results[i]) or texts[i]:find "\n" then separator = "\n" end
+  end
+  return table.concat(texts, separator)
+end

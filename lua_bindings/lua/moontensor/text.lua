@@ -1,0 +1,115 @@
+-- Laying text out for a terminal, and colouring it where that is wanted.
+local console = require "moontensor.console"
+
+local text = {}
+
+local CODES =
+  { bold = "1", faint = "2", red = "31", green = "32", yellow = "33", blue = "34", magenta = "35", cyan = "36" }
+
+---@alias moontensor.Paint fun(style: string, s: string): string
+
+---A function that styles strings for the file, or that leaves them alone if the file takes no colour.
+---@param file any
+---@return moontensor.Paint
+function text.painter(file)
+  if not console.has_colour(file) then
+    return function(_, s) return s end
+  end
+  return function(style, s) return "\27[" .. CODES[style] .. "m" .. s .. "\27[0m" end
+end
+
+---@param file any
+---@return integer
+function text.width(file) return console.columns(file) or 80 end
+
+---@param s string
+---@return integer
+function text.length(s) return utf8.len(s) or #s end
+
+---Fills lines with the items, which are never split.
+---@param items string[]
+---@param width integer
+---@param indent string before each line
+---@return string
+function text.fill(items, width, indent)
+  local lines = {}
+  for _, item in ipairs(items) do
+    local last = lines[#lines]
+    if last and text.length(last) + 1 + text.length(item) <= width then
+      lines[#lines] = last .. " " .. item
+    else
+      lines[#lines + 1] = indent .. item
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param s string
+---@return string[]
+function text.words(s)
+  local words = {}
+  for word in s:gmatch "[^ \t\n]+" do
+    words[#words + 1] = word
+  end
+  return words
+end
+
+---Names in columns, to be read downwards.
+---@param names string[]
+---@param width integer
+---@return string
+function text.columns(names, width)
+  local widest = 0
+  for _, name in ipairs(names) do
+    widest = math.max(widest, #name + 2)
+  end
+  local row_count = math.ceil(#names / math.max(1, width // widest))
+  local rows = {}
+  for i, name in ipairs(names) do
+    local row = (i - 1) % row_count + 1
+    rows[row] = (rows[row] or "") .. name .. (i + row_count <= #names and (" "):rep(widest - #name) or "")
+  end
+  return table.concat(rows, "\n")
+end
+
+---The fewest insertions, deletions, changes and swaps of neighbours that turn one string into the other.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local before, previous = {}, {}
+  for j = 0, #b do
+    previous[j] = j
+  end
+  for i = 1, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], before[j - 2] + 1)
+      end
+    end
+    before, previous = previous, row
+  end
+  return previous[#b]
+end
+
+---The name that the word most likely misspells, if any is near enough. A qualified name counts by its last part.
+---@param word string
+---@param names string[]
+---@return string?
+function text.nearest(word, names)
+  local best, least = nil, (#word + 1) // 3 + 0.5
+  for _, name in ipairs(names) do
+    local last = name:match "[^.:]*$"
+    if name ~= word and math.abs(#last - #word) < least then
+      local apart = distance(word:lower(), last:lower())
+      if apart < least then
+        best, least = name, apart
+      end
+    end
+  end
+  return best
+end
+
+return text

@@ -1,0 +1,52 @@
+-- The reference's Markdown pages, by path.
+local catalog = require "moontensor.manual.catalog"
+local synopsis = require "moontensor.manual.synopsis"
+local text = require "moontensor.text"
+
+local WIDTH = 120
+local NOTICE = "<!-- scripts/reference writes this page from lua_bindings/lua/moontensor/reference. -->"
+
+local INTRODUCTION = [[
+`help "det"` shows the same entries in the REPL. In a signature, `?` marks an optional parameter that has no default.
+Any optional parameter may be named in a last table, and those in braces must be: `mt.sum(x, { keepdims = true })`.
+A number or a plain table may stand for any tensor. Indices and axes count from 1, or from -1 at the end.]]
+
+---@param prose string
+---@return string
+local function filled(prose)
+  local paragraphs = {}
+  for paragraph in (prose .. "\n\n"):gmatch "(%S.-)\n%s*\n" do
+    -- A line that began with one of these would begin a list, a quotation or a heading.
+    paragraphs[#paragraphs + 1] =
+      text.fill(text.words(paragraph), WIDTH, ""):gsub("\n([-+*>#]) ", " %1\n"):gsub("\n(%d+%.) ", " %1\n")
+  end
+  return table.concat(paragraphs, "\n\n")
+end
+
+---@param entry moontensor.Entry
+---@return string
+local function entry_text(entry)
+  local parts = {
+    "## " .. entry.name,
+    "```text\n" .. text.fill(synopsis.call(entry), WIDTH, "    "):sub(5) .. "\n```",
+    filled(table.concat({ entry.text, table.unpack(synopsis.choices(entry)) }, " ")),
+  }
+  if entry.empty then parts[#parts + 1] = filled("**0-size and 0-D:** " .. entry.empty) end
+  local forms = synopsis.other_forms(entry)
+  if #forms > 0 then parts[#parts + 1] = filled("Also `" .. table.concat(forms, "`, `") .. "`.") end
+  if entry.example then parts[#parts + 1] = "```lua\n" .. synopsis.example(entry) .. "\n```" end
+  return table.concat(parts, "\n\n")
+end
+
+local pages, index = {}, { NOTICE, "# Reference", INTRODUCTION }
+for _, family in ipairs(catalog.families()) do
+  local page, links = { NOTICE, "# " .. family.title, family.text and filled(family.text) }, {}
+  for i, entry in ipairs(family.entries) do
+    page[#page + 1] = entry_text(entry)
+    links[i] = ("[`%s`](%s.md#%s)"):format(entry.name, family.key, entry.name:lower():gsub("[.:]", ""))
+  end
+  pages["docs/reference/" .. family.key .. ".md"] = table.concat(page, "\n\n") .. "\n"
+  index[#index + 1] = ("## [%s](%s.md)\n\n%s"):format(family.title, family.key, text.fill(links, WIDTH, ""))
+end
+pages["docs/reference/README.md"] = table.concat(index, "\n\n") .. "\n"
+return pages

@@ -1,0 +1,104 @@
+local mt = require "moontensor"
+local process = require "spec.support.process"
+local terminal = require "moontensor.terminal"
+
+-- The lines that a function draws, given its arguments and then its options.
+local function drawn(name, ...)
+  local file <close> = io.tmpfile()
+  select(-1, ...).file = file
+  terminal[name](...)
+  file:seek "set"
+  local lines = {}
+  for line in file:lines() do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+describe("plot", function()
+  it("joins points with lines, between labelled axes", function()
+    local lines = drawn("plot", { 10, 20 }, { 0, 7 }, { width = 8, height = 2 })
+    assert.same({ "7 ┤  ⡠⠊", "0 ┤⡠⠊", "  └────", "   10 20" }, lines)
+  end)
+
+  it("counts from 1 where there is no x, and leaves a gap at a NaN", function()
+    local lines = drawn("plot", { 0, 0, 0 / 0, 1 }, { width = 6, height = 2 })
+    assert.same({ "1 ┤ ⠈", "0 ┤⣀", "  └──", "   1 4" }, lines)
+  end)
+
+  it("draws a line for each column", function()
+    local lines = drawn("plot", { { 0, 1 }, { 0, 1 } }, { width = 6, height = 2 })
+    assert.same({ "1 ┤⠉⠉", "0 ┤⣀⣀" }, { lines[1], lines[2] })
+  end)
+
+  it("stays within its width for constant, single, tiny and huge values", function()
+    for _, y in ipairs { { 5, 5 }, { 5 }, { 0, 5e-324 }, { -1.7e308, 1.7e308 }, { 1e9, 1e9 + 0.001 }, { true } } do
+      for _, line in ipairs(drawn("plot", y, { width = 40 })) do
+        assert.is_true(utf8.len(line) <= 40)
+      end
+    end
+  end)
+
+  it("says what is wrong, at the caller's line", function()
+    for cause, arguments in pairs {
+      ["y has no elements: its shape is {0}"] = { mt.zeros { 0 } },
+      ["y has no finite element"] = { { 0 / 0 } },
+      ["y must be a vector"] = { 1 },
+      ["y is a meta tensor"] = { mt.empty({ 3 }, { device = "meta" }) },
+      ["y is complex"] = { mt.zeros({ 2 }, "complex64") },
+      ["y must be a tensor or a table of numbers"] = { "text" },
+      ["x must be {3} to go with y"] = { { 1, 2 }, { 1, 2, 3 } },
+      ["there is no option 'hieght'; did you mean 'height'"] = { { 1, 2 }, { hieght = 3 } },
+      ["width must be a whole number"] = { { 1, 2 }, { width = 0.5 } },
+    } do
+      local _, message = pcall(function() terminal.plot(table.unpack(arguments)) end)
+      assert.matches("terminal_spec.lua:%d+: plot: " .. cause, message)
+    end
+  end)
+end)
+
+describe("hist", function()
+  it("counts the elements of each bin, and those that are not finite", function()
+    local lines = drawn("hist", { { 0, 1, 1.5 }, { 1.9, 4, math.huge } }, { bins = 2, width = 15 })
+    assert.same({ "0 to 2 │████ 4", "2 to 4 │█ 1", "1 not finite" }, lines)
+  end)
+
+  it(
+    "has one bin for a constant",
+    function() assert.same({ "3 to 3 │█ 2" }, drawn("hist", { 3, 3 }, { width = 12 })) end
+  )
+end)
+
+describe("imshow", function()
+  it("shades a matrix, first row at the top", function()
+    local lines = drawn("imshow", { { 0, 9 }, { 5, 0 / 0 } }, { height = 2 })
+    assert.same({ "  @@", "++??", "0 [ .:-=+*#%@] 9   {2, 2}" }, lines)
+  end)
+
+  it("samples one that does not fit, and says so", function()
+    local lines = drawn("imshow", mt.eye(400), { height = 2 })
+    assert.same({ "@   ", "  @ ", "0 [ .:-=+*#%@] 1   {400, 400}, one row and column in 100" }, lines)
+  end)
+
+  it("uses colours on a terminal", function()
+    local code = "require('moontensor.terminal').imshow({ { 0 }, { 1 } }, { height = 1 })"
+    assert.matches(
+      "^\27%[38;5;53;48;5;226m▀",
+      (process.on_terminal { arguments = { "-e", code }, env = { NO_COLOR = "" } })
+    )
+  end)
+end)
+
+describe("timeit", function()
+  it("gives the wall-clock time of one call", function()
+    local sleep = require("system").sleep
+    local timing = terminal.timeit(sleep, 0.01)
+    assert.is_true(0.01 <= timing.min and timing.min <= timing.median and timing.median <= timing.max)
+    assert.is_true(timing.min < 0.5)
+    assert.matches("^[%d.]+ ms per call", tostring(timing))
+  end)
+
+  it("refuses a result in place of a function", function()
+    assert.error_matches(function() terminal.timeit(mt.eye(2)) end, "fn must be a function")
+  end)
+end)

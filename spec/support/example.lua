@@ -1,0 +1,64 @@
+-- Runs the manual's code. `--> text` says what has been printed since the last such mark, or since the start of the
+-- example, white space aside. It follows the code on its line, or has lines to itself below.
+local mt = require "moontensor"
+
+local example = {}
+
+-- Examples that share one see each other's globals and locals, as in the REPL.
+function example.new_scope()
+  local globals = setmetatable({ mt = mt }, { __index = _G })
+  return require("moontensor.repl.scope").new(globals)
+end
+
+-- The code with a call of _EXPECT for each run of marks, on the same line.
+local function with_checks(code)
+  local lines, expected = {}, {}
+  local open
+  for line in (code .. "\n"):gmatch "(.-)\n" do
+    local before, text = line:match "^(.-)%-%->(.*)$"
+    if before and open and before:find "^%s*$" then
+      expected[#expected] = expected[#expected] .. "\n" .. text
+    elseif before then
+      expected[#expected + 1] = text
+      line = ("%s ;_EXPECT(%d)"):format(before, #expected)
+    end
+    open = before ~= nil
+    lines[#lines + 1] = line
+  end
+  return table.concat(lines, "\n"), expected
+end
+
+local function squeezed(s) return (s:gsub("%s+", "")) end
+
+-- Raises an error if the code does, or if it prints something other than its marks say.
+function example.run(code, scope)
+  scope = scope or example.new_scope()
+  local checked, expected = with_checks(code)
+  local printed, met = {}, {}
+  function scope.globals.print(...)
+    local values = table.pack(...)
+    for i = 1, values.n do
+      printed[#printed + 1] = tostring(values[i]) .. (i < values.n and "\t" or "\n")
+    end
+  end
+  function scope.globals._EXPECT(mark)
+    local actual = table.concat(printed)
+    if squeezed(actual) ~= squeezed(expected[mark]) then
+      error(("the example says\n%s\nbut it prints\n%s"):format(expected[mark], actual), 2)
+    end
+    printed, met[mark] = {}, true
+  end
+
+  local entry = assert(scope:compile(checked))
+  local output = io.output()
+  local pictures <close> = assert(io.tmpfile())
+  io.output(pictures)
+  local ok, problem = pcall(entry)
+  io.output(output)
+  if not ok then error(problem, 0) end
+  for mark, text in ipairs(expected) do
+    assert(met[mark], "the example never comes to -->" .. text)
+  end
+end
+
+return example
