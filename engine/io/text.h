@@ -73,7 +73,7 @@ static inline const char *after_cell(const char *p, const char *end, char delimi
 const char *closing_quote(const char *p, const char *end);
 /* Gives the start of the next cell, or NULL after the last. Quotes that do not enclose a whole cell are just text. */
 const char *next_cell(const char *p, const char *end, char delimiter, text_cell *cell);
-/* Whether it has nothing but delimiters and blanks, as a spreadsheet's empty row does. */
+/* Whether it has nothing but delimiters and blanks, as a spreadsheet's empty row does, or is a Markdown fence. */
 bool is_empty_record(const text_record *record, char delimiter);
 
 typedef enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_TEXT, CELL_NUMBER, CELL_INFINITY } cell_kind;

@@ -54,6 +54,7 @@ const char *next_cell(const char *p, const char *end, char delimiter, text_cell 
 
 /* One cell of two quotes is how a table of one column shows a missing value. */
 bool is_empty_record(const text_record *record, char delimiter) {
+  if (starts_with(record->begin, record->end, "```")) return true;
   text_cell cell;
   int64_t count = 0;
   for (const char *p = record->begin; p != NULL; count++) {

@@ -61,9 +61,27 @@ static text_dialect dialect_of(mt_context *cx, const mt_load_options *options) {
   return d;
 }
 
+static char next_significant(const char **name) {
+  *name += strspn(*name, " _-");
+  char c = **name;
+  *name += c != '\0';
+  return c >= 'A' && c <= 'Z' ? (char)(c | 0x20) : c;
+}
+
+/* Whether two names are equal but for letter case and what stands between their words. */
+static bool are_alike(const char *a, const char *b) {
+  for (char c; (c = next_significant(&a)) == next_significant(&b);) {
+    if (c == '\0') return true;
+  }
+  return false;
+}
+
+/* The column of that name, or else the one with a name like it. */
 static int64_t column_named(const table *t, const char *name) {
   const mt_entries *names = &t->layout.names;
   int64_t found = -1;
+  bool exact = false;
+  for (size_t i = 0; i < names->count; i++) exact = exact || strcmp(names->items[i].name, name) == 0;
   char list[160] = "";
   size_t length = 0;
   for (size_t i = 0; i < names->count; i++) {
@@ -71,7 +89,7 @@ static int64_t column_named(const table *t, const char *name) {
       length += (size_t)snprintf(list + length, sizeof list - length, "%s\"%s\"", i ? ", " : "",
                                  name_excerpt(names->items[i].name).text);
     }
-    if (strcmp(names->items[i].name, name) != 0) continue;
+    if (exact ? strcmp(names->items[i].name, name) != 0 : !are_alike(names->items[i].name, name)) continue;
     if (found >= 0) fail_file(t->cx, "two columns are named \"%s\": choose by number", name_excerpt(name).text);
     found = (int64_t)i;
   }

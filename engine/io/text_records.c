@@ -88,10 +88,13 @@ static bool refill(text_reader *reader) {
 
   char *fresh = buffer + kept;
   char *end = (reader->encoding == TEXT_BYTES ? read_bytes : read_utf16)(reader, fresh, reader->capacity - kept - 1);
-  if (memchr(fresh, '\0', (size_t)(end - fresh)) != NULL) {
-    fail_file(cx, "the file holds a zero byte, so it is damaged or not text in UTF-8 or UTF-16");
-  }
   end = unify_line_ends(reader, fresh, end);
+  const char *zero = memchr(fresh, '\0', (size_t)(end - fresh));
+  if (zero != NULL) {
+    int64_t line = reader->line;
+    for (const char *p = buffer; p < zero; p++) line += *p == '\n';
+    fail_file(cx, "line %lld has a zero byte, so the file is damaged or not text in UTF-8 or UTF-16", (long long)line);
+  }
   reader->at_end = reader->offset == reader->source->size;
   if (reader->at_end && end > buffer && end[-1] != '\n') *end++ = '\n';
   reader->start = 0;

@@ -30,6 +30,7 @@ describe("a table with a header", function()
     ["with spaces and decimal commas"] = { "x y z\n1,5 -2 3\n4 5 6,25\n" },
     ["with tabs"] = { (clean:gsub(",", "\t")) },
     ["aligned with blanks"] = { "Run 12\n    x   y\tz\n  1.5  -2\t3  \n    4   5\t6.25\n" },
+    ["pasted with its Markdown fence"] = { "```csv\n" .. clean .. "```\n" },
     ["with a sep line"] = { "sep=|\n" .. clean:gsub(",", "|") },
     ["all in quotes"] = { (clean:gsub("[^,\n]+", '"%0"')) },
     ["with blanks around cells"] = { ' x , "y" ,z \n 1.5, -2 ,\u{A0}3\n   \n4,\t5, 6.25 \n' },
@@ -72,6 +73,16 @@ describe("the text reader", function()
     assert.are.equal("nan,1,nan\nnan,-inf,nan\nnan,nan,nan\nnan,1,nan\n", scratch.read "out.csv")
     assert.are.equal(3, #load 'a\n1\n""\n2\n')
   end)
+
+  it(
+    "finds a column by a name like its own, if none has the very name",
+    function()
+      assert.are.same(
+        { { { 1, 3 } }, { "Price USD", "a" } },
+        { load("Price USD,A,a\n1,2,3\n", { columns = { "price_usd", "a" } }) }
+      )
+    end
+  )
 
   it("takes thousands separators when told", function()
     assert.are.same({ { 1234567.5, 12 } }, load("1.234.567,5;12\n", { thousands = "." }))
@@ -137,7 +148,7 @@ describe("the text reader", function()
     ["decimal commas without quotes"] = { "x\n1,5\n2,25\n", "decimal" },
     ["rows wider than their header"] = { "x,y\n1,5,2\n2,25,3\n", "line 2 has 3 cells" },
     ["a row of totals"] = { "k,v\na,1\nTotal,1\n", "footer", options = { columns = { "v" } } },
-    ["a name that is not there"] = { "x,y\n1,2\n", '"X"', '"x", "y"', options = { columns = { "X" } } },
+    ["a name that is not there"] = { "x,y\n1,2\n", '"w"', '"x", "y"', options = { columns = { "w" } } },
     ["a name that is there twice"] = { "x,x\n1,2\n", "by number", options = { columns = { "x" } } },
     ["a number that the dtype cannot hold"] = { "1,256\n", "column 2", "uint8", options = { dtype = "uint8" } },
     ["a missing integer"] = { "1,,2\n", "column 2", "int64", options = { dtype = "int64" } },
