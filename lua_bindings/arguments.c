@@ -38,12 +38,14 @@ static bool read_number(lua_State *L, int index, mt_value *value) {
 
 static void read_tensor(lua_State *L, invocation *call, int parameter, int index) {
   if (read_number(L, index, &call->args[parameter])) return;
-  call->boxes[parameter] = check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
+  call->boxes[parameter] =
+      check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
 }
 
 /* The boxes, and after them room for their tensors. */
 static tensor_box **push_tensor_list(lua_State *L, invocation *call, int parameter, lua_Integer count) {
-  if (count > INT_MAX / 2) raise_error(L, call->name, "%s is too long a list", call->signature->parameters[parameter].name);
+  if (count > INT_MAX / 2)
+    raise_error(L, call->name, "%s is too long a list", call->signature->parameters[parameter].name);
   call->lists[parameter] = new_userdata(L, 2 * (size_t)count * sizeof(void *));
   call->args[parameter] = value_tensors((int)count, (mt_tensor **)(call->lists[parameter] + count));
   return call->lists[parameter];
@@ -57,7 +59,8 @@ void read_spread_tensors(lua_State *L, invocation *call, int parameter, int firs
 
 static void read_tensor_list(lua_State *L, invocation *call, int parameter, int index) {
   const char *name = call->signature->parameters[parameter].name;
-  if (!lua_istable(L, index)) raise_error(L, call->name, "%s must be a list of tensors, not %s", name, describe_value(L, index));
+  if (!lua_istable(L, index))
+    raise_error(L, call->name, "%s must be a list of tensors, not %s", name, describe_value(L, index));
   lua_Integer count = check_list(L, index, call->name, name);
   tensor_box **boxes = push_tensor_list(L, call, parameter, count);
   /* A finalizer could take a tensor out of the user's list, so they are held in another. */
@@ -75,13 +78,16 @@ static void read_tensor_list(lua_State *L, invocation *call, int parameter, int 
 }
 
 static int64_t *room_for_ints(lua_State *L, invocation *call, const char *name, lua_Integer rows, lua_Integer columns) {
-  if (rows > INT_MAX / 16 || columns > INT_MAX / 16 || rows * columns > INT_MAX / 16) raise_error(L, call->name, "%s is too long a list", name);
-  if (rows * columns > INVOCATION_INTS - call->ints_used) return new_userdata(L, (size_t)(rows * columns) * sizeof(int64_t));
+  if (rows > INT_MAX / 16 || columns > INT_MAX / 16 || rows * columns > INT_MAX / 16)
+    raise_error(L, call->name, "%s is too long a list", name);
+  if (rows * columns > INVOCATION_INTS - call->ints_used)
+    return new_userdata(L, (size_t)(rows * columns) * sizeof(int64_t));
   call->ints_used += (int)(rows * columns);
   return call->ints + call->ints_used - rows * columns;
 }
 
-static void read_row(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer count, int64_t *ints) {
+static void read_row(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer count,
+                     int64_t *ints) {
   bool may_be_name = p->type != PARAMETER_AXES;
   for (lua_Integer i = 1; i <= count; i++) {
     lua_rawgeti(L, index, i);
@@ -90,7 +96,8 @@ static void read_row(lua_State *L, invocation *call, const mt_parameter *p, int 
   }
 }
 
-static mt_value read_rows(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer rows, lua_Integer columns) {
+static mt_value read_rows(lua_State *L, invocation *call, const mt_parameter *p, int index, lua_Integer rows,
+                          lua_Integer columns) {
   int64_t *ints = room_for_ints(L, call, p->name, rows, columns);
   for (lua_Integer i = 0; i < rows; i++) {
     if (lua_rawgeti(L, index, i + 1) != LUA_TTABLE || check_list(L, -1, call->name, p->name) != columns) {
@@ -105,9 +112,11 @@ static mt_value read_rows(lua_State *L, invocation *call, const mt_parameter *p,
 }
 
 static mt_value read_ints(lua_State *L, invocation *call, const mt_parameter *p, int index) {
-  if (lua_type(L, index) == LUA_TNUMBER) return value_int(check_list_item(L, call->b, index, call->name, p->name, false));
+  if (lua_type(L, index) == LUA_TNUMBER)
+    return value_int(check_list_item(L, call->b, index, call->name, p->name, false));
   if (!lua_istable(L, index)) {
-    raise_error(L, call->name, "%s must be a whole number or a list of them, not %s", p->name, describe_value(L, index));
+    raise_error(L, call->name, "%s must be a whole number or a list of them, not %s", p->name,
+                describe_value(L, index));
   }
   lua_Integer count = check_list(L, index, call->name, p->name);
   if (p->type == PARAMETER_INT_TABLE) {
@@ -134,7 +143,8 @@ static void read_quantity(lua_State *L, invocation *call, int parameter, int ind
   bool takes_name = p->type == PARAMETER_SIZE || p->type == PARAMETER_INT || p->type == PARAMETER_NUMBER;
   if (lua_type(L, index) == LUA_TSTRING && p->type == PARAMETER_ORDER) {
     *value = value_string(check_text(L, index, call->name, p->name));
-  } else if (lua_type(L, index) == LUA_TSTRING && takes_name && (p->type == PARAMETER_SIZE || call->b->cx->recorder != NULL)) {
+  } else if (lua_type(L, index) == LUA_TSTRING && takes_name &&
+             (p->type == PARAMETER_SIZE || call->b->cx->recorder != NULL)) {
     *value = value_int(check_list_item(L, call->b, index, call->name, p->name, true));
   } else if (p->type == PARAMETER_AXIS || (call->boxes[parameter] = to_box(L, call->b, index, call->name)) == NULL) {
     raise_error(L, call->name, "%s must be a number, not %s", p->name, describe_value(L, index));
@@ -161,7 +171,9 @@ void read_argument(lua_State *L, invocation *call, int parameter, int index) {
   case PARAMETER_NEW_SHAPE:
   case PARAMETER_INT_TABLE: call->args[parameter] = read_ints(L, call, p, index); break;
   case PARAMETER_BOOL: call->args[parameter] = value_bool(check_flag(L, index, call->name, p->name)); break;
-  case PARAMETER_DTYPE: call->args[parameter] = value_dtype(check_dtype_name(L, call->b, index, call->name, p->name)); break;
+  case PARAMETER_DTYPE:
+    call->args[parameter] = value_dtype(check_dtype_name(L, call->b, index, call->name, p->name));
+    break;
   case PARAMETER_STRING:
   case PARAMETER_DEVICE:
   case PARAMETER_CHOICE: call->args[parameter] = value_string(check_text(L, index, call->name, p->name)); break;
@@ -186,7 +198,9 @@ static bool ends_with_options(lua_State *L, const invocation *call, int last) {
   const mt_parameter *p = &signature->parameters[last - 1];
   if (!takes_table(p)) return true;
   if (!p->optional) return false;
-  raise_error(L, call->name, "an empty table could be either an empty %s or no options; write {%s = {}}, or leave it out", p->name, p->name);
+  raise_error(L, call->name,
+              "an empty table could be either an empty %s or no options; write {%s = {}}, or leave it out", p->name,
+              p->name);
 }
 
 /* Leaves each option's value on the stack, and notes where. */
@@ -212,7 +226,8 @@ static void place_options(lua_State *L, const invocation *call, int table, int *
   names[count] = NULL;
   for (lua_pushnil(L); lua_next(L, table); lua_insert(L, -2)) {
     int option = option_index(L, -2, call->name, names);
-    if (places[slots[option]] != 0) raise_error(L, call->name, "%s is given twice, by position and by name", names[option]);
+    if (places[slots[option]] != 0)
+      raise_error(L, call->name, "%s is given twice, by position and by name", names[option]);
     places[slots[option]] = lua_gettop(L) - 1;
   }
 }

@@ -17,7 +17,7 @@
 typedef struct binding {
   mt_context *cx; /* NULL once the state is closing */
   const void *box_metatable, *small_metatable;
-  const void *out_name; /* the interned string "out" */
+  const void *out_name;                                                    /* the interned string "out" */
   int module_reference, members_reference, box_reference, small_reference; /* in the registry */
   bool paces_collector;
   size_t bytes_at_step, bytes_at_collection;
@@ -77,7 +77,8 @@ tensor_box *check_box(lua_State *L, binding *b, int index, const char *function,
 /* Takes a number, a boolean or a table too, and replaces it on the stack with a weak tensor (tables.c). */
 tensor_box *check_operand_box(lua_State *L, binding *b, int index, const char *function, const char *argument);
 /* The same, storing a table's numbers straight into `dtype`, which must hold them. */
-tensor_box *check_data_box(lua_State *L, binding *b, int index, const char *function, const char *argument, mt_dtype dtype);
+tensor_box *check_data_box(lua_State *L, binding *b, int index, const char *function, const char *argument,
+                           mt_dtype dtype);
 /* Pushes a box with a new tensor on the CPU, its elements unset. */
 tensor_box *push_new_tensor(lua_State *L, binding *b, const mt_meta *meta, const char *function);
 /* Pushes an empty box. */
@@ -131,7 +132,8 @@ bool has_stray_key(lua_State *L, int index, lua_Integer length);
 /* A table's length. It raises if the table has other keys. */
 lua_Integer check_list(lua_State *L, int index, const char *function, const char *argument);
 /* A whole number in a list, or a dimension's name. */
-int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument, bool may_be_name);
+int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument,
+                        bool may_be_name);
 /* A list of sizes and names, or one size. With `may_be_unknown`, -1 becomes DIM_UNKNOWN. Sets `meta`'s shape. */
 void check_shape(lua_State *L, binding *b, int index, const char *function, bool may_be_unknown, mt_meta *meta);
 /* A number, a boolean, or {re, im}. */

@@ -65,5 +65,6 @@ static int has_kernel(lua_State *L) {
 }
 
 void open_devices(lua_State *L, binding *b) {
-  add_functions(L, b, (luaL_Reg[]){{"devices", devices}, {"synchronize", synchronize}, {"has_kernel", has_kernel}, {0}});
+  add_functions(L, b,
+                (luaL_Reg[]){{"devices", devices}, {"synchronize", synchronize}, {"has_kernel", has_kernel}, {0}});
 }

@@ -60,7 +60,8 @@ static int finfo(lua_State *L) {
 
 static int iinfo(lua_State *L) {
   mt_dtype dtype = check_dtype_or_tensor(L, binding_of(L), 1, "iinfo", "type");
-  if (!dtype_in(dtype, MT_INTEGERS)) raise_error(L, "iinfo", "type must be an integer dtype, not %s", dtype_name(dtype));
+  if (!dtype_in(dtype, MT_INTEGERS))
+    raise_error(L, "iinfo", "type must be an integer dtype, not %s", dtype_name(dtype));
   push_info(L, dtype);
   set_number(L, "max", scalar_integer((int64_t)dtype_max(dtype)));
   set_number(L, "min", scalar_integer(dtype_min(dtype)));
@@ -71,16 +72,19 @@ static uint32_t check_kind(lua_State *L, int index) {
   static const struct {
     const char *name;
     uint32_t set;
-  } kinds[] = {{"signed integer", MT_SIGNED_INTEGERS}, {"unsigned integer", MT_UNSIGNED_INTEGERS}, {"integral", MT_INTEGERS},
-               {"real floating", MT_FLOATS}, {"complex floating", MT_COMPLEXES}, {"numeric", MT_NUMBERS}};
+  } kinds[] = {
+      {"signed integer", MT_SIGNED_INTEGERS}, {"unsigned integer", MT_UNSIGNED_INTEGERS}, {"integral", MT_INTEGERS},
+      {"real floating", MT_FLOATS},           {"complex floating", MT_COMPLEXES},         {"numeric", MT_NUMBERS}};
   const char *name = check_text(L, index, "isdtype", "kind");
   mt_dtype dtype = MT_BOOL;
   if (dtype_from_name(name, &dtype)) return MT_DTYPE_BIT(dtype);
   for (int i = 0; i < COUNT_OF(kinds); i++) {
     if (strcmp(name, kinds[i].name) == 0) return kinds[i].set;
   }
-  raise_error(L, "isdtype", "kind must be a dtype, \"signed integer\", \"unsigned integer\", \"integral\", \"real floating\", "
-                            "\"complex floating\" or \"numeric\", not %s", describe_value(L, index));
+  raise_error(L, "isdtype",
+              "kind must be a dtype, \"signed integer\", \"unsigned integer\", \"integral\", \"real floating\", "
+              "\"complex floating\" or \"numeric\", not %s",
+              describe_value(L, index));
 }
 
 static int isdtype(lua_State *L) {
@@ -113,8 +117,14 @@ static int broadcast_shapes(lua_State *L) {
 }
 
 void open_dtypes(lua_State *L, binding *b) {
-  add_functions(L, b, (luaL_Reg[]){{"result_type", result_type}, {"can_cast", can_cast}, {"finfo", finfo}, {"iinfo", iinfo},
-                                   {"isdtype", isdtype}, {"broadcast_shapes", broadcast_shapes}, {0}});
+  add_functions(L, b,
+                (luaL_Reg[]){{"result_type", result_type},
+                             {"can_cast", can_cast},
+                             {"finfo", finfo},
+                             {"iinfo", iinfo},
+                             {"isdtype", isdtype},
+                             {"broadcast_shapes", broadcast_shapes},
+                             {0}});
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     lua_setfield(L, -2, lua_pushstring(L, dtype_name((mt_dtype)dtype)));

@@ -92,7 +92,8 @@ static int totable(lua_State *L) {
   int64_t tables = 1;
   for (int d = 0; d < x.meta.ndim && x.meta.shape[d] > 0; d++) tables *= x.meta.shape[d];
   if (meta_empty(&x.meta) && tables > MOST_EMPTY_TABLES) {
-    raise_error(L, "totable", "the shape %s would take %I empty tables", SHAPE_TEXT(b->cx, &x.meta), (lua_Integer)tables);
+    raise_error(L, "totable", "the shape %s would take %I empty tables", SHAPE_TEXT(b->cx, &x.meta),
+                (lua_Integer)tables);
   }
   return push_elements(L, "totable", push_nested);
 }
@@ -115,7 +116,8 @@ static int frombytes(lua_State *L) {
 
   size_t bytes = (size_t)checked_bytes(b->cx, meta.dtype, meta.ndim, meta.shape);
   if (bytes != lua_rawlen(L, 1)) {
-    fail(b->cx, "s has %zu bytes, but %s in the shape %s takes %zu", (size_t)lua_rawlen(L, 1), dtype_name(meta.dtype), SHAPE_TEXT(b->cx, &meta), bytes);
+    fail(b->cx, "s has %zu bytes, but %s in the shape %s takes %zu", (size_t)lua_rawlen(L, 1), dtype_name(meta.dtype),
+         SHAPE_TEXT(b->cx, &meta), bytes);
   }
   finish_call(L, b, scope_open(b->cx), function);
   tensor_box *box = push_new_tensor(L, b, &meta, function);

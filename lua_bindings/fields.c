@@ -3,6 +3,7 @@
 
 #include "handles.h"
 #include "invocation.h"
+#include "program/program.h"
 
 #define MEMBERS lua_upvalueindex(2)
 #define MOST_MEMBERS 1024
@@ -12,7 +13,8 @@ static bool is_ellipsis(lua_State *L, int index) { return strcmp(lua_tostring(L,
 static _Noreturn void refuse_member(lua_State *L) {
   const char **names = (const char **)new_userdata(L, (MOST_MEMBERS + 1) * sizeof *names);
   int count = 0;
-  for (lua_pushnil(L); count < MOST_MEMBERS && lua_next(L, MEMBERS); lua_pop(L, 1)) names[count++] = lua_tostring(L, -2);
+  for (lua_pushnil(L); count < MOST_MEMBERS && lua_next(L, MEMBERS); lua_pop(L, 1))
+    names[count++] = lua_tostring(L, -2);
   names[count] = NULL;
   const char *name = lua_tostring(L, 2);
   const char *nearest = nearest_name(name, names);
@@ -40,7 +42,8 @@ static int set_member(lua_State *L) {
   lua_pushvalue(L, 2);
   if (lua_rawget(L, MEMBERS) == LUA_TNIL) refuse_member(L);
   const tensor_field *field = lua_touserdata(L, -1);
-  if (field == NULL || field->set == NULL) raise_error(L, "assignment", "a tensor's %s cannot be set", lua_tostring(L, 2));
+  if (field == NULL || field->set == NULL)
+    raise_error(L, "assignment", "a tensor's %s cannot be set", lua_tostring(L, 2));
   lua_settop(L, 3);
   return field->set(L);
 }
@@ -95,7 +98,7 @@ static int get_dtype(lua_State *L) {
 
 static int get_device(lua_State *L) {
   const mt_tensor *x = facts_of(L, "device").tensor;
-  lua_pushstring(L, x != NULL ? tensor_device(x)->tag : "cpu");
+  lua_pushstring(L, x != NULL ? device_tag_of(x).text : "cpu");
   return 1;
 }
 
@@ -109,15 +112,17 @@ static int transposed(lua_State *L, const char *field) {
 static int get_transpose(lua_State *L) {
   tensor_facts x = facts_of(L, "T");
   if (x.meta.ndim == 2) return transposed(L, "T");
-  raise_error(L, "T", "x must be a matrix, but has the shape %s; mT swaps the last two dimensions", SHAPE_TEXT(binding_of(L)->cx, &x.meta));
+  raise_error(L, "T", "x must be a matrix, but has the shape %s; mT swaps the last two dimensions",
+              SHAPE_TEXT(binding_of(L)->cx, &x.meta));
 }
 
 static int get_matrix_transpose(lua_State *L) { return transposed(L, "mT"); }
 
 void open_fields(lua_State *L, binding *b) {
-  static const tensor_field fields[] = {{"shape", get_shape, NULL}, {"strides", get_strides, NULL}, {"ndim", get_ndim, NULL},
-                                        {"size", get_size, NULL}, {"dtype", get_dtype, NULL}, {"device", get_device, NULL},
-                                        {"T", get_transpose, NULL}, {"mT", get_matrix_transpose, NULL}, {0}};
+  static const tensor_field fields[] = {
+      {"shape", get_shape, NULL}, {"strides", get_strides, NULL},     {"ndim", get_ndim, NULL},
+      {"size", get_size, NULL},   {"dtype", get_dtype, NULL},         {"device", get_device, NULL},
+      {"T", get_transpose, NULL}, {"mT", get_matrix_transpose, NULL}, {0}};
   add_fields(L, b, fields);
   add_metamethods(L, b, (luaL_Reg[]){{"__index", get_member}, {"__newindex", set_member}, {"__len", get_length}, {0}});
 }

@@ -35,8 +35,8 @@ static int call_unary_operator(lua_State *L) {
 }
 
 /* Pushes the closure, and returns its name. */
-static const char *push_function(lua_State *L, binding *b, const mt_op *op, const char *name, size_t length, bool in_place,
-                                 lua_CFunction body) {
+static const char *push_function(lua_State *L, binding *b, const mt_op *op, const char *name, size_t length,
+                                 bool in_place, lua_CFunction body) {
   op_function *f = new_userdata(L, sizeof *f + length + sizeof "_");
   f->b = b;
   f->op = op;
@@ -96,7 +96,8 @@ static int compare(lua_State *L, binding *b, mt_op_index op, const char *name) {
     read_argument(L, &call, i, i + 1);
     const mt_tensor *x = call.boxes[i] != NULL ? call.boxes[i]->tensor : NULL;
     if (x == NULL) continue;
-    if (is_meta(x) || b->cx->recorder != NULL) raise_error(L, name, "there is no value to compare, on meta or in a program");
+    if (is_meta(x) || b->cx->recorder != NULL)
+      raise_error(L, name, "there is no value to compare, on meta or in a program");
     if (op != OP_array_equal && tensor_size(x) != 1) {
       raise_error(L, name, "each side must have one element, but one has the shape %s; %s compares elementwise",
                   SHAPE_TEXT(b->cx, x), op_table[op].id);
@@ -120,10 +121,20 @@ static void open_operators(lua_State *L, binding *b) {
   static const struct {
     const char *event;
     mt_op_index op;
-  } operators[] = {{"__add", OP_add}, {"__sub", OP_subtract}, {"__mul", OP_multiply}, {"__div", OP_divide},
-                   {"__idiv", OP_floor_divide}, {"__mod", OP_remainder}, {"__pow", OP_float_power}, {"__unm", OP_negative},
-                   {"__band", OP_bitwise_and}, {"__bor", OP_bitwise_or}, {"__bxor", OP_bitwise_xor},
-                   {"__bnot", OP_bitwise_invert}, {"__shl", OP_bitwise_left_shift}, {"__shr", OP_bitwise_right_shift}};
+  } operators[] = {{"__add", OP_add},
+                   {"__sub", OP_subtract},
+                   {"__mul", OP_multiply},
+                   {"__div", OP_divide},
+                   {"__idiv", OP_floor_divide},
+                   {"__mod", OP_remainder},
+                   {"__pow", OP_float_power},
+                   {"__unm", OP_negative},
+                   {"__band", OP_bitwise_and},
+                   {"__bor", OP_bitwise_or},
+                   {"__bxor", OP_bitwise_xor},
+                   {"__bnot", OP_bitwise_invert},
+                   {"__shl", OP_bitwise_left_shift},
+                   {"__shr", OP_bitwise_right_shift}};
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->box_reference);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->small_reference);
   for (int i = 0; i < COUNT_OF(operators); i++) {

@@ -52,8 +52,9 @@ static void read_range(lua_State *L, key *k, int range, const char *function) {
   }
   bool has_step = push_option(L, range, "step") != LUA_TNIL;
   if (lua_rawlen(L, range) != 2 || keys != 2 + has_step) {
-    raise_error(L, function, "a range has exactly two ends, {first, last} or {first, last, step = s}; "
-                             "to pick several places, index with an integer tensor");
+    raise_error(L, function,
+                "a range has exactly two ends, {first, last} or {first, last, step = s}; "
+                "to pick several places, index with an integer tensor");
   }
   int64_t step = has_step ? check_whole_number(L, -1, function, "step") : 1;
   lua_pop(L, 1);
@@ -93,10 +94,12 @@ static void read_key(lua_State *L, const binding *b, key *k, const char *functio
   }
   lua_Integer count = (lua_Integer)lua_rawlen(L, 2);
   if (has_stray_key(L, 2, count)) {
-    raise_error(L, function, "a key is a list with an entry for each dimension, so a range goes inside it: "
-                             "x[{{first, last, step = s}}]");
+    raise_error(L, function,
+                "a key is a list with an entry for each dimension, so a range goes inside it: "
+                "x[{{first, last, step = s}}]");
   }
-  if (count > MAX_ENTRIES) raise_error(L, function, "the key has %I entries, more than any tensor has dimensions", count);
+  if (count > MAX_ENTRIES)
+    raise_error(L, function, "the key has %I entries, more than any tensor has dimensions", count);
   luaL_checkstack(L, MAX_ENTRIES + LUA_MINSTACK, NULL);
   for (lua_Integer i = 1; i <= count; i++) {
     lua_rawgeti(L, 2, i);
@@ -107,7 +110,8 @@ static void read_key(lua_State *L, const binding *b, key *k, const char *functio
 /* The arguments of get and set, from 2 on. */
 static void read_indices(lua_State *L, key *k, int count, const tensor_facts *x, const char *function) {
   if (count != x->meta.ndim) {
-    raise_error(L, function, "needs an index for each of the tensor's %d dimensions, but has %d", x->meta.ndim, count < 0 ? 0 : count);
+    raise_error(L, function, "needs an index for each of the tensor's %d dimensions, but has %d", x->meta.ndim,
+                count < 0 ? 0 : count);
   }
   clear_key(k);
   for (int i = 0; i < count; i++) add_entry(k, KEY_INDEX, check_whole_number(L, 2 + i, function, "an index"), 0, 0);
@@ -132,11 +136,13 @@ static bool locate(const key *k, const tensor_facts *x, int64_t *offset) {
 
 static bool needs_the_op(const mt_context *cx, const tensor_facts *x) {
   if (cx->recorder != NULL) return true;
-  return x->tensor != NULL && (is_meta(x->tensor) || (cx->grad_enabled && tape_may_track(x->tensor) && tape_requires_grad(x->tensor)));
+  return x->tensor != NULL &&
+         (is_meta(x->tensor) || (cx->grad_enabled && tape_may_track(x->tensor) && tape_requires_grad(x->tensor)));
 }
 
 /* The tensor is the op's first parameter, and the key and its tensors are the last. */
-static void begin_keyed(lua_State *L, binding *b, invocation *call, const key *k, const mt_op *op, const char *function) {
+static void begin_keyed(lua_State *L, binding *b, invocation *call, const key *k, const mt_op *op,
+                        const char *function) {
   int first_tensor = lua_gettop(L) - k->tensor_count + 1;
   begin_invocation(L, b, call, op, function);
   int key_parameter = call->signature->count - (k->tensor_count > 0 ? 2 : 1);
@@ -161,8 +167,9 @@ static int read_keyed(lua_State *L, binding *b, const key *k, const char *functi
     return 1;
   }
   if (one_element && x.meta.dtype == MT_BOOL && needs_the_op(cx, &x)) {
-    raise_error(L, function, "an element of a bool tensor has no value on meta or in a program, and a tensor in its "
-                             "place would always be true; take a range of one instead");
+    raise_error(L, function,
+                "an element of a bool tensor has no value on meta or in a program, and a tensor in its "
+                "place would always be true; take a range of one instead");
   }
   invocation call;
   begin_keyed(L, b, &call, k, &op_table[k->tensor_count > 0 ? OP_select : OP_index], function);
@@ -173,7 +180,8 @@ static bool store_directly(lua_State *L, const binding *b, const key *k, int val
   mt_scalar value;
   int64_t offset = 0;
   if (x->data == NULL || b->cx->recorder != NULL || !names_one_element(k, x->meta.ndim)) return false;
-  if (x->tensor != NULL && (tape_may_track(x->tensor) || x->tensor->broadcast || x->tensor->storage->read_only)) return false;
+  if (x->tensor != NULL && (tape_may_track(x->tensor) || x->tensor->broadcast || x->tensor->storage->read_only))
+    return false;
   if (!to_scalar(L, value_index, &value) || !locate(k, x, &offset)) return false;
   if (!scalar_store(x->meta.dtype, x->data + offset * (int64_t)mt_dtype_size(x->meta.dtype), value)) return false;
   if (x->tensor != NULL) note_write(x->tensor);

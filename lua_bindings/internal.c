@@ -14,8 +14,9 @@ static void set_flag(lua_State *L, const char *name, bool value) {
 
 static void set_flags(lua_State *L, const mt_op *op) {
   /* In the order of their bits. */
-  static const char *const names[] = {"internal", "out", "in_place", "mutates", "updates", "floats", "by_value",
-                                      "keeps_halves", "ordered", "truth", "list", "several", "creates", "random"};
+  static const char *const names[] = {"internal", "out",      "in_place",     "mutates", "updates",
+                                      "floats",   "by_value", "keeps_halves", "ordered", "truth",
+                                      "list",     "several",  "creates",      "random"};
   lua_newtable(L);
   for (int bit = 0; bit < COUNT_OF(names); bit++) set_flag(L, names[bit], op->flags >> bit & 1);
   set_flag(L, "differentiable", op->gradient != constant);
@@ -99,6 +100,12 @@ static int kernels_wanted(lua_State *L) {
 int open_internal(lua_State *L) {
   lua_newtable(L);
   lua_pushlightuserdata(L, binding_of(L));
-  luaL_setfuncs(L, (luaL_Reg[]){{"ops", ops}, {"members", members}, {"instruction_set", instruction_set}, {"kernels_wanted", kernels_wanted}, {0}}, 1);
+  luaL_setfuncs(L,
+                (luaL_Reg[]){{"ops", ops},
+                             {"members", members},
+                             {"instruction_set", instruction_set},
+                             {"kernels_wanted", kernels_wanted},
+                             {0}},
+                1);
   return 1;
 }

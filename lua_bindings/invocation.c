@@ -13,8 +13,11 @@ static mt_results dispatch_unboxed(invocation *call) {
     mt_tensor **tensors = (mt_tensor **)call->args[i].tensors;
     for (int j = 0; j < call->args[i].count; j++) tensors[j] = unbox(cx, call->lists[i][j], "a tensor in the list");
   }
-  mt_request request = {.op = call->op, .args = call->args, .arg_count = signature->count,
-                        .in_place = call->in_place, .requires_grad = call->requires_grad};
+  mt_request request = {.op = call->op,
+                        .args = call->args,
+                        .arg_count = signature->count,
+                        .in_place = call->in_place,
+                        .requires_grad = call->requires_grad};
   for (int i = 0; i < 2; i++) {
     if (call->out[i] != NULL) request.out[i] = unbox(cx, call->out[i], i == 0 ? "out" : call->op->second_out);
   }
@@ -32,7 +35,8 @@ static void release_tables(const invocation *call) {
 }
 
 static bool read_truth(mt_context *cx, const mt_tensor *x) {
-  if (is_meta(x)) fail(cx, "there is no value to make a Lua boolean of, on meta or in a program; pass {as_tensor = true}");
+  if (is_meta(x))
+    fail(cx, "there is no value to make a Lua boolean of, on meta or in a program; pass {as_tensor = true}");
   return read_element(cx, x, 0).integer != 0;
 }
 

@@ -28,7 +28,9 @@ static void add_to(lua_State *L, binding *b, int reference, const luaL_Reg *func
   lua_pop(L, 1);
 }
 
-void add_functions(lua_State *L, binding *b, const luaL_Reg *functions) { add_to(L, b, b->module_reference, functions); }
+void add_functions(lua_State *L, binding *b, const luaL_Reg *functions) {
+  add_to(L, b, b->module_reference, functions);
+}
 void add_methods(lua_State *L, binding *b, const luaL_Reg *methods) { add_to(L, b, b->members_reference, methods); }
 
 void add_metamethods(lua_State *L, binding *b, const luaL_Reg *metamethods) {

@@ -84,7 +84,8 @@ static _Noreturn void refuse_option(lua_State *L, int key, const char *function,
     luaL_addstring(&all, *option);
   }
   luaL_pushresult(&all);
-  raise_error(L, function, "there is no option \"%s\"; did you mean \"%s\"? (options: %s)", name, nearest, lua_tostring(L, -1));
+  raise_error(L, function, "there is no option \"%s\"; did you mean \"%s\"? (options: %s)", name, nearest,
+              lua_tostring(L, -1));
 }
 
 int option_index(lua_State *L, int key, const char *function, const char *const *names) {
@@ -121,7 +122,8 @@ int64_t check_whole_number(lua_State *L, int index, const char *function, const 
 }
 
 const char *check_text(lua_State *L, int index, const char *function, const char *argument) {
-  if (lua_type(L, index) != LUA_TSTRING) raise_error(L, function, "%s must be a string, not %s", argument, describe_value(L, index));
+  if (lua_type(L, index) != LUA_TSTRING)
+    raise_error(L, function, "%s must be a string, not %s", argument, describe_value(L, index));
   size_t length = 0;
   const char *text = lua_tolstring(L, index, &length);
   if (strlen(text) != length) raise_error(L, function, "%s has a zero byte in it", argument);
@@ -129,7 +131,8 @@ const char *check_text(lua_State *L, int index, const char *function, const char
 }
 
 bool check_flag(lua_State *L, int index, const char *function, const char *argument) {
-  if (!lua_isboolean(L, index)) raise_error(L, function, "%s must be true or false, not %s", argument, describe_value(L, index));
+  if (!lua_isboolean(L, index))
+    raise_error(L, function, "%s must be true or false, not %s", argument, describe_value(L, index));
   return lua_toboolean(L, index);
 }
 
@@ -148,7 +151,8 @@ mt_device *check_device(lua_State *L, binding *b, int index, const char *functio
   return device;
 }
 
-int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument, bool may_be_name) {
+int64_t check_list_item(lua_State *L, binding *b, int index, const char *function, const char *argument,
+                        bool may_be_name) {
   if (may_be_name && lua_type(L, index) == LUA_TSTRING) {
     int64_t dim = dim_named(b->cx, check_text(L, index, function, argument));
     if (failed(b->cx)) finish_call(L, b, scope_open(b->cx), function);
@@ -200,7 +204,8 @@ void check_shape(lua_State *L, binding *b, int index, const char *function, bool
     int64_t dim = check_list_item(L, b, -1, function, "shape", may_be_unknown);
     lua_pop(L, 1);
     meta->shape[d] = dim == -1 && may_be_unknown ? DIM_UNKNOWN : dim;
-    if (dim_known(meta->shape[d]) && dim < 0) raise_error(L, function, "shape has the negative size %I", (lua_Integer)dim);
+    if (dim_known(meta->shape[d]) && dim < 0)
+      raise_error(L, function, "shape has the negative size %I", (lua_Integer)dim);
   }
 }
 
@@ -221,7 +226,8 @@ void push_scalar(lua_State *L, mt_scalar value) {
 bool to_scalar(lua_State *L, int index, mt_scalar *value) {
   int type = lua_type(L, index);
   if (type == LUA_TBOOLEAN) *value = scalar_bool(lua_toboolean(L, index));
-  if (type == LUA_TNUMBER) *value = lua_isinteger(L, index) ? scalar_integer(lua_tointeger(L, index)) : scalar_real(lua_tonumber(L, index));
+  if (type == LUA_TNUMBER)
+    *value = lua_isinteger(L, index) ? scalar_integer(lua_tointeger(L, index)) : scalar_real(lua_tonumber(L, index));
   return type == LUA_TBOOLEAN || type == LUA_TNUMBER;
 }
 

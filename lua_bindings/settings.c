@@ -47,6 +47,10 @@ static int seed(lua_State *L) {
 }
 
 void open_settings(lua_State *L, binding *b) {
-  add_functions(L, b, (luaL_Reg[]){{"memory", memory}, {"set_num_threads", set_num_threads},
-                                   {"get_num_threads", get_num_threads}, {"seed", seed}, {0}});
+  add_functions(L, b,
+                (luaL_Reg[]){{"memory", memory},
+                             {"set_num_threads", set_num_threads},
+                             {"get_num_threads", get_num_threads},
+                             {"seed", seed},
+                             {0}});
 }

@@ -61,7 +61,8 @@ static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_pl
       if (i == 0 && in_place) out = h;
     } else if (i < SHORTCUT_INPUTS && lua_type(L, i + 1) == LUA_TNUMBER) {
       keys[i] = lua_isinteger(L, i + 1) ? KEY_OF_INTEGER : KEY_OF_FLOAT;
-    } else if (i > 0 && i == count - 1 && !in_place && (op->flags & OP_OUT) && lua_istable(L, count) && peek_out(L, b, count, &out)) {
+    } else if (i > 0 && i == count - 1 && !in_place && (op->flags & OP_OUT) && lua_istable(L, count) &&
+               peek_out(L, b, count, &out)) {
       options = count--;
     } else {
       return false;

@@ -29,7 +29,8 @@ static mt_text place_text(const reader *r, int depth) {
 }
 
 static _Noreturn void refuse_depth(const reader *r, int depth) {
-  raise_error(r->L, r->function, "%s is nested more than %d deep, or holds itself", place_text(r, depth).text, MT_MAX_DIMS);
+  raise_error(r->L, r->function, "%s is nested more than %d deep, or holds itself", place_text(r, depth).text,
+              MT_MAX_DIMS);
 }
 
 /* The value on top of the stack is not what the shape has at `depth`. */
@@ -37,17 +38,21 @@ static _Noreturn void refuse_item(const reader *r, int depth, int top_depth) {
   lua_State *L = r->L;
   mt_text place = place_text(r, top_depth + depth);
   int type = lua_type(L, -1);
-  const char *found = type == LUA_TTABLE ? lua_pushfstring(L, "a table of %I", (lua_Integer)lua_rawlen(L, -1)) : describe_value(L, -1);
+  const char *found =
+      type == LUA_TTABLE ? lua_pushfstring(L, "a table of %I", (lua_Integer)lua_rawlen(L, -1)) : describe_value(L, -1);
   if (type != LUA_TTABLE && type != LUA_TNUMBER && type != LUA_TBOOLEAN) {
     raise_error(L, r->function, "%s is %s, but a tensor holds only numbers and booleans", place.text, found);
   }
-  const char *expected = depth < r->meta.ndim ? lua_pushfstring(L, "a table of %I", (lua_Integer)r->meta.shape[depth]) : "a number";
-  raise_error(L, r->function, "%s is ragged: %s is %s, where the first is %s", r->argument, place.text, found, expected);
+  const char *expected =
+      depth < r->meta.ndim ? lua_pushfstring(L, "a table of %I", (lua_Integer)r->meta.shape[depth]) : "a number";
+  raise_error(L, r->function, "%s is ragged: %s is %s, where the first is %s", r->argument, place.text, found,
+              expected);
 }
 
 static void store(reader *r, mt_scalar value, int depth) {
   if (!r->has_dtype && value.kind == KIND_FLOAT && r->meta.dtype == MT_INT64) {
-    for (int64_t i = 0; i < r->count; i++) scalar_store(MT_FLOAT64, r->data + 8 * i, scalar_load(MT_INT64, r->data + 8 * i));
+    for (int64_t i = 0; i < r->count; i++)
+      scalar_store(MT_FLOAT64, r->data + 8 * i, scalar_load(MT_INT64, r->data + 8 * i));
     r->meta.dtype = MT_FLOAT64;
   }
   r->all_booleans &= value.kind == KIND_BOOL;
@@ -74,7 +79,8 @@ static bool read_level(reader *r, int depth, int top_depth) {
     refuse_item(r, depth, top_depth);
   }
   int table = lua_gettop(L);
-  if (has_stray_key(L, table, r->meta.shape[depth])) check_list(L, table, r->function, place_text(r, top_depth + depth).text);
+  if (has_stray_key(L, table, r->meta.shape[depth]))
+    check_list(L, table, r->function, place_text(r, top_depth + depth).text);
   for (int64_t i = 1; i <= r->meta.shape[depth]; i++) {
     r->place[top_depth + depth] = i;
     lua_rawgeti(L, table, i);
@@ -105,7 +111,8 @@ tensor_box *push_new_tensor(lua_State *L, binding *b, const mt_meta *meta, const
   size_t scope = scope_open(cx);
   for (int attempt = 0; box->tensor == NULL; attempt++) {
     box->tensor = tensor_new(cx, cx->cpu, meta->dtype, meta->ndim, meta->shape);
-    if (failed(cx) && (attempt > 0 || !retry_after_collecting(L, b, scope, cx->writes))) finish_call(L, b, scope, function);
+    if (failed(cx) && (attempt > 0 || !retry_after_collecting(L, b, scope, cx->writes)))
+      finish_call(L, b, scope, function);
   }
   return box;
 }
@@ -127,7 +134,8 @@ static bool read_plain(reader *r, int index, int depth, mt_dtype dtype) {
   lua_pushvalue(L, index);
   bool plain = read_level(r, 0, depth);
   lua_settop(L, plain ? top : top - 1);
-  for (int64_t i = 0; i < r->count && r->all_booleans; i++) r->data[i] = (char)scalar_load(MT_INT64, r->data + 8 * i).integer;
+  for (int64_t i = 0; i < r->count && r->all_booleans; i++)
+    r->data[i] = (char)scalar_load(MT_INT64, r->data + 8 * i).integer;
   x->dtype = r->all_booleans ? MT_BOOL : r->meta.dtype;
   x->weak = true;
   return plain;
@@ -175,7 +183,8 @@ static tensor_box *read_operand(reader *r, int index, mt_dtype dtype) {
   tensor_box *box = to_box(L, r->b, index, r->function);
   if (box != NULL) return box;
   if (!lua_istable(L, index) && !lua_isboolean(L, index) && lua_type(L, index) != LUA_TNUMBER) {
-    raise_error(L, r->function, "%s must be a tensor, a number or a table of numbers, not %s", r->argument, describe_value(L, index));
+    raise_error(L, r->function, "%s must be a tensor, a number or a table of numbers, not %s", r->argument,
+                describe_value(L, index));
   }
   index = lua_absindex(L, index);
   read_any(r, index, 0, dtype);
@@ -187,6 +196,8 @@ tensor_box *check_operand_box(lua_State *L, binding *b, int index, const char *f
   return read_operand(&(reader){.L = L, .b = b, .function = function, .argument = argument}, index, MT_INT64);
 }
 
-tensor_box *check_data_box(lua_State *L, binding *b, int index, const char *function, const char *argument, mt_dtype dtype) {
-  return read_operand(&(reader){.L = L, .b = b, .function = function, .argument = argument, .has_dtype = true}, index, dtype);
+tensor_box *check_data_box(lua_State *L, binding *b, int index, const char *function, const char *argument,
+                           mt_dtype dtype) {
+  return read_operand(&(reader){.L = L, .b = b, .function = function, .argument = argument, .has_dtype = true}, index,
+                      dtype);
 }

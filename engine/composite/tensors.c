@@ -25,7 +25,8 @@ mt_tensor *compose_copy(mt_context *cx, mt_call *call) {
 
 mt_tensor *compose_move(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->inputs[0];
-  if (is_meta(x) && !call->device->is_meta) return refuse(cx, "a meta tensor has no elements to put on %s", call->device->tag);
+  if (is_meta(x) && !call->device->is_meta)
+    return refuse(cx, "a meta tensor has no elements to put on %s", call->device->tag);
   mt_tensor *moved = new_tensor(cx, call->device, &x->meta);
   copy_elements(cx, moved, x);
   return moved;
@@ -44,7 +45,8 @@ mt_tensor *compose_asarray(mt_context *cx, mt_call *call) {
   mt_value copy = call->args[3];
   bool can_share = !x->weak && x->dtype == dtype && tensor_device(x) == call->device;
   if (can_share && !(given(copy) && copy.boolean)) return x;
-  if (given(copy) && !copy.boolean) return refuse(cx, "copy is false, but obj is not a tensor of that dtype and device");
+  if (given(copy) && !copy.boolean)
+    return refuse(cx, "copy is false, but obj is not a tensor of that dtype and device");
   return fresh_copy(cx, x, dtype, call->device);
 }
 
@@ -69,7 +71,8 @@ mt_tensor *compose_full(mt_context *cx, mt_call *call) {
   mt_tensor *value = call->inputs[0];
   mt_meta meta = meta_of(call->args[0], dtype_or_own(call->args[2], value));
   if (!shape_stretches(cx, &value->meta, &meta)) {
-    return refuse(cx, "fill_value, of shape %s, does not broadcast to %s", SHAPE_TEXT(cx, value), SHAPE_TEXT(cx, &meta));
+    return refuse(cx, "fill_value, of shape %s, does not broadcast to %s", SHAPE_TEXT(cx, value),
+                  SHAPE_TEXT(cx, &meta));
   }
   value = as_dtype(cx, value, meta.dtype);
   mt_tensor *x = new_tensor(cx, call->device, &meta);
@@ -82,8 +85,8 @@ mt_tensor *compose_full(mt_context *cx, mt_call *call) {
 mt_tensor *storable(mt_context *cx, mt_tensor *value, mt_dtype dtype) {
   if (value->weak) return as_dtype(cx, value, dtype);
   if (dtype_kind(value->dtype) <= dtype_kind(dtype)) return value;
-  return refuse(cx, "the value is %s, which a tensor of %s cannot hold; convert it with astype", dtype_name(value->dtype),
-                dtype_name(dtype));
+  return refuse(cx, "the value is %s, which a tensor of %s cannot hold; convert it with astype",
+                dtype_name(value->dtype), dtype_name(dtype));
 }
 
 static mt_tensor *overwrite(mt_context *cx, mt_tensor *x, mt_tensor *target, mt_tensor *value) {
@@ -91,7 +94,8 @@ static mt_tensor *overwrite(mt_context *cx, mt_tensor *x, mt_tensor *target, mt_
   mt_tensor *fitted = storable(cx, value, x->dtype);
   while (fitted->ndim > target->ndim && fitted->shape[0] == 1) fitted = drop_axis(cx, fitted, 0);
   if (!failed(cx) && !shape_stretches(cx, &fitted->meta, &target->meta)) {
-    return refuse(cx, "the value, of shape %s, does not broadcast to %s", SHAPE_TEXT(cx, value), SHAPE_TEXT(cx, target));
+    return refuse(cx, "the value, of shape %s, does not broadcast to %s", SHAPE_TEXT(cx, value),
+                  SHAPE_TEXT(cx, target));
   }
   write_into(cx, target, fitted);
   return x;

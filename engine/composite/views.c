@@ -47,7 +47,8 @@ static mt_status resolve_new_shape(mt_context *cx, const mt_tensor *x, mt_value 
   if (inferred >= 0) {
     int64_t others = meta_size(cx, shaped);
     if (others == 0) {
-      return fail(cx, "the -1 in shape %s could be any size, since another is 0", dims_text(cx, asked.count, asked.ints).text);
+      return fail(cx, "the -1 in shape %s could be any size, since another is 0",
+                  dims_text(cx, asked.count, asked.ints).text);
     }
     shaped->shape[inferred] = dim_divide(cx, size, others);
   }
@@ -113,7 +114,8 @@ mt_tensor *view_permute_dims(mt_context *cx, mt_call *call) {
   const mt_tensor *x = call->inputs[0];
   mt_value axes = call->args[1];
   if (axes.count != x->ndim) {
-    return refuse(cx, "axes %s must name each of the %d dimensions of x", dims_text(cx, axes.count, axes.ints).text, x->ndim);
+    return refuse(cx, "axes %s must name each of the %d dimensions of x", dims_text(cx, axes.count, axes.ints).text,
+                  x->ndim);
   }
   resolve_axes(cx, "axes", axes.count, axes.ints, x->ndim);
   int order[MT_MAX_DIMS];
@@ -201,9 +203,11 @@ static void take_range(mt_context *cx, mt_tensor *view, const mt_tensor *base, i
 }
 
 mt_status check_index(mt_context *cx, int64_t index, int axis, int64_t size) {
-  if (index == 0) return fail(cx, "the index for dimension %d is 0, but counting starts at 1 (and at -1 from the end)", axis + 1);
+  if (index == 0)
+    return fail(cx, "the index for dimension %d is 0, but counting starts at 1 (and at -1 from the end)", axis + 1);
   if (dim_at_most(cx, within_reach(index) < 0 ? -within_reach(index) : index, size)) return cx->status;
-  return fail(cx, "index %" PRId64 " is out of range for dimension %d, of size %s", index, axis + 1, dim_text(cx, size).text);
+  return fail(cx, "index %" PRId64 " is out of range for dimension %d, of size %s", index, axis + 1,
+              dim_text(cx, size).text);
 }
 
 static void take_index(mt_context *cx, mt_tensor *view, const mt_tensor *base, int axis, int64_t index) {
@@ -218,9 +222,12 @@ mt_tensor *view_index(mt_context *cx, mt_call *call) {
   const int64_t *end = key + call->args[1].count / KEY_WIDTH * KEY_WIDTH;
   int named = 0;
   int ellipses = 0;
-  for (const int64_t *entry = key; entry < end; entry += KEY_WIDTH) *(entry[KEY_KIND] == KEY_ELLIPSIS ? &ellipses : &named) += 1;
+  for (const int64_t *entry = key; entry < end; entry += KEY_WIDTH)
+    *(entry[KEY_KIND] == KEY_ELLIPSIS ? &ellipses : &named) += 1;
   if (ellipses > 1) return refuse(cx, "the key has \"...\" more than once");
-  if (named > x->ndim) return refuse(cx, "the key indexes %d dimension%s, but the tensor has the shape %s", named, named == 1 ? "" : "s", SHAPE_TEXT(cx, x));
+  if (named > x->ndim)
+    return refuse(cx, "the key indexes %d dimension%s, but the tensor has the shape %s", named, named == 1 ? "" : "s",
+                  SHAPE_TEXT(cx, x));
 
   mt_tensor *view = new_view(cx, x);
   if (failed(cx)) return view;
@@ -249,7 +256,8 @@ mt_tensor *view_narrow(mt_context *cx, mt_call *call) {
   int64_t size = tensor_dim(x, axis);
   int64_t last = dim_add(cx, start, dim_multiply(cx, dim_subtract(cx, length, 1), step));
   if (length > 0 && dim_known(last) && dim_known(size) && (start < 0 || start >= size || last < 0 || last >= size)) {
-    fail(cx, "offsets %" PRId64 " to %" PRId64 " lie outside dimension %d, of size %" PRId64, start, last, axis + 1, size);
+    fail(cx, "offsets %" PRId64 " to %" PRId64 " lie outside dimension %d, of size %" PRId64, start, last, axis + 1,
+         size);
   }
   mt_tensor *view = new_view(cx, x);
   if (failed(cx)) return view;

@@ -40,6 +40,7 @@ struct mt_context {
   bool grad_enabled;            /* false inside no_grad */
   struct mt_recorder *recorder; /* the program being recorded, if any */
   struct mt_tracer *tracer;     /* notes the launches of a program's run, to repeat them */
+  int64_t recordings;           /* and traces, so far: each marks what it meets with its own number */
   atomic_bool interrupted;
 
   struct mt_scope_entry *scope; /* temporaries: see scope.h */
@@ -52,7 +53,7 @@ struct mt_context {
   struct mt_plugins *plugins;
 
   mt_host_memory host_memory;
-  size_t bytes_live;        /* on all devices; a binding paces its collector by it */
+  size_t bytes_live; /* on all devices; a binding paces its collector by it */
   struct mt_scratch *scratch;
   bool scratch_in_use;
 
@@ -61,11 +62,11 @@ struct mt_context {
   struct mt_pool *pool;
   mt_progress progress;
 
-  struct mt_op_state *ops;        /* parsed signatures, by op */
-  struct mt_shortcut *shortcuts;  /* prepared launches for small tensors */
-  struct mt_symbols *symbols;     /* named dimensions */
+  struct mt_op_state *ops;                                 /* parsed signatures, by op */
+  struct mt_shortcut *shortcuts;                           /* prepared launches for small tensors */
+  struct mt_symbols *symbols;                              /* named dimensions */
   void (*on_constraint)(mt_context *cx, const char *text); /* hears what they leave undecided */
-  uint64_t nodes_made;            /* on the tape, so far */
+  uint64_t nodes_made;                                     /* on the tape, so far */
   uint64_t random_seed, random_counter;
   uint64_t writes; /* changes in place so far: a call that made none can be tried again */
 

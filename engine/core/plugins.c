@@ -34,7 +34,6 @@ void plugins_free(mt_context *cx) {
   cx->plugins = NULL;
 }
 
-
 mt_status plugins_forbid_loading(mt_context *cx) {
   if (plugins_of(cx) != NULL) cx->plugins->forbidden = true;
   return cx->status;
@@ -68,12 +67,14 @@ mt_status plugin_register(mt_context *cx, const mt_device_interface *interface) 
   if (failed(cx)) return cx->status;
   if (interface == NULL) return fail_with(cx, MT_ERROR_DEVICE, "it has no table");
   if (interface->version != MT_PLUGIN_VERSION) {
-    return fail_with(cx, MT_ERROR_DEVICE, "it is for version %" PRIu32 " of the interface, and this engine has version %d",
+    return fail_with(cx, MT_ERROR_DEVICE,
+                     "it is for version %" PRIu32 " of the interface, and this engine has version %d",
                      interface->version, MT_PLUGIN_VERSION);
   }
   size_t least = offsetof(mt_device_interface, copy);
   if (interface->size < least) {
-    return fail_with(cx, MT_ERROR_DEVICE, "its table's size is %zu bytes, and must be at least %zu", interface->size, least);
+    return fail_with(cx, MT_ERROR_DEVICE, "its table's size is %zu bytes, and must be at least %zu", interface->size,
+                     least);
   }
   mt_plugin_entry entry = {.table = interface};
   memcpy(&entry.interface, interface, interface->size < sizeof *interface ? interface->size : sizeof *interface);
@@ -186,7 +187,8 @@ static void fail_unknown(mt_context *cx, const char *tag, const char *name) {
   size_t length = 0;
   for (int i = 0; cx->plugins != NULL && i < cx->plugins->count; i++) {
     const char *other = cx->plugins->entries[i].interface.name;
-    if (strcmp(other, "cuda") != 0) length += (size_t)snprintf(known + length, sizeof known - length, ", \"%s\"", other);
+    if (strcmp(other, "cuda") != 0)
+      length += (size_t)snprintf(known + length, sizeof known - length, ", \"%s\"", other);
   }
   fail(cx, "unknown device \"%.40s\"; the devices are \"cpu\", \"meta\", \"cuda\"%s", tag, known);
 }

@@ -1,7 +1,8 @@
 /* The kinds of device that a context knows beyond its own two. Finding one by its tag is device_find, in device.h.
  *
  * They come from three places: the host, the variable MOONTENSOR_PLUGINS (paths, separated by colons), and the CUDA
- * plug-in that is built with the engine. The last two are loaded only when a tag is not known, or devices are listed. */
+ * plug-in that is built with the engine. The last two are loaded only when a tag is not known, or devices are listed.
+ */
 #ifndef MT_CORE_PLUGINS_H
 #define MT_CORE_PLUGINS_H
 

@@ -153,7 +153,8 @@ static bool append_term(const mt_context *cx, char *text, const term *t) {
   bool shows_number = magnitude != 1 || t->factor_count == 0;
   if (shows_number) fits = fits && append(text, digits);
   for (int i = 0; i < t->factor_count; i++) {
-    fits = fits && append(text, i > 0 || shows_number ? "*" : "") && append(text, cx->symbols->all[t->factors[i]]->text);
+    fits =
+        fits && append(text, i > 0 || shows_number ? "*" : "") && append(text, cx->symbols->all[t->factors[i]]->text);
   }
   return fits;
 }
@@ -273,8 +274,10 @@ int64_t dim_named(mt_context *cx, const char *name) {
   if (found != DIM_UNKNOWN) return found;
   size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
   if (length == 0 || length > MAX_NAME || name[length] != '\0' || (name[0] >= '0' && name[0] <= '9')) {
-    fail(cx, "the string \"%.50s\" is neither a size nor a dimension's name (up to %d letters, digits and "
-             "underscores, starting with no digit)", name, MAX_NAME);
+    fail(cx,
+         "the string \"%.50s\" is neither a size nor a dimension's name (up to %d letters, digits and "
+         "underscores, starting with no digit)",
+         name, MAX_NAME);
     return 0;
   }
   return intern_name(cx, name);

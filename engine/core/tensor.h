@@ -17,10 +17,10 @@ typedef struct mt_storage {
   bool tracked;     /* the tape has something to say about these elements, through whichever view */
   bool lent;        /* the memory is a host's, and may be another storage's too */
   bool read_only;
-  bool misaligned; /* a host's buffer that kernels cannot take as it is */
-  bool revoked;    /* a host's buffer that it has taken back */
-  bool awaited;    /* the program being recorded changes it, so its elements cannot be read until that ends */
-  int32_t traced_as; /* its place among a trace's buffers, from 1; 0 for none */
+  bool misaligned;   /* a host's buffer that kernels cannot take as it is */
+  bool revoked;      /* a host's buffer that it has taken back */
+  bool awaited;      /* the program being recorded changes it, so its elements cannot be read until that ends */
+  int64_t traced_as; /* which trace last met it, and as which buffer */
   void (*on_release)(void *user);
   void *user;
   struct mt_storage_history *history; /* the tape's */
@@ -41,7 +41,7 @@ struct mt_tensor {
   bool broadcast;             /* made by broadcast_to, or a view of such a one: never written to */
   bool detached;              /* a write to its storage does not draw it into a graph */
   struct mt_history *history; /* the tape's; NULL unless a gradient is involved */
-  int64_t recorded_as;        /* its place among the values of a program being recorded; 0 for none */
+  int64_t recorded_as;        /* which recording last met it, and as which value */
 };
 
 /* On NULL the context has failed. With no bytes it has no `data`, which the caller may then set. */

@@ -219,7 +219,8 @@ int default_thread_count(mt_context *cx) {
     add_warning(cx, "MOONTENSOR_NUM_THREADS is ignored: \"%.40s\" is not a number from 1 to %d", setting, MAX_THREADS);
   }
   cpu_set_t allowed;
-  long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  long count =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   long share = container_cpus();
   if (share > 0 && share < count) count = share;
   if (count > MAX_THREADS) count = MAX_THREADS;

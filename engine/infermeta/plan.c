@@ -14,7 +14,8 @@ mt_status plan_broadcast(mt_context *cx, mt_plan *plan, mt_dtype dtype) {
   for (int i = 1; i < plan->input_count; i++) {
     const mt_meta *x = plan->inputs[i];
     if (shape_broadcast(cx, output, x->ndim, x->shape)) continue;
-    if (i == 1) return fail(cx, "the shapes %s and %s do not broadcast", SHAPE_TEXT(cx, plan->inputs[0]), SHAPE_TEXT(cx, x));
+    if (i == 1)
+      return fail(cx, "the shapes %s and %s do not broadcast", SHAPE_TEXT(cx, plan->inputs[0]), SHAPE_TEXT(cx, x));
     return fail(cx, "the shapes %s, %s and %s do not broadcast", SHAPE_TEXT(cx, plan->inputs[i - 2]),
                 SHAPE_TEXT(cx, plan->inputs[i - 1]), SHAPE_TEXT(cx, x));
   }

@@ -104,7 +104,8 @@ static mt_status to_shape(binder *b, mt_value *value, int64_t *lone) {
   int64_t lowest = b->parameter->type == PARAMETER_NEW_SHAPE ? -1 : 0;
   for (int i = 0; i < value->count; i++) {
     if (!dim_known(value->ints[i]) || value->ints[i] >= lowest) continue;
-    return fail(b->cx, "%s %s has a negative size", b->parameter->name, dims_text(b->cx, value->count, value->ints).text);
+    return fail(b->cx, "%s %s has a negative size", b->parameter->name,
+                dims_text(b->cx, value->count, value->ints).text);
   }
   return MT_OK;
 }
@@ -129,8 +130,10 @@ static mt_status to_dtype(binder *b, mt_value *value) {
 
 mt_status parse_dtype(mt_context *cx, const char *parameter, const char *name, mt_dtype *dtype) {
   if (dtype_from_name(name, dtype)) return MT_OK;
-  return fail(cx, "%s \"%.40s\" is not one of bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
-                  "float64, complex64 and complex128", parameter, name);
+  return fail(cx,
+              "%s \"%.40s\" is not one of bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
+              "float64, complex64 and complex128",
+              parameter, name);
 }
 
 static mt_status to_device(binder *b, mt_value *value) {
@@ -255,15 +258,17 @@ static mt_status check_dtype(mt_context *cx, mt_call *call) {
   static const struct {
     uint32_t set;
     char name[16];
-  } kinds[] = {{MT_BOOLS, "booleans"}, {MT_INTEGERS, "integers"}, {MT_FLOATS, "floats"}, {MT_COMPLEXES, "complex numbers"}};
+  } kinds[] = {
+      {MT_BOOLS, "booleans"}, {MT_INTEGERS, "integers"}, {MT_FLOATS, "floats"}, {MT_COMPLEXES, "complex numbers"}};
   char takes[64] = "";
   size_t length = 0;
   for (int i = 0; i < COUNT_OF(kinds); i++) {
     if ((op->dtypes & kinds[i].set) == 0) continue;
     length += (size_t)snprintf(takes + length, sizeof takes - length, "%s%s", length ? " or " : "", kinds[i].name);
   }
-  return fail(cx, "%s must hold %s, not %s", call->input_count > 1 ? "the operands" : call->signature->parameters[0].name,
-              takes, dtype_name(call->dtype));
+  return fail(cx, "%s must hold %s, not %s",
+              call->input_count > 1 ? "the operands" : call->signature->parameters[0].name, takes,
+              dtype_name(call->dtype));
 }
 
 /* A user's CPU tensor goes along with another device's only if it is 0-D or weak. Within a composite or a gradient

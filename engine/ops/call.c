@@ -110,8 +110,11 @@ static mt_results run(mt_context *cx, const mt_request *request, mt_call *call) 
 }
 
 mt_results dispatch(mt_context *cx, const mt_request *request) {
+  return cx->recorder != NULL && cx->depth == 0 ? record_step(cx, request) : dispatch_unrecorded(cx, request);
+}
+
+mt_results dispatch_unrecorded(mt_context *cx, const mt_request *request) {
   if (failed(cx)) return top_of_scope(cx, 0);
-  if (cx->recorder != NULL && cx->depth == 0) return record_step(cx, request);
   if (cx->tracer != NULL && (request->op->flags & OP_RANDOM)) trace_abandon(cx);
   size_t scope = scope_open(cx);
   bool enabled = cx->grad_enabled;

@@ -20,9 +20,9 @@ struct mt_call {
   mt_value args[MAX_PARAMETERS];
   mt_tensor **inputs; /* the tensors among them, in order, with lists spread out and absent ones left out */
   int input_count;
-  mt_device *device; /* the `device` argument, or else the inputs', or else the CPU */
-  mt_dtype dtype;    /* what the inputs promote to, under OP_FLOATS too; float64 if there are none */
-  int result_count;  /* set by several() */
+  mt_device *device;       /* the `device` argument, or else the inputs', or else the CPU */
+  mt_dtype dtype;          /* what the inputs promote to, under OP_FLOATS too; float64 if there are none */
+  int result_count;        /* set by several() */
   uint32_t masks, indices; /* a bit for each of the first inputs that has that type */
   mt_tensor *few_inputs[MAX_PARAMETERS];
   int64_t lone_ints[MAX_PARAMETERS]; /* where an integer given for a list is kept */
@@ -30,6 +30,8 @@ struct mt_call {
 
 /* Leaves the results in the current scope. */
 mt_results dispatch(mt_context *cx, const mt_request *request);
+/* The same, even while a program is being recorded. */
+mt_results dispatch_unrecorded(mt_context *cx, const mt_request *request);
 
 /* The first step of dispatch. Its temporaries are left in the current scope. */
 mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *call);

@@ -42,7 +42,8 @@ static void arrange_elementwise(mt_frame *frame, const mt_plan *plan) {
     }
     domain = &together;
   }
-  for (int i = 0; i < frame->launch.input_count; i++) region_broadcast(&frame->regions[i], 0, domain->ndim, domain->shape);
+  for (int i = 0; i < frame->launch.input_count; i++)
+    region_broadcast(&frame->regions[i], 0, domain->ndim, domain->shape);
 }
 
 static void permute(mt_region *region, const int *order) {
@@ -169,7 +170,8 @@ bool frame_takes(const mt_frame *frame, const mt_plan *plan, int operand) {
   const mt_region *region = &frame->regions[operand];
   uint32_t flags = frame->kernel->flags;
   if (region->storage->misaligned || region->dtype != frame_dtype(frame, plan, operand)) return false;
-  if (region_device(region) != frame->site.device) return (flags & MT_KERNEL_HOST_SCALARS) && is_host_scalar(frame, operand);
+  if (region_device(region) != frame->site.device)
+    return (flags & MT_KERNEL_HOST_SCALARS) && is_host_scalar(frame, operand);
   if (!(flags & MT_KERNEL_STRIDED)) return region_contiguous(region);
   int64_t shape[3];
   int64_t strides[3];
@@ -249,7 +251,8 @@ mt_prepared *frame_keep(const mt_frame *frame) {
   mt_prepared *prepared = host_allocate(frame->site.cx, bytes);
   if (prepared == NULL) return NULL;
   *prepared = (mt_prepared){.kernel = frame->kernel, .launch = frame->launch, .site = frame->site, .bytes = bytes};
-  if (frame->launch.attributes != NULL) memcpy(prepared->attributes, frame->launch.attributes, sizeof prepared->attributes);
+  if (frame->launch.attributes != NULL)
+    memcpy(prepared->attributes, frame->launch.attributes, sizeof prepared->attributes);
   prepared->launch.attributes = prepared->attributes;
   prepared->launch.inputs = prepared->arrays;
   prepared->launch.outputs = prepared->arrays + frame->launch.input_count;

@@ -16,8 +16,8 @@ typedef struct mt_plan mt_plan;
 typedef struct mt_call mt_call;
 typedef struct mt_backward mt_backward;
 
-typedef mt_status mt_infer_fn(mt_context *cx, mt_plan *plan);                 /* see infermeta/plan.h */
-typedef mt_tensor *mt_compose_fn(mt_context *cx, mt_call *call);              /* see composite/compose.h */
+typedef mt_status mt_infer_fn(mt_context *cx, mt_plan *plan);                /* see infermeta/plan.h */
+typedef mt_tensor *mt_compose_fn(mt_context *cx, mt_call *call);             /* see composite/compose.h */
 typedef mt_tensor *mt_grad_fn(mt_context *cx, mt_backward *step, int input); /* see grad/rule.h */
 
 #define MAX_INPUTS 6 /* of a primitive */

@@ -157,7 +157,8 @@ int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to)
   for (int o = 0; o < plan.output_count; o++) {
     is_given[o] = to != NULL && o < 2 && to->out[o] != NULL;
     if (is_given[o]) check_destination(cx, call->op, to, o, &plan.outputs[o], call->device);
-    outputs[o] = is_given[o] ? scope_adopt(cx, tensor_retain(to->out[o])) : new_tensor(cx, call->device, &plan.outputs[o]);
+    outputs[o] =
+        is_given[o] ? scope_adopt(cx, tensor_retain(to->out[o])) : new_tensor(cx, call->device, &plan.outputs[o]);
   }
   if (failed(cx)) return 0;
   for (int o = 0; o < plan.output_count; o++) {

@@ -99,7 +99,8 @@ static mt_status serve_fail_matrix(const mt_launch *launch, int64_t batch_index,
     place[d] = batch_index % site->batch_shape[d] + 1;
     batch_index /= site->batch_shape[d];
   }
-  return fail_with(site->cx, MT_ERROR_DATA, "the matrix at %s %s", dims_text(site->cx, site->batch_ndim, place).text, cause);
+  return fail_with(site->cx, MT_ERROR_DATA, "the matrix at %s %s", dims_text(site->cx, site->batch_ndim, place).text,
+                   cause);
 }
 
 static int serve_thread_count(const mt_launch *launch) { return site_of(launch)->cx->thread_count; }

@@ -45,7 +45,8 @@ static void prepare(mt_context *cx, mt_shortcut *shortcut) {
   }
   mt_call call;
   mt_plan plan;
-  if (failed(cx) || bind_arguments(cx, &(mt_request){.op = op, .args = args, .arg_count = count}, &call) != MT_OK) return;
+  if (failed(cx) || bind_arguments(cx, &(mt_request){.op = op, .args = args, .arg_count = count}, &call) != MT_OK)
+    return;
   if (call.input_count != count || make_plan(cx, &call, &plan) != MT_OK || plan.output_count != 1) return;
 
   const mt_meta *result = &plan.outputs[0];
@@ -69,7 +70,8 @@ static void prepare(mt_context *cx, mt_shortcut *shortcut) {
   if (shortcut->result_key != 0) shortcut->prepared = frame_keep(&frame);
 }
 
-const mt_shortcut *shortcut_make(mt_context *cx, const mt_op *op, const mt_layout_key keys[SHORTCUT_INPUTS], size_t slot) {
+const mt_shortcut *shortcut_make(mt_context *cx, const mt_op *op, const mt_layout_key keys[SHORTCUT_INPUTS],
+                                 size_t slot) {
   if (cx->shortcuts == NULL) cx->shortcuts = host_allocate_zeroed(cx, SHORTCUT_SLOTS * sizeof(mt_shortcut));
   mt_shortcut made = {.op = op, .keys = {keys[0], keys[1], keys[2]}};
   size_t scope = scope_open(cx);

@@ -39,11 +39,13 @@ typedef struct mt_shortcut {
   size_t result_bytes;
 } mt_shortcut;
 
-const mt_shortcut *shortcut_make(mt_context *cx, const mt_op *op, const mt_layout_key keys[SHORTCUT_INPUTS], size_t slot);
+const mt_shortcut *shortcut_make(mt_context *cx, const mt_op *op, const mt_layout_key keys[SHORTCUT_INPUTS],
+                                 size_t slot);
 
 /* For a primitive whose first parameters get these operands, and the others their defaults. NULL if there is none.
  * It lasts until the next call of this function. */
-static inline const mt_shortcut *shortcut_find(mt_context *cx, const mt_op *op, const mt_layout_key keys[SHORTCUT_INPUTS]) {
+static inline const mt_shortcut *shortcut_find(mt_context *cx, const mt_op *op,
+                                               const mt_layout_key keys[SHORTCUT_INPUTS]) {
   uint64_t mixed = (keys[0] + 3 * keys[1] + 5 * keys[2] + ((uint64_t)op->index << 10)) * UINT64_C(0x9e3779b97f4a7c15);
   size_t slot = (size_t)(mixed >> 55) & (SHORTCUT_SLOTS - 2);
   for (size_t way = slot; way < slot + 2 && cx->shortcuts != NULL; way++) {

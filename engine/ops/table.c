@@ -21,7 +21,13 @@ mt_tensor *constant(mt_context *cx, mt_backward *step, int input) {
 #define COMPOSITE(name, text, function, rule, ...) \
   {.id = #name, .index = OP_##name, .signature = text, .compose = function, .gradient = rule, __VA_ARGS__},
 #define VIEW(name, text, function, rule, ...) \
-  {.id = #name, .index = OP_##name, .signature = text, .compose = function, .gradient = rule, .is_view = true, __VA_ARGS__},
+  {.id = #name, \
+   .index = OP_##name, \
+   .signature = text, \
+   .compose = function, \
+   .gradient = rule, \
+   .is_view = true, \
+   __VA_ARGS__},
 const mt_op op_table[OP_COUNT] = {
 #include "ops/rows/all.def"
 };

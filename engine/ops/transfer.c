@@ -59,7 +59,8 @@ static mt_status move_region(mt_context *cx, const mt_region *to, const mt_regio
 static mt_status copy_by_way_of(mt_context *cx, const mt_region *to, const mt_region *from, mt_device *device,
                                 mt_dtype dtype) {
   mt_region between;
-  if (new_region(cx, &between, to, device, dtype) != MT_OK || copy_region(cx, &between, from) != MT_OK) return cx->status;
+  if (new_region(cx, &between, to, device, dtype) != MT_OK || copy_region(cx, &between, from) != MT_OK)
+    return cx->status;
   return copy_region(cx, to, &between);
 }
 
@@ -122,7 +123,8 @@ static mt_status copy_from_device(mt_context *cx, const mt_region *to, const mt_
 static mt_status copy_to_device(mt_context *cx, const mt_region *to, const mt_region *from) {
   mt_device *device = region_device(to);
   const mt_kernel *kernel = copy_kernel(cx, device);
-  if (kernel != NULL && (kernel->flags & MT_KERNEL_HOST_SCALARS) && region_uniform(from) && !from->storage->misaligned) {
+  if (kernel != NULL && (kernel->flags & MT_KERNEL_HOST_SCALARS) && region_uniform(from) &&
+      !from->storage->misaligned) {
     return launch_copy(cx, kernel, device, to, from);
   }
   if (region_contiguous(to)) return copy_by_way_of(cx, to, from, cx->cpu, to->dtype);

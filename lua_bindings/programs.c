@@ -1,0 +1,193 @@
+/* mt.placeholder, mt.program, and the programs that it makes. */
+#include <string.h>
+
+#include "binding.h"
+#include "program/program.h"
+
+#define FEW_TENSORS 8
+#define METATABLE lua_upvalueindex(2)
+
+typedef struct program_box {
+  mt_program *program;
+} program_box;
+
+static int placeholder(lua_State *L) {
+  static const char *const names[] = {"dtype", NULL};
+  binding *b = binding_of(L);
+  mt_meta meta = {.dtype = MT_FLOAT64};
+  lua_settop(L, 2);
+  check_shape(L, b, 1, "placeholder", true, &meta);
+  if (lua_istable(L, 2)) {
+    check_options(L, 2, "placeholder", names);
+    push_option(L, 2, "dtype");
+  }
+  if (!lua_isnil(L, -1)) meta.dtype = check_dtype_name(L, b, -1, "placeholder", "dtype");
+  tensor_box *box = push_box(L, b);
+  size_t scope = scope_open(b->cx);
+  fill_box(b->cx, box, new_tensor(b->cx, b->cx->meta, &meta));
+  finish_call(L, b, scope, "placeholder");
+  return 1;
+}
+
+/* Tensors that stand together on the Lua stack. */
+typedef struct tensor_list {
+  int count;
+  tensor_box **boxes;
+  mt_tensor **tensors;
+  void *few[2 * FEW_TENSORS];
+} tensor_list;
+
+typedef tensor_box *box_reader(lua_State *L, binding *b, int index, const char *function, const char *argument);
+
+/* Reads the stack from `first` to its top. */
+static void read_list(lua_State *L, binding *b, tensor_list *list, int first, box_reader *read, const char *what) {
+  list->count = lua_gettop(L) - first + 1;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  void **room = list->count <= FEW_TENSORS ? list->few : new_userdata(L, 2 * (size_t)list->count * sizeof(void *));
+  list->boxes = (tensor_box **)room;
+  list->tensors = (mt_tensor **)(room + list->count);
+  for (int i = 0; i < list->count; i++) list->boxes[i] = read(L, b, first + i, "program", what);
+}
+
+static mt_tensor *const *unbox_list(mt_context *cx, tensor_list *list, const char *what) {
+  for (int i = 0; i < list->count; i++) list->tensors[i] = unbox(cx, list->boxes[i], what);
+  return list->tensors;
+}
+
+typedef struct recording {
+  binding *b;
+  tensor_list examples;
+  program_box *box;
+  bool is_open;
+} recording;
+
+/* Runs protected, with the recording at 1 and the user's function at 2. */
+static int record(lua_State *L) {
+  recording *r = lua_touserdata(L, 1);
+  binding *b = r->b;
+  mt_context *cx = b->cx;
+  size_t scope = scope_open(cx);
+  mt_results arguments = recording_begin(cx, r->examples.count, unbox_list(cx, &r->examples, "a placeholder"));
+  r->is_open = !failed(cx);
+  int count = push_results(L, b, scope, arguments, false);
+  finish_call(L, b, scope, "program");
+  lua_call(L, count, LUA_MULTRET);
+  tensor_list outputs;
+  read_list(L, b, &outputs, 2, check_box, "each result of the function");
+  r->is_open = false;
+  r->box->program = recording_end(cx, outputs.count, unbox_list(cx, &outputs, "a result of the function"));
+  finish_call(L, b, scope, "program");
+  return 0;
+}
+
+static int make_program(lua_State *L) {
+  recording r = {.b = binding_of(L)};
+  if (!lua_isfunction(L, 1) && !lua_isuserdata(L, 1) && !lua_istable(L, 1)) {
+    raise_error(L, "program", "fn must be a function, not %s", describe_value(L, 1));
+  }
+  read_list(L, r.b, &r.examples, 2, check_box, "each placeholder");
+  r.box = new_userdata(L, sizeof *r.box);
+  r.box->program = NULL;
+  lua_pushvalue(L, METATABLE);
+  lua_setmetatable(L, -2);
+  lua_pushcfunction(L, record);
+  lua_pushlightuserdata(L, &r);
+  lua_pushvalue(L, 1);
+  if (lua_pcall(L, 2, 0, 0) == LUA_OK) return 1;
+  if (r.is_open) {
+    program_free(recording_end(r.b->cx, 0, NULL));
+    clear_error(r.b->cx);
+  }
+  return lua_error(L);
+}
+
+static program_box *check_program_box(lua_State *L) {
+  bool is_program = lua_type(L, 1) == LUA_TUSERDATA && lua_getmetatable(L, 1) && lua_rawequal(L, -1, METATABLE);
+  if (!is_program) raise_error(L, "program", "this is %s, not a program", describe_value(L, 1));
+  lua_pop(L, 1);
+  return lua_touserdata(L, 1);
+}
+
+/* Another finalizer can bring a program back after its own has run. */
+static mt_program *check_program(lua_State *L) {
+  mt_program *program = check_program_box(L)->program;
+  if (program == NULL) raise_error(L, "program", "the program has been freed");
+  return program;
+}
+
+static int run(lua_State *L) {
+  binding *b = binding_of(L);
+  mt_context *cx = b->cx;
+  tensor_list args;
+  read_list(L, b, &args, 2, check_operand_box, "each argument");
+  mt_program *program = check_program(L);
+  size_t scope = scope_open(cx);
+  uint64_t writes = cx->writes;
+  mt_results results = program_run(program, args.count, unbox_list(cx, &args, "an argument"));
+  if (failed(cx) && retry_after_collecting(L, b, scope, writes)) {
+    results = program_run(check_program(L), args.count, unbox_list(cx, &args, "an argument"));
+  }
+  int count = push_results(L, b, scope, results, false);
+  finish_call(L, b, scope, "program");
+  return count;
+}
+
+static int get_field(lua_State *L) {
+  binding *b = binding_of(L);
+  const char *name = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+  if (strcmp(name, "outputs") == 0) {
+    size_t scope = scope_open(b->cx);
+    push_results(L, b, scope, program_outputs(check_program(L)), true);
+    finish_call(L, b, scope, "program");
+  } else if (strcmp(name, "constraints") == 0) {
+    lua_newtable(L);
+    for (size_t i = 0; program_constraint(check_program(L), i) != NULL; i++) {
+      lua_pushstring(L, program_constraint(check_program(L), i));
+      lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+  } else {
+    raise_error(L, "program", "a program has the fields outputs and constraints, but not %s", describe_value(L, 2));
+  }
+  return 1;
+}
+
+static int push_text(lua_State *L, void *text) {
+  lua_pushstring(L, text);
+  return 1;
+}
+
+static int to_text(lua_State *L) {
+  binding *b = binding_of(L);
+  size_t scope = scope_open(b->cx);
+  run_guarded(L, b, scope, push_text, (void *)program_text(check_program(L)));
+  finish_call(L, b, scope, "program");
+  return 1;
+}
+
+static int free_program(lua_State *L) {
+  program_box *box = check_program_box(L);
+  mt_program *program = box->program;
+  box->program = NULL;
+  program_free(program);
+  return 0;
+}
+
+void open_programs(lua_State *L, binding *b) {
+  add_functions(L, b, (luaL_Reg[]){{"placeholder", placeholder}, {0}});
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
+  lua_createtable(L, 0, 6);
+  lua_pushliteral(L, "program");
+  lua_setfield(L, -2, "__name");
+  lua_pushliteral(L, "program");
+  lua_setfield(L, -2, "__metatable");
+  lua_pushlightuserdata(L, b);
+  lua_pushvalue(L, -2);
+  luaL_setfuncs(
+      L, (luaL_Reg[]){{"__call", run}, {"__index", get_field}, {"__tostring", to_text}, {"__gc", free_program}, {0}},
+      2);
+  lua_pushlightuserdata(L, b);
+  lua_insert(L, -2);
+  lua_pushcclosure(L, make_program, 2);
+  lua_setfield(L, -2, "program");
+  lua_pop(L, 1);
+}
