@@ -1,5 +1,6 @@
 /* Searching and sets, on top of the sorts. */
 #include "composite/reductions.h"
+#include "ops/key.h"
 
 mt_tensor *compose_topk(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
@@ -43,7 +44,7 @@ static mt_tensor *true_places(mt_context *cx, mt_tensor *x) {
 }
 
 static mt_tensor *row_of(mt_context *cx, mt_tensor *matrix, int row) {
-  return drop_axis(cx, narrow(cx, matrix, 0, row, 1), 0);
+  return CALL(cx, index, matrix, INTS(KEY_INDEX, row + 1, 0, 0));
 }
 
 mt_tensor *compose_nonzero(mt_context *cx, mt_call *call) {

@@ -1,11 +1,6 @@
 /* Statistics made of reductions, sorts and searches. Halves are worked on as float32, and rounded once at the end. */
 #include "composite/reductions.h"
 
-/* An operand in a dtype, and on the call's device even if it was a plain table. */
-static mt_tensor *operand(mt_context *cx, const mt_call *call, int parameter, mt_dtype dtype) {
-  return on_device(cx, as_dtype(cx, call->args[parameter].tensor, dtype), call->device);
-}
-
 mt_tensor *compose_nansum(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
   if (is_inexact(x->dtype)) x = CALL(cx, where, CALL(cx, isnan, x), 0, x);
@@ -127,38 +122,6 @@ mt_tensor *compose_cov(mt_context *cx, mt_call *call) {
   mt_tensor *adjoint = CALL(cx, matrix_transpose, is_complex(x->dtype) ? CALL(cx, conj, deviations) : deviations);
   mt_tensor *freedom = degrees_of_freedom(cx, tensor_dim(x, 1), call->args[2].real, MT_FLOAT64);
   return CALL(cx, divide, CALL(cx, matmul, deviations, adjoint), freedom);
-}
-
-/* The slope between each pair of neighbours. Next to an infinite value it is that infinity, so that it alone decides.
- */
-static mt_tensor *slopes_between(mt_context *cx, mt_tensor *xp, mt_tensor *fp) {
-  mt_tensor *left = without_last(cx, fp, 0), *right = without_first(cx, fp, 0), *width = CALL(cx, diff, xp);
-  mt_tensor *finite = CALL(cx, logical_and, CALL(cx, isfinite, left), CALL(cx, isfinite, right));
-  mt_tensor *rise = CALL(cx, where, finite, CALL(cx, subtract, right, left), CALL(cx, add, right, left));
-  return CALL(cx, divide, rise, CALL(cx, where, CALL(cx, equal, width, 0), 1, width));
-}
-
-/* n points divide the line into n + 1 pieces, of which the outer two are flat. */
-mt_tensor *compose_interp(mt_context *cx, mt_call *call) {
-  for (int i = 0; i < 2; i++) {
-    if (is_complex(call->args[i].tensor->dtype)) return refuse(cx, "%s must be real", i == 0 ? "x" : "xp");
-  }
-  mt_tensor *x = operand(cx, call, 0, MT_FLOAT64), *xp = operand(cx, call, 1, MT_FLOAT64);
-  mt_tensor *fp = operand(cx, call, 2, dtype_promote(call->args[2].tensor->dtype, MT_FLOAT64));
-  if (xp->ndim != 1 || !shapes_match(cx, &xp->meta, &fp->meta) || !dim_at_most(cx, 1, xp->shape[0])) {
-    return refuse(cx, "xp and fp must be vectors of one length from 1, but are %s and %s", SHAPE_TEXT(cx, xp),
-                  SHAPE_TEXT(cx, fp));
-  }
-  mt_tensor *first = narrow(cx, xp, 0, 0, 1), *last = narrow(cx, xp, 0, dim_subtract(cx, xp->shape[0], 1), 1);
-  mt_tensor *flat = CALL(cx, zeros, INTS(1), fp->dtype, call->device);
-  mt_tensor *points = CALL(cx, reshape, x, INTS(tensor_size(x))), *piece = CALL(cx, insertion_points, xp, points, true);
-  mt_tensor *start = CALL(cx, gather, CALL(cx, concat, TENSORS(first, xp)), piece, 1);
-  mt_tensor *value = CALL(cx, gather, CALL(cx, concat, TENSORS(narrow(cx, fp, 0, 0, 1), fp)), piece, 1);
-  mt_tensor *slope = CALL(cx, gather, CALL(cx, concat, TENSORS(flat, slopes_between(cx, xp, fp), flat)), piece, 1);
-  mt_tensor *offset = CALL(cx, subtract, CALL(cx, clamp, points, first, last), start);
-  mt_tensor *change = CALL(cx, multiply, slope, offset);
-  mt_tensor *sound = CALL(cx, logical_or, CALL(cx, not_equal, points, start), CALL(cx, isfinite, change));
-  return CALL(cx, reshape, CALL(cx, add, value, CALL(cx, where, sound, change, 0)), SHAPE_OF(x));
 }
 
 mt_tensor *compose_histogram(mt_context *cx, mt_call *call) {

@@ -1,4 +1,4 @@
-/* Shapes and dtypes of the primitives behind quantile and histogram. */
+/* Shapes and dtypes of the primitives of statistics. */
 #include "infermeta/plan.h"
 
 mt_status infer_quantile_ranks(mt_context *cx, mt_plan *plan) {
@@ -9,6 +9,19 @@ mt_status infer_quantile_ranks(mt_context *cx, mt_plan *plan) {
   plan_output(plan, MT_INT64, q->ndim, q->shape);
   plan_output(plan, MT_FLOAT64, q->ndim, q->shape);
   return cx->status;
+}
+
+mt_status infer_interp(mt_context *cx, mt_plan *plan) {
+  const mt_meta *x = plan->inputs[0], *xp = plan->inputs[1], *fp = plan->inputs[2];
+  if (is_complex(x->dtype) || is_complex(xp->dtype)) return fail(cx, "x and xp must be real");
+  if (xp->ndim != 1 || !shapes_match(cx, xp, fp) || !dim_at_most(cx, 1, xp->shape[0])) {
+    return fail(cx, "xp and fp must be vectors of one length from 1, but are %s and %s", SHAPE_TEXT(cx, xp),
+                SHAPE_TEXT(cx, fp));
+  }
+  plan->dtype = dtype_promote(fp->dtype, MT_FLOAT64);
+  plan->input_dtypes[0] = plan->input_dtypes[1] = MT_FLOAT64;
+  plan_output(plan, plan->dtype, x->ndim, x->shape);
+  return MT_OK;
 }
 
 mt_status infer_bin_edges(mt_context *cx, mt_plan *plan) {

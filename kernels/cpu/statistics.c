@@ -1,4 +1,4 @@
-/* Where quantiles fall among sorted elements, and where elements fall among a histogram's edges. */
+/* Where quantiles fall among sorted elements, and where elements fall among a histogram's edges or a line's points. */
 #include "cpu/lines.h"
 
 #include <math.h>
@@ -49,7 +49,7 @@ typedef struct histogram {
 /* The last bin that starts at or below x. */
 static int64_t search_bins(const double *edges, int64_t bins, double x) {
   int64_t bin = 0;
-  for (int64_t left = bins; left > 1; left -= left / 2) bin += edges[bin + left / 2] <= x ? left / 2 : 0;
+  for (int64_t left = bins; left > 1; left -= left / 2) bin += left / 2 & -(int64_t)(edges[bin + left / 2] <= x);
   return bin;
 }
 
@@ -99,7 +99,38 @@ static mt_status run_bin_counts(const mt_launch *launch) {
   return status;
 }
 
+/* Next to an infinite value, the line is that infinity all the way to the other point. */
+static double on_segment(double x, double x0, double x1, double y0, double y1) {
+  if (x == x0) return y0;
+  if (!isfinite(y0) || !isfinite(y1)) return y0 + y1;
+  double slope = (y1 - y0) / (x1 - x0);
+  return x0 == -(double)INFINITY ? y1 : slope * (x - x0) + y0;
+}
+
+static void interpolate(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const mt_launch *launch = argument;
+  const double *points = launch->inputs[0].data, *xp = launch->inputs[1].data, *fp = launch->inputs[2].data;
+  double *out = launch->outputs->data;
+  int64_t n = launch->inputs[1].shape[0], parts = launch->dtype == MT_COMPLEX128 ? 2 : 1;
+  for (int64_t i = begin; i < end; i++) {
+    double x = points[i];
+    int64_t left = search_bins(xp, n, x);
+    bool outside = x < xp[0] || left == n - 1;
+    for (int64_t part = 0; part < parts; part++) {
+      const double *y = fp + left * parts + part;
+      out[i * parts + part] = isnan(x) ? x : outside ? *y : on_segment(x, xp[left], xp[left + 1], *y, y[parts]);
+    }
+  }
+}
+
+static mt_status run_interp(const mt_launch *launch) {
+  enum { RANGE_ELEMENTS = 8192 };
+  return kernel_parallel_for(launch, element_count(launch->inputs), RANGE_ELEMENTS, interpolate, (void *)launch);
+}
+
 const mt_kernel statistics_kernels[] = {
+    {"interp", run_interp, MT_DTYPE_BIT(MT_FLOAT64) | MT_DTYPE_BIT(MT_COMPLEX128), 0, NULL},
     {"quantile_ranks", run_quantile_ranks, MT_DTYPE_BIT(MT_FLOAT64), 0, NULL},
     {"bin_edges", run_bin_edges, MT_DTYPE_BIT(MT_FLOAT64), 0, NULL},
     {"bin_counts", run_bin_counts, MT_FLOATS & ~MT_HALVES, 0, NULL},

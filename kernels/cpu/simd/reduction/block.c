@@ -48,8 +48,7 @@ block ISA_NAME(pack_block)(void *buffer, mt_dtype dtype, mt_dtype via, const blo
       convert_via(to, dtype, via, gathered, from->dtype, 1, many.length * r.length);
     }
   }
-  bool along = from->along;
-  return (block){buffer, dtype, from->n, along ? 1 : from->lanes, from->lanes, along ? from->n : 1, along};
+  return packed_like(from, buffer, dtype);
 }
 
 void ISA_NAME(unpack_block)(const block *to, const void *buffer, mt_dtype dtype) {

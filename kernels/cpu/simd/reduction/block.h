@@ -43,6 +43,16 @@ static inline block block_at(const lines *x, bool along, int64_t group, int64_t 
                  .along = along};
 }
 
+/* Whether loops over that dtype can take the block as it is. */
+static inline bool is_direct(const block *x, mt_dtype dtype) {
+  return x->dtype == dtype && (x->along ? x->step : x->lane_step) == 1;
+}
+
+/* A block of the same shape and direction, with no gaps. */
+static inline block packed_like(const block *x, void *buffer, mt_dtype dtype) {
+  return (block){buffer, dtype, x->n, x->along ? 1 : x->lanes, x->lanes, x->along ? x->n : 1, x->along};
+}
+
 /* Packs a block into `buffer`, converting to `via` and then to `dtype`, and describes the copy. */
 block ISA_NAME(pack_block)(void *buffer, mt_dtype dtype, mt_dtype via, const block *from);
 /* Converts a packed block of the same shape and direction into `to`. */

@@ -3,8 +3,13 @@
  *   ELEMENT, STATE    C types
  *   IDENTITY          the state of no elements
  *   LIFT(x, lane)     the state of one element; it may read `given`, the loop_parameters
- *   COMBINE(a, b)     the state of two states' elements */
+ *   COMBINE(a, b)     the state of two states' elements
+ * and may define LIFT_FOUR, if four elements have a cheaper way to their state. */
 #define FUNCTION(name) SCALAR_JOIN(NAME, name)
+#ifndef LIFT_FOUR
+#define LIFT_FOUR(a, b, c, d, lane) \
+  FUNCTION(combine)(FUNCTION(combine)(LIFT(a, lane), LIFT(b, lane)), FUNCTION(combine)(LIFT(c, lane), LIFT(d, lane)))
+#endif
 
 static inline STATE FUNCTION(combine)(STATE a, STATE b) { return COMBINE(a, b); }
 
@@ -32,11 +37,8 @@ static inline __attribute__((always_inline)) void FUNCTION(accumulate)(STATE *re
   for (int64_t i = 0; i < quarter; i++) {
     const ELEMENT *a = x + i * step, *b = a + quarter * step, *c = b + quarter * step, *d = c + quarter * step;
 #pragma omp simd
-    for (int64_t j = 0; j < lanes; j++) {
-      state[j] = FUNCTION(combine)(
-          state[j], FUNCTION(combine)(FUNCTION(combine)(LIFT(a[j], first + j * apart), LIFT(b[j], first + j * apart)),
-                                      FUNCTION(combine)(LIFT(c[j], first + j * apart), LIFT(d[j], first + j * apart))));
-    }
+    for (int64_t j = 0; j < lanes; j++)
+      state[j] = FUNCTION(combine)(state[j], LIFT_FOUR(a[j], b[j], c[j], d[j], first + j * apart));
   }
   for (int64_t i = 4 * quarter; i < n; i++) {
 #pragma omp simd
@@ -71,5 +73,6 @@ static void FUNCTION(reduce_lines)(void *states, const block *x, const loop_para
 }
 
 #undef FUNCTION
+#undef LIFT_FOUR
 #undef IDENTITY
 #undef COMBINE

@@ -9,8 +9,9 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
-/* Scans a packed block in place. If it `resumes`, each lane goes on from its carry; either way it leaves one. */
-typedef void scan_loop(const block *x, void *carries, bool resumes);
+/* Scans a block that `is_direct` into another, which may be the same. If it `resumes`, each lane goes on from its
+ * carry; either way it leaves one. */
+typedef void scan_loop(const block *to, const block *from, void *carries, bool resumes);
 
 #define COMBINE(a, b) ((a) + (b))
 #define NAME add_integers
@@ -75,11 +76,13 @@ static void scan_tiles(void *argument, int64_t begin, int64_t end, int worker) {
     for (int64_t i = 0; i < job->input.n; i += job->n) {
       if (job->polls && (job->status = job->launch->services->poll(job->launch)) != MT_OK) return;
       block x = block_at(&job->input, job->along, group, lane, job->lanes, i, job->n);
-      x = ISA_NAME(pack_block)(buffer, job->dtype, job->via, &x);
-      job->loop(&x, carries, i > 0);
-      if (job->only_last) continue;
-      block results = block_at(&job->output, job->along, group, lane, job->lanes, i + shift, job->n);
-      ISA_NAME(unpack_block)(&results, buffer, job->dtype);
+      if (!is_direct(&x, job->dtype) || job->via != job->dtype)
+        x = ISA_NAME(pack_block)(buffer, job->dtype, job->via, &x);
+      block packed = packed_like(&x, buffer, job->dtype), results = packed;
+      if (!job->only_last) results = block_at(&job->output, job->along, group, lane, job->lanes, i + shift, job->n);
+      bool direct = is_direct(&results, job->dtype);
+      job->loop(direct ? &results : &packed, &x, carries, i > 0);
+      if (!direct) ISA_NAME(unpack_block)(&results, buffer, job->dtype);
     }
     if (!job->only_last) continue;
     block results = block_at(&job->output, false, group, lane, job->lanes, 0, 1);

@@ -10,6 +10,7 @@ static inline double squared_distance(element_complex128 a, element_complex128 b
 
 #define NAME sum_bytes
 #define ELEMENT uint8_t
+#define LIFT_FOUR(a, b, c, d, lane) ((uint16_t)((a) + (b) + (c) + (d)))
 #define STATE uint64_t
 #define LIFT(x, lane) (x)
 #include "cpu/simd/reduction/sum.inc"

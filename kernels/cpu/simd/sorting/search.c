@@ -159,7 +159,9 @@ static int64_t find_trues(int64_t *restrict places, int64_t room, const uint8_t 
       }
     }
     /* Every place is written, and only those of true elements are kept. */
-    for (int64_t end = i + least_of(PIECE, size - i); i < end && found < room; i++) {
+    int64_t end = i + least_of(least_of(PIECE, size - i), room - found);
+#pragma GCC unroll 4
+    for (; i < end; i++) {
       places[found] = i + 1;
       found += mask[i] != 0;
     }
