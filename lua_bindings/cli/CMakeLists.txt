@@ -13,3 +13,15 @@ else()
 endif()
 set_target_properties(moontensor_interpreter PROPERTIES OUTPUT_NAME moontensor ENABLE_EXPORTS ON
                                                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The definitions for lua-language-server come from the op table, so the interpreter writes them.
+if(NOT CMAKE_CROSSCOMPILING AND NOT MOONTENSOR_SANITIZE)
+  set(definitions ${PROJECT_BINARY_DIR}/definitions/moontensor.lua)
+  set(generator ${PROJECT_SOURCE_DIR}/scripts/manual/definitions.lua)
+  add_custom_command(
+    OUTPUT ${definitions}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/definitions
+    COMMAND moontensor_interpreter -E ${generator} ${definitions}
+    DEPENDS moontensor_interpreter ${generator})
+  add_custom_target(moontensor_definitions ALL DEPENDS ${definitions})
+endif()

@@ -18,3 +18,7 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# This one gives a part of the interpreter a terminal and a clock of its own.
+target_sources(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings/cli/progress.c)
+target_include_directories(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings ${LUA_INCLUDE_DIRS})

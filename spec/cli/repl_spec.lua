@@ -83,6 +83,7 @@ describe("the REPL", function()
       ["mt.array { 1 }"] = "mt.tensor",
       ["a:tolist()"] = "x:totable",
       ["zeros { 1 }"] = "mt.zeros",
+      ["a.sum()"] = "a:sum",
       ["pirnt(1)"] = "print",
       ["string.fromat ''"] = "string.format",
     } do

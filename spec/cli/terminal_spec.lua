@@ -26,6 +26,11 @@ describe("plot", function()
     assert.same({ "1 ┤ ⠈", "0 ┤⣀", "  └──", "   1 4" }, lines)
   end)
 
+  it(
+    "labels a middle that is all but zero as 0",
+    function() assert.matches("^ 0 ┤", drawn("plot", { -1, 1.000001 }, { height = 3 })[2]) end
+  )
+
   it("draws a line for each column", function()
     local lines = drawn("plot", { { 0, 1 }, { 0, 1 } }, { width = 6, height = 2 })
     assert.same({ "1 ┤⠉⠉", "0 ┤⣀⣀" }, { lines[1], lines[2] })

@@ -62,6 +62,8 @@ end
 function Session:report(message, source)
   local cause, traceback = message:match "^(.*)\nstack traceback:(\n.*)$"
   cause = cause or message
+  local suggestion = names.suggest(self.scope, cause, source)
+  if suggestion then cause = cause:gsub("; did you mean .*", "") end
   local paint = text.painter(stderr)
   stdout:flush()
   stderr:write(paint("red", cause), "\n")
@@ -71,8 +73,6 @@ function Session:report(message, source)
   if frames and (frames:find "\n\t[^[(][^\n]*\n" or frames:find "tail calls") then
     stderr:write(paint("faint", "stack traceback:" .. frames), "\n")
   end
-
-  local suggestion = names.suggest(self.scope, cause, source)
   if suggestion then stderr:write("Did you mean ", paint("bold", suggestion), "?\n") end
 end
 

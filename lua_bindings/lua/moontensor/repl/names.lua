@@ -121,6 +121,11 @@ end
 ---@param source string the entry that raised it
 ---@return string?
 function names.suggest(scope, message, source)
+  for name, method in source:gmatch "([%a_][%w_]*)%.([%w_]+)%s*[({]" do
+    local forgot_colon = mt.is_tensor(scope:get(name)) and catalog.tensor_members(":")[method]
+    if forgot_colon and message:find(" " .. method .. ":", 1, true) then return name .. ":" .. method end
+  end
+
   -- Tensors know their members' spelling, but not what other libraries call them.
   local member = message:match 'has no field or method "([%w_]+)"'
   local equivalent = member and catalog.equivalent(member)

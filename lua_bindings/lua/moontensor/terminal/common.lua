@@ -121,7 +121,7 @@ function common.label(range, fraction)
   local value = range.low * (1 - fraction) + range.high * fraction
   local span = range.high - range.low
   if span == 0 or not common.is_finite(span) then return ("%.6g"):format(value) end
-  if math.abs(value) < span * 1e-9 then return "0" end
+  if value == 0 or math.abs(value) < span / 1000 and fraction % 1 ~= 0 then return "0" end
   local digits = math.floor(math.log(math.abs(value), 10)) - math.floor(math.log(span, 10)) + 3
   local rounded = tonumber(("%." .. math.max(1, math.min(digits, 17)) .. "g"):format(value))
   return ("%." .. math.max(6, math.min(digits, 17)) .. "g"):format(rounded)
