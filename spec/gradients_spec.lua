@@ -85,6 +85,17 @@ describe("backward", function()
     fails("requires_grad", y.backward, mt.ones {})
   end)
 
+  it("adds up slices that overlap", function()
+    local function slices(x)
+      local total = x[{ 1, { -1, 1, step = -1 } }] * x[2]
+      for _, row in ipairs(mt.unstack(x)) do
+        total = total + row * x[{ 2, 3 }]
+      end
+      return total, x * 2
+    end
+    testing.check_grad(slices, { mt.tensor { { 0.3, -1.2, 0.8 }, { 1.1, 0.4, -0.7 } } }, { order = 2 })
+  end)
+
   it("changes no gradient if it fails", function()
     local x, late, w = leaf(1), leaf(1), mt.tensor(2.0)
     local y = x * w + late

@@ -105,6 +105,20 @@ static void accumulate(mt_context *cx, mt_edge edge, mt_tensor *grad) {
   if (!failed(cx)) replace_gradient(total, grad);
 }
 
+/* Adds the gradient of a slice straight into its place in the gradient so far, where the rule would first surround it
+ * with zeros. So taking the n rows of a matrix one by one costs n rows, and not n matrices. */
+static bool accumulate_slice(mt_context *cx, const mt_node *node, mt_tensor *grad) {
+  if (node->kind != NODE_OP || (node->op->index != OP_index && node->op->index != OP_narrow)) return false;
+  mt_edge base = slot_edge(&node->slots[0]);
+  mt_tensor *total = node_output(base.node, base.output)->grad;
+  if (cx->grad_enabled || !grad || !total || !gradient_is_private(total)) return false;
+  mt_value args[MAX_PARAMETERS] = {value_tensor(total)};
+  for (int i = 1; i < node->arg_count; i++) args[i] = node->args[i];
+  mt_tensor *place = call_op(cx, (mt_op_index)node->op->index, NULL, node->arg_count, args);
+  CALL_INTO(cx, place, add, place, grad);
+  return true;
+}
+
 static void run_node(mt_context *cx, backward_pass *pass, mt_node *node) {
   size_t scope = scope_open(cx), slot_count = (size_t)node->input_count + (size_t)node->output_count;
   mt_tensor *few_grads[FEW_SLOTS];
@@ -121,7 +135,7 @@ static void run_node(mt_context *cx, backward_pass *pass, mt_node *node) {
     output_grads[i] = output->grad ? scope_adopt(cx, tensor_retain(output->grad)) : NULL;
     if (!node->wanted) replace_gradient(&output->grad, NULL);
   }
-  if (!failed(cx)) node_differentiate(cx, node, output_grads, grads);
+  if (!failed(cx) && !accumulate_slice(cx, node, output_grads[0])) node_differentiate(cx, node, output_grads, grads);
   for (int i = 0; i < node->input_count; i++)
     if (grads[i]) accumulate(cx, slot_edge(&node->slots[i]), grads[i]);
   scope_close(cx, scope);

@@ -17,13 +17,12 @@ mt_status tape_set_grad(mt_context *cx, mt_tensor *x, mt_tensor *grad);
  * nothing else refers to; a view shares the storage of the first input. */
 void tape_record(mt_context *cx, const mt_call *call, mt_results results);
 
-/* Around a write in place, when gradients are enabled and the tape may track either side. `source` has
- * the shape, dtype and device of `target`. The storage's version goes up between the two. */
+/* Around a write in place, when gradients are enabled and the tape may track either side. `source` has the
+ * shape, dtype and device of `target`. Only the first can fail, and the storage's version goes up between the two. */
 mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
-void tape_record_write(mt_context *cx, mt_tensor *target, mt_tensor *source);
+void tape_record_write(mt_context *cx, mt_tensor *target);
 
-/* As a tensor that the tape may track is freed, before it lets go of its storage; and as a storage with a history is.
- */
+/* As a tensor that the tape may track is freed, while it still has its storage; and as a storage with a history is. */
 void tape_forget_tensor(mt_tensor *x);
 void tape_forget_storage(mt_context *cx, mt_storage *storage);
 

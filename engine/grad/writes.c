@@ -111,9 +111,9 @@ static mt_node *plan_write(mt_context *cx, mt_tensor *target, mt_edge written) {
                "mt.no_grad; write it into a copy");
     return holds_results(storage) ? node_new(cx, NODE_LOST, NULL, &(mt_note){.tensor = &whole}, 0, 1) : NULL;
   }
+  storage_note_origin(cx, target);
   if (written.node && covers_storage(target))
     return node_new(cx, NODE_SAME, NULL, (mt_note[]){{target, KEEP_SHAPE, written}, {.tensor = target}}, 1, 1);
-  storage_note_origin(cx, target);
   mt_edge before = storage->history ? whole_content(cx, storage->history, &whole) : (mt_edge){0};
   return before.node || written.node ? write_node(cx, &whole, before, target, written) : NULL;
 }
@@ -131,8 +131,6 @@ mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source)
 
   mt_node *node = plan_write(cx, target, tensor_edge(cx, source));
   if (!node) return cx->status;
-  /* Without its origin, a history would say that the results on this storage are constants. */
-  if (!storage->history && holds_results(storage) && !target->detached) storage_note_origin(cx, target);
   if (storage_history(cx, storage))
     storage->history->pending = node;
   else
@@ -140,8 +138,7 @@ mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source)
   return cx->status;
 }
 
-void tape_record_write(mt_context *cx, mt_tensor *target, mt_tensor *source) {
-  (void)source;
+void tape_record_write(mt_context *cx, mt_tensor *target) {
   mt_storage_history *shared = target->storage->history;
   if (failed(cx) || !shared || !shared->pending) return;
   mt_tensor whole = whole_storage(target);

@@ -39,6 +39,6 @@ mt_status write_into(mt_context *cx, mt_tensor *target, mt_tensor *source) {
     if (failed(cx) || tape_check_write(cx, target, source) != MT_OK) return cx->status;
   }
   note_write(target);
-  if (copy_elements(cx, target, source) == MT_OK && tracked) tape_record_write(cx, target, source);
+  if (copy_elements(cx, target, source) == MT_OK && tracked) tape_record_write(cx, target);
   return cx->status;
 }
