@@ -96,9 +96,10 @@ describe("reductions", function()
     assert.are.equal(1000, mt.tensor({ -1000, 1000 }, "float16"):std():item())
   end)
 
-  it("add float64 pairwise", function()
-    assert.tensor_close({ 1e5, 1e5 }, mt.full({ 1000000, 2 }, 0.1):sum(1), { rtol = 2e-15, atol = 0 })
-  end)
+  it(
+    "add float64 pairwise",
+    function() assert.tensor_close({ 1e5, 1e5 }, mt.full({ 1000000, 2 }, 0.1):sum(1), { rtol = 2e-15, atol = 0 }) end
+  )
 
   it("multiply in order, so that no part overflows alone", function()
     assert.are.equal(1, mt.tile({ 1e100, 1e-100 }, { 40000 }):prod():round():item())
@@ -135,11 +136,13 @@ describe("gradients of reductions", function()
     assert.are.same({ 0, 0 }, gradient("std", { 2, 2 }))
   end)
 
-  it("leave NaNs out where the function does", function()
-    assert.are.same({ 0.5, 0, 0.5 }, gradient("nanmean", { 1, 0 / 0, 3 }))
-  end)
+  it(
+    "leave NaNs out where the function does",
+    function() assert.are.same({ 0.5, 0, 0.5 }, gradient("nanmean", { 1, 0 / 0, 3 })) end
+  )
 
-  it("keep their accuracy beside a large maximum", function()
-    assert.are.same({ 0.5, 0.5 }, gradient("logsumexp", { 1e20, 1e20 }))
-  end)
+  it(
+    "keep their accuracy beside a large maximum",
+    function() assert.are.same({ 0.5, 0.5 }, gradient("logsumexp", { 1e20, 1e20 })) end
+  )
 end)

@@ -157,7 +157,10 @@ return {
       no_grad = "a tie",
     },
     { args = { T(2.5) }, expected = { T({ 2.5 }), T(1) } },
-    { args = { mt.zeros({ 2, 0 }, "float64") }, expected = { mt.zeros({ 0 }, "float64"), mt.zeros({ 2, 0 }, "int64") } },
+    {
+      args = { mt.zeros({ 2, 0 }, "float64") },
+      expected = { mt.zeros({ 0 }, "float64"), mt.zeros({ 2, 0 }, "int64") },
+    },
   },
   unique_all = {
     {
