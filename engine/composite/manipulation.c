@@ -95,8 +95,9 @@ mt_tensor *view_flip(mt_context *cx, mt_call *call) {
 static int64_t diagonal_length(mt_context *cx, int64_t rows, int64_t columns, int64_t offset) {
   if (!dim_known(offset)) return DIM_UNKNOWN;
   if (offset == 0) return dim_min(cx, rows, columns);
-  int64_t shortened = offset > 0 ? dim_subtract(cx, columns, offset) : dim_add(cx, rows, offset);
-  return dim_max(cx, 0, dim_min(cx, offset > 0 ? rows : columns, shortened));
+  int64_t skipped = offset > 0 ? offset : -offset;
+  int64_t shortened = dim_subtract(cx, dim_max(cx, offset > 0 ? columns : rows, skipped), skipped);
+  return dim_min(cx, offset > 0 ? rows : columns, shortened);
 }
 
 mt_tensor *view_diagonal(mt_context *cx, mt_call *call) {

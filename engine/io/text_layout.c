@@ -76,7 +76,9 @@ static verdict judge(const sample *s) {
     v.numbers += s->records[i].numbers;
     v.texts += s->records[i].texts;
   }
-  v.splits = split > 0 && 2 * split >= judged;
+  /* Under a long title, a short table may have only the last few records. */
+  const summary *last = &s->records[split > 0 ? s->count - 1 : 0];
+  v.splits = split > 0 && (2 * split >= judged || (last->cells > 1 && last->numbers > last->texts));
   return v;
 }
 

@@ -61,22 +61,27 @@ static mt_status run_eye(const mt_launch *launch) {
   return kernel_parallel_for(launch, out->shape[0], rows_per_range(out), eye_rows, (void *)launch);
 }
 
+/* These two write 64-bit elements where they belong, and others by way of a run on the stack. */
 static void arange_integers(const mt_launch *launch, int64_t first, int count) {
-  uint64_t values[CREATION_RUN], step = (uint64_t)launch->attributes[1].integer;
+  const mt_array *out = launch->outputs;
+  uint64_t run[CREATION_RUN], *values = mt_dtype_size(out->dtype) == 8 ? (uint64_t *)out->data + first : run;
+  uint64_t step = (uint64_t)launch->attributes[1].integer;
   uint64_t value = (uint64_t)launch->attributes[0].integer + (uint64_t)first * step;
 #pragma omp simd linear(value : step)
   for (int i = 0; i < count; i++) {
     values[i] = value;
     value += step;
   }
-  store_integers(launch->outputs, first, values, count);
+  if (values == run) store_integers(out, first, run, count);
 }
 
 static void arange_reals(const mt_launch *launch, int64_t first, int count) {
-  double values[CREATION_RUN], start = launch->attributes[0].real, step = launch->attributes[1].real;
+  const mt_array *out = launch->outputs;
+  double run[CREATION_RUN], *values = out->dtype == MT_FLOAT64 ? (double *)out->data + first : run;
+  double start = launch->attributes[0].real, step = launch->attributes[1].real;
 #pragma omp simd
   for (int i = 0; i < count; i++) values[i] = start + ((double)first + i) * step;
-  store_reals(launch->outputs, first, values, count);
+  if (values == run) store_reals(out, first, run, count);
 }
 
 static void arange_range(void *argument, int64_t begin, int64_t end, int worker) {

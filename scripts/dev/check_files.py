@@ -12,7 +12,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -28,54 +31,63 @@ for path in io.lines() do
   local value, extra = mt.load(path)
   local file <close> = assert(io.open(path .. ".seen", "wb"))
   file:write((mt.is_tensor(value) and value or value["x/é"]):tobytes())
-  local options = { [path:find "safetensors$" and "metadata" or "names"] = extra, compress = path:find "deflated" and true }
+  local options = { metadata = extra, compress = path:find "deflated" and true }
   mt.save((path:gsub("%.%a+$", ".again%0")), value, options)
 end
 """
 
 
-def cases(rng):
-    """Gives a name, an array, and how to write it to a path and to read it from one."""
-    for code, shape in itertools.product(DTYPES, SHAPES):
-        dtype = np.dtype(code)
-        x = np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), "u1")
-        x = (x % 2 if code == "?" else x).view(dtype).reshape(shape)
-        for order, layout, version in itertools.product("<>", "CF", (1, 2, 3)):
-
-            def write_npy(path, y=x.astype(dtype.newbyteorder(order), order=layout), version=version):
-                with open(path, "wb") as file:
-                    np.lib.format.write_array(file, y, (version, 0))
-
-            yield "a.npy", x, write_npy, np.load
-        for name, save in ("stored.npz", np.savez), ("deflated.npz", np.savez_compressed):
-            yield name, x, lambda path, x=x, save=save: save(path, **{"x/é": x, "y": x}), lambda p: np.load(p)["x/é"]
-        if code != "c16":
-            yield "a.safetensors", x, lambda p, x=x: write_safetensors(p, x), read_safetensors
-
-    x = rng.integers(0, 0x7FF0000000000000, (3000, 7)).view("f8") * rng.choice([-1, 1], (3000, 7))
-    x[0, :3] = np.inf, -0.0, np.nan
-    for name, delimiter in ("a.csv", ","), ("a.tsv", "\t"), ("a.txt", " "):
-        yield name, x, lambda p, d=delimiter: np.savetxt(p, x, delimiter=d), lambda p, d=delimiter: np.loadtxt(p, delimiter=d)
+Array = Any
+# A file's name, the array in it, how to write the array to a path, and how to read it from one.
+Case = tuple[str, Array, Callable[[Path, Array], Any], Callable[[Path], Array]]
 
 
-def write_safetensors(path, x):
+def write_npy(order: str, layout: str, version: int, path: Path, x: Array) -> None:
+    with open(path, "wb") as file:
+        np.lib.format.write_array(file, x.astype(x.dtype.newbyteorder(order), order=layout), (version, 0))
+
+
+def write_npz(save: Callable[..., None], path: Path, x: Array) -> None:
+    save(path, **{"x/é": x, "y": x})
+
+
+def write_safetensors(path: Path, x: Array) -> None:
     safetensors.numpy.save_file({"x/é": x, "odd": np.ones(3, "u1")}, path, METADATA)
 
 
-def read_safetensors(path):
+def read_safetensors(path: Path) -> Array:
     with safetensors.safe_open(path, "np") as file:
         if file.metadata() != METADATA:
             sys.exit(f"{path} has the metadata {file.metadata()}")
         return file.get_tensor("x/é")
 
 
-def main():
+def cases() -> Iterator[Case]:
+    rng = np.random.default_rng(1)
+    x: Array
+    for code, shape in itertools.product(DTYPES, SHAPES):
+        x = np.frombuffer(rng.bytes(int(np.prod(shape)) * np.dtype(code).itemsize), "u1")
+        x = (x % 2 if code == "?" else x).view(code).reshape(shape)
+        for order, layout, version in itertools.product("<>", "CF", (1, 2, 3)):
+            yield "a.npy", x, partial(write_npy, order, layout, version), np.load
+        yield "stored.npz", x, partial(write_npz, np.savez), lambda path: np.load(path)["x/é"]
+        yield "deflated.npz", x, partial(write_npz, np.savez_compressed), lambda path: np.load(path)["x/é"]
+        if code != "c16":
+            yield "a.safetensors", x, write_safetensors, read_safetensors
+
+    x = rng.integers(0, 0x7FF0000000000000, (3000, 7)).view("f8") * rng.choice([-1, 1], (3000, 7))
+    x[0, :3] = np.inf, -0.0, np.nan
+    for name, delimiter in ("a.csv", ","), ("a.tsv", "\t"), ("a.txt", " "):
+        yield name, x, partial(np.savetxt, delimiter=delimiter), partial(np.loadtxt, delimiter=delimiter)
+
+
+def main() -> bool:
     build = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[2] / "build").resolve()
     with tempfile.TemporaryDirectory() as directory:
         written = []
-        for number, (name, x, write, read) in enumerate(cases(np.random.default_rng(1))):
+        for number, (name, x, write, read) in enumerate(cases()):
             written.append((Path(directory, f"{number}_{name}"), x, read))
-            write(written[-1][0])
+            write(written[-1][0], x)
         paths = "".join(f"{path}\n" for path, _, _ in written)
         environment = {**os.environ, "LUA_CPATH_5_4": f"{build}/?.so"}
         subprocess.run(["lua5.4", "-e", LUA], input=paths, text=True, env=environment, check=True)

@@ -31,6 +31,7 @@ describe("a table with a header", function()
     ["with tabs"] = { (clean:gsub(",", "\t")) },
     ["aligned with blanks"] = { "Run 12\n    x   y\tz\n  1.5  -2\t3  \n    4   5\t6.25\n" },
     ["pasted with its Markdown fence"] = { "```csv\n" .. clean .. "```\n" },
+    ["under a title longer than itself"] = { ("A note\n"):rep(20) .. clean:gsub(",", ";") },
     ["with a sep line"] = { "sep=|\n" .. clean:gsub(",", "|") },
     ["all in quotes"] = { (clean:gsub("[^,\n]+", '"%0"')) },
     ["with blanks around cells"] = { ' x , "y" ,z \n 1.5, -2 ,\u{A0}3\n   \n4,\t5, 6.25 \n' },

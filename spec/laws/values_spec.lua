@@ -6,7 +6,7 @@ local cases = require "spec.laws.cases"
 local compare = require "moontensor.testing.compare"
 
 -- Composites that are documented to give views.
-local GIVE_VIEWS = cases.words "asarray broadcast_arrays convert flatten moveaxis split to unstack"
+local GIVE_VIEWS = cases.words "asarray broadcast_arrays convert diag moveaxis split to unstack"
 local LEAVE_UNSET = cases.words "empty empty_like"
 -- Enough for any kernel to use several threads.
 local LARGE = 1 << 17
@@ -122,18 +122,23 @@ describe("laws:", function()
     assert(not pcall(case.call, case, nil, { out = misfit }), "it must refuse an out of another shape")
   end, function(case) return succeeds(case) and case.row.flags.out and not case.sample.fn end)
 
-  cases.law(it, "works in place", function(case)
-    if compare.describe(case:call()[1]) ~= compare.describe(case.tensors[1]) then return end
-    local in_place = case:bound(nil, function(x, ...) return x[case.name .. "_"](x, ...) end)
-    for _, layout in ipairs { { name = "contiguous" }, table.unpack(arguments.LAYOUTS) } do
-      local inputs = case:inputs(layout.make)
-      local results = in_place(inputs)
-      assert(rawequal(inputs[1], results[1]), "it must return its target")
-      case:judge(results, layout.name)
+  cases.law(
+    it,
+    "works in place",
+    function(case)
+      if compare.describe(case:call()[1]) ~= compare.describe(case.tensors[1]) then return end
+      local in_place = case:bound(nil, function(x, ...) return x[case.name .. "_"](x, ...) end)
+      for _, layout in ipairs { { name = "contiguous" }, table.unpack(arguments.LAYOUTS) } do
+        local inputs = case:inputs(layout.make)
+        local results = in_place(inputs)
+        assert(rawequal(inputs[1], results[1]), "it must return its target")
+        case:judge(results, layout.name)
+      end
+    end,
+    function(case)
+      return succeeds(case) and case.row.flags.in_place and mt.is_tensor(case.sample.args[1]) and not case.sample.fn
     end
-  end, function(case)
-    return succeeds(case) and case.row.flags.in_place and mt.is_tensor(case.sample.args[1]) and not case.sample.fn
-  end)
+  )
 
   -- A sample grows by a new first dimension, or else along its own.
   local function stacked(x, times) return mt.broadcast_to(x, { times, table.unpack(x.shape) }) end

@@ -3,6 +3,7 @@ local T = mt.tensor
 
 local V = T { 1.5, -2, 3 }
 local M = T { { 1.5, -2, 3 }, { 4, 5.25, -6 } }
+local COUNTS = "the length of the axis is the number of results"
 local CUBE = T { { { 1, 2 }, { 3, 4 }, { 5, 6 } }, { { 7, 8 }, { 9, 10 }, { 11, 12 } } }
 
 return {
@@ -23,8 +24,13 @@ return {
     { args = { { V, T { 1.0, 2 } } }, fails = "arrays" },
   },
   unstack = {
-    { args = { M }, expected = { V, T { 4, 5.25, -6 } } },
-    { args = { M }, options = { axis = 2 }, expected = { T { 1.5, 4 }, T { -2, 5.25 }, T { 3.0, -6 } } },
+    { args = { M }, expected = { V, T { 4, 5.25, -6 } }, no_symbols = COUNTS },
+    {
+      args = { M },
+      options = { axis = 2 },
+      expected = { T { 1.5, 4 }, T { -2, 5.25 }, T { 3.0, -6 } },
+      no_symbols = COUNTS,
+    },
     { args = { T(1) }, fails = "axis" },
   },
   split = {

@@ -2,8 +2,10 @@ return {
   title = "Files",
   {
     name = "load",
-    signature = "path: string, options: table?",
-    returns = "Tensor|table<string, Tensor> value, table? names_or_metadata",
+    signature = "path: string, *, dtype: dtype?, device: device?, tensors: table?, columns: table?, header: any?, "
+      .. "skip: int?, footer: int?, decimal: string?, thousands: string?, missing: table?, delimiter: string?, "
+      .. "comment: any?",
+    returns = "Tensor|table value, table? names_or_metadata",
     text = "Reads a file by its extension: a tensor from .npy; a table of named tensors from .npz, or from "
       .. ".safetensors with its metadata; a matrix and its columns' names from .csv, .tsv or .txt. The options are "
       .. "`dtype` and `device`; `tensors`, the only names to read; and for text `columns`, `header`, `skip`, "
@@ -21,8 +23,8 @@ os.remove(path)]],
   },
   {
     name = "save",
-    signature = "path: string, value: Tensor|table, options: table?",
-    returns = "nil",
+    signature = "path: string, value: Tensor|table, *, names: table?, metadata: table?, compress: bool = false",
+    returns = "",
     text = "Writes a file by its extension: a tensor to .npy, a table of named tensors to .npz or .safetensors, a "
       .. "matrix or a vector to .csv, .tsv or .txt. The options are `names` for a header, `metadata` for "
       .. ".safetensors, and `compress` for .npz. The old file stays whole until the new one is complete.",
