@@ -64,9 +64,13 @@ install_missing() {
 # configure [CMake options]
 # shellcheck disable=SC2120 # other scripts pass them
 configure() {
-  local generator=() output
-  [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
-  output=$(cmake -S "$root" -B "$build" "${generator[@]}" "$@" 2>&1 </dev/null) && return
+  local first=() output
+  if [[ ! -f $build/CMakeCache.txt ]]; then
+    first=(-G Ninja)
+    # nvcc is slow, and of no use without a driver. The second file is the driver's under WSL.
+    [[ -e /dev/nvidiactl || -e /dev/dxg ]] || first+=(-DMOONTENSOR_CUDA=OFF)
+  fi
+  output=$(cmake -S "$root" -B "$build" "${first[@]}" "$@" 2>&1 </dev/null) && return
   printf '%s\n' "$output" >&2
   return 1
 }

@@ -22,3 +22,8 @@ target_include_directories(simulated_cuda PRIVATE ../../kernels ../../engine/inc
 target_link_libraries(simulated_cuda PRIVATE cuda_simulation ${CMAKE_DL_LIBS})
 
 set_target_properties(cuda_simulation simulated_cuda PROPERTIES PREFIX "")
+
+add_executable(mistakes mistakes.cpp)
+target_link_libraries(mistakes PRIVATE cuda_simulation)
+# The library's Lua module finds Lua in whoever loads it, and this program does not use that.
+target_link_options(mistakes PRIVATE LINKER:--allow-shlib-undefined)

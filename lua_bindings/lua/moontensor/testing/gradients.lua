@@ -75,7 +75,7 @@ function gradients.analytic(call, tensors, seeds, create_graph)
   end
   for i, result in ipairs(evaluate(call, tensors)) do
     if result.requires_grad then
-      outputs[#outputs + 1], weights[#weights + 1] = result, seeds[i]
+      outputs[#outputs + 1], weights[#weights + 1] = result, seeds[i]:to(result.device)
     end
   end
   local found = #outputs > 0 and { mt.grad(outputs, inputs, { grad_outputs = weights, create_graph = create_graph }) }

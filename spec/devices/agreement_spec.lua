@@ -1,0 +1,333 @@
+-- Holds a device to the CPU, whose results the laws hold to independent values. The laws' samples are small, so these
+-- cases are of the sizes and layouts at which a GPU's kernels change their ways.
+local mt = require "moontensor"
+
+local EPSILON = { float16 = 2 ^ -10, bfloat16 = 2 ^ -7, float32 = 2 ^ -23, float64 = 2 ^ -52 }
+EPSILON.complex64, EPSILON.complex128 = EPSILON.float32, EPSILON.float64
+local DTYPES = { "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64" }
+table.move({ "float16", "bfloat16", "float32", "float64", "complex64", "complex128" }, 1, 6, #DTYPES + 1, DTYPES)
+local INEXACTS = { "float32", "float64", "complex64", "complex128" }
+
+local function random(shape, dtype)
+  dtype = dtype or "float64"
+  if dtype == "bool" then return mt.greater(mt.rand(shape), 0.5) end
+  if not EPSILON[dtype] then return mt.randint(-100, 100, shape):astype(dtype) end
+  local x = mt.randn(shape)
+  return (dtype:find "complex" and mt.complex(x, mt.randn(shape)) or x):astype(dtype)
+end
+
+local function describe_tensor(x) return ("%s {%s}"):format(x.dtype, table.concat(x.shape, ", ")) end
+
+--- With `epsilons`, each element may be off by that many of the largest in its matrix, or of its own if there is none.
+local function assert_same(expected, actual, epsilons)
+  if not mt.is_tensor(expected) then return assert.are.equal(expected, actual) end
+  actual = actual:to "cpu"
+  assert.are.equal(describe_tensor(expected), describe_tensor(actual))
+  local same = mt.equal(expected, actual) | mt.isnan(expected) & mt.isnan(actual)
+  if epsilons and EPSILON[expected.dtype] then
+    local wide = expected:astype "complex128"
+    local size = mt.nan_to_num(mt.abs(wide), { posinf = 0 })
+    if size.ndim >= 2 then size = size:max({ -2, -1 }, { keepdims = true }) end
+    same = same | mt.less_equal(mt.abs(wide - actual), size * (epsilons * EPSILON[expected.dtype]))
+  end
+  if same:all() then return end
+  local at = mt.argmin(mt.flatten(same)):item()
+  local function element(x) return tostring(mt.flatten(x)[at]) end
+  error(("element %d of %s: expected %s, got %s"):format(at, describe_tensor(actual), element(expected), element(actual)))
+end
+
+local function specify(device)
+  --- `fn` gives the same results, or the same error, for the tensors on either device.
+  local function agree(fn, inputs, epsilons)
+    local moved, names = {}, {}
+    for i, x in ipairs(inputs) do
+      moved[i], names[i] = x:copy():to(device), describe_tensor(x)
+    end
+    local expected, actual = { pcall(fn, table.unpack(inputs)) }, { pcall(fn, table.unpack(moved)) }
+    local held, why = pcall(function()
+      assert(expected[1] == actual[1], tostring(expected[1] and actual[2] or expected[2]))
+      for i = 2, #expected do
+        assert_same(expected[i], actual[i], epsilons)
+      end
+    end)
+    if not held then error(("for %s: %s"):format(table.concat(names, " and "), tostring(why)), 2) end
+    return table.unpack(expected)
+  end
+
+  local function passes(...) assert(agree(...)) end
+
+  local function fails(words, ...)
+    local ran, message = agree(...)
+    assert.is_false(ran)
+    assert.matches(words, message, 1, true)
+  end
+
+  before_each(function() mt.seed(7) end)
+
+  describe("elementwise:", function()
+    it("converts between all dtypes", function()
+      local edges = mt.tensor { 0, -0.0, 0.5, -1.5, 255.9, 300, -129, 65520, 3e9, 2 ^ 63, -1e30, 1e-7, 1 / 0, 0 / 0 }
+      for _, from in ipairs(DTYPES) do
+        local x = mt.concat { edges:astype(from), random({ 20 }, from) }
+        for _, to in ipairs(DTYPES) do
+          agree(function(y) return y:astype(to) end, { x })
+        end
+      end
+    end)
+
+    it("takes whole packs, what is left over, and views that do not start on a pack", function()
+      for _, dtype in ipairs { "float32", "float64", "float16", "int32" } do
+        passes(function(x, y)
+          local shifted, less = x[{ { 2, -1 } }], mt.less(x, y)
+          return x:trunc(), x * y, 3 - x, less, mt.where(less, x, 2), shifted + y[{ { 1, -2 } }], x:copy():add_(y)
+        end, { random({ 8192 + 37 }, dtype), random({ 8192 + 37 }, dtype) })
+      end
+      passes(function(x) return x:exp(), mt.complex(x, x), mt.ones_like(x) end, { random({ 8192 }, "float32") }, 4)
+    end)
+
+    it("goes round the grid more than once #long", function()
+      passes(function(x, y) return x:trunc(), y + x end, { random({ 300000 }, "float32"), random({ 300000 }, "int8") })
+    end)
+
+    it("broadcasts, and follows any strides", function()
+      passes(function(x, y, out)
+        mt.subtract(mt.flip(x), y, { out = mt.permute_dims(out, { 4, 2, 3, 1 }) })
+        return out
+      end, { random { 3, 5, 7, 11 }, random({ 5, 1, 11 }, "int16"), mt.zeros { 11, 5, 7, 3 } })
+    end)
+
+    it("finds the one pair that is not close, wherever it is", function()
+      for _, dtype in ipairs { "float32", "float64", "int64", "complex64" } do
+        for _, place in ipairs { 1, 2500, 5000, 5001 } do
+          local x = random({ 5001 }, dtype)
+          local y = x:copy()
+          y[place] = 1000
+          local _, apart, same = agree(function(a, b) return a:allclose(b), a:allclose(a), mt.isclose(a, b) end, { x, y })
+          assert.are.same({ false, true }, { apart, same })
+        end
+      end
+    end)
+
+    it("raises the errors that lie in the data", function()
+      local divisors = mt.ones({ 700 }, "int32")
+      divisors[650] = 0
+      fails("division by zero", function(x) return 7 // x end, { divisors })
+      fails("division by zero", function(x) return x % 0 end, { divisors })
+      fails("negative exponent", function(x) return mt.pow(2, x - 1) end, { divisors })
+    end)
+  end)
+
+  describe("reductions:", function()
+    local SHAPES = { { 1, 20000, 1 }, { 3, 9000, 1 }, { 1, 3000, 3 }, { 70, 5, 9 }, { 700, 40, 1 }, { 2, 70, 300 } }
+
+    it("reduce lines that are few and long, or many and short", function()
+      for _, shape in ipairs(SHAPES) do
+        for _, dtype in ipairs { "float32", "float64", "int16", "uint64", "bool" } do
+          passes(function(x)
+            return x:sum(2), x:max(2), x:min(2), x:argmax(2), x:argmin(2), x:count_nonzero(2), x:all(2), x:any(2)
+          end, { random(shape, dtype) }, 1000)
+        end
+        for _, dtype in ipairs { "float64", "complex64" } do
+          passes(function(x)
+            return x:mean(2), x:var(2), x:std(2, { correction = 1 }), x:prod(2), mt.linalg.vector_norm(x, { axis = 2 })
+          end, { random(shape, dtype) / 100 + 1 }, 1000)
+        end
+      end
+    end)
+
+    it("find the first NaN and the first of ties", function()
+      local x = mt.zeros { 20000 }
+      x[777], x[15000] = 1, 1
+      assert.are.equal(777, select(2, agree(function(y) return y:argmax():item() end, { x })))
+      x[19000], x[12345] = 0 / 0, 0 / 0
+      passes(function(y) return y:argmax(), y:argmin(), y:max(), y:nanmax(), y:nanmin() end, { x })
+    end)
+
+    it("neither overflow nor lose what the CPU keeps", function()
+      local swings = mt.tile(mt.tensor { 2 ^ 600, 2 ^ -600 }, { 5000 })
+      assert.are.equal(1, select(2, agree(function(x) return x:prod():item() end, { swings })))
+      for _, scale in ipairs { 1e-200, 1e200 } do
+        passes(mt.linalg.vector_norm, { random { 5000 } * scale }, 16)
+      end
+      passes(mt.var, { random { 5000 } + 1e9 }, 1000)
+    end)
+
+    it("scan", function()
+      for _, shape in ipairs(SHAPES) do
+        passes(function(x, signs)
+          return x:cumulative_sum(2), mt.cumulative_prod(signs, { axis = 2, include_initial = true })
+        end, { random(shape, "int32"), random(shape, "bool") * 2.0 - 1 })
+      end
+    end)
+  end)
+
+  describe("indexing:", function()
+    it("gathers and scatters, and the last of equal indices wins", function()
+      for _, dtype in ipairs { "bool", "int16", "int32", "int64", "float32", "float64", "complex64", "complex128" } do
+        for _, width in ipairs { 1, 3, 600 } do
+          local inputs = { random({ 20, width }, dtype), mt.randint(1, 20, { 90 }), random({ 90, width }, dtype) }
+          passes(function(x, indices, values)
+            local y = x:copy()
+            y[indices] = values
+            return x[indices], y
+          end, inputs)
+          inputs[2] = mt.randint(1, 20, { 90, width })
+          passes(function(x, indices, values) return mt.scatter_add(x, indices, values, { axis = 1 }) end, inputs, 8)
+        end
+      end
+    end)
+
+    it("selects by a mask", function()
+      passes(
+        function(x, mask) return x[mask], table.unpack(mt.nonzero(mask)) end,
+        { random { 30, 7, 41 }, random({ 30, 7, 41 }, "bool") }
+      )
+    end)
+
+    it("names the first index that is out of range", function()
+      local indices = mt.ones({ 2000 }, "int64")
+      indices[300], indices[1900] = 11, -12
+      fails("index 11", function(x, i) return x[i] end, { random { 10 }, indices })
+    end)
+  end)
+
+  it("creates what the CPU does, random numbers included", function()
+    for _, dtype in ipairs { "float16", "float32", "float64" } do
+      passes(function(x)
+        local options = { dtype = dtype, device = x.device }
+        mt.seed(3)
+        local integers = mt.randint(-5, 2 ^ 62, { 333 }, { device = x.device })
+        return integers, mt.rand({ 1001 }, options), mt.randn({ 1001 }, options), mt.arange(-3, 90, 0.1, options)
+      end, { mt.zeros {} })
+    end
+    passes(function(x) return mt.eye(9, 40, { k = 3, device = x.device }), x:tril(), x:triu { k = -2 } end, {
+      random { 3, 17, 19 },
+    })
+  end)
+
+  it("multiplies matrices of any layout", function()
+    for _, dtype in ipairs { "float32", "float64", "complex64", "complex128", "int8", "int64", "bool" } do
+      for _, k in ipairs { 3, 40 } do
+        passes(function(a, b, c, out)
+          local row, column = a[{ 1, 1 }], c[{ {}, 1 }]
+          mt.matmul(a, b, { out = out.mT })
+          return out, a:matmul(c), b.mT:matmul(a.mT), mt.flip(a):matmul(b), row:matmul(c), a:matmul(column)
+        end, {
+          random({ 2, 5, k }, dtype),
+          random({ 2, k, 7 }, dtype),
+          random({ k, 6 }, dtype),
+          mt.zeros({ 2, 7, 5 }, dtype),
+        }, 16)
+      end
+    end
+  end)
+
+  describe("linear algebra:", function()
+    local linalg = mt.linalg
+    -- In threads, in teams of each width, by cuSOLVER, and by cuBLAS.
+    local SIZES = { { 3, 1 }, { 131, 2 }, { 131, 3 }, { 131, 4 }, { 9, 5 }, { 9, 8 }, { 5, 13 }, { 3, 17 }, { 3, 32 } }
+    table.move({ { 1, 33 }, { 3, 35 } }, 1, 2, #SIZES + 1, SIZES)
+
+    --- Well conditioned, with rows in an order that needs pivoting.
+    local function matrices(batch, n, dtype)
+      local x = random({ batch, n, n }, dtype) / (4 * math.sqrt(n)) + mt.eye(n, { dtype = dtype })
+      return mt.take(x, mt.randperm(n), { axis = 2 })
+    end
+
+    local function positive(batch, n, dtype)
+      local x = matrices(batch, n, dtype)
+      return x:matmul(x.mT:conj())
+    end
+
+    local function for_each_size(test)
+      for _, size in ipairs(SIZES) do
+        test(table.unpack(size))
+      end
+    end
+
+    for _, dtype in ipairs(INEXACTS) do
+      it("inverts and solves in " .. dtype, function()
+        for_each_size(function(batch, n)
+          passes(function(a, b)
+            local sign, logarithm = linalg.slogdet(a)
+            return a:inverse(), a:det(), sign, logarithm + 100, a:solve(b), linalg.inv_ex(a.mT)
+          end, { matrices(batch, n, dtype), random({ batch, n, 2 }, dtype) }, 64)
+        end)
+      end)
+
+      it("factors and substitutes in " .. dtype, function()
+        for_each_size(function(batch, n)
+          passes(function(a, b)
+            local results = { linalg.cholesky(a:tril()), linalg.cholesky(a:triu(), { upper = true }) }
+            for _, options in ipairs { {}, { lower = true }, { unit_diagonal = true } } do
+              results[#results + 1] = linalg.solve_triangular(a, b, options)
+            end
+            return table.unpack(results)
+          end, { positive(batch, n, dtype), random({ batch, n, 2 }, dtype) }, 64)
+        end)
+      end)
+    end
+
+    it("differentiates det, also where it is zero", function()
+      for_each_size(function(batch, n)
+        local a = matrices(batch, n, "float64")
+        a[{ 1, n }] = batch > 1 and 0 or a[{ 1, n }]
+        passes(function(x)
+          x = mt.tensor(x, { requires_grad = true })
+          return mt.grad(x:det():sum(), { x })
+        end, { a }, 256)
+      end)
+    end)
+
+    it("solves for more columns than one team takes, and a bad one spoils only itself", function()
+      local b = random { 2, 5, 150 }
+      b[{ 2, 3, 100 }], b[{ 1, {}, 140 }] = 0 / 0, 1e-300
+      passes(function(a, y) return a:solve(y), linalg.solve_triangular(a, y) end, { positive(2, 5, "float64"), b }, 64)
+    end)
+
+    it("keeps the CPU's rules for singular, NaN and badly scaled matrices", function()
+      for _, n in ipairs { 3, 4, 7, 20, 34 } do
+        local a = mt.round(matrices(7, n, "float64") * 64)
+        a[{ 2, 1 }] = a[{ 2, 2 }] * 3 - a[{ 2, 3 }] * 7
+        a[{ 3, 2, 2 }], a[{ 4, {}, n }] = 0 / 0, 0
+        local scales = 2 ^ mt.round(mt.linspace(-500, 500, n))
+        a[5], a[6] = a[5] * scales, a[6] * mt.reshape(scales, { n, 1 })
+        local b = random { 7, n, 1 }
+        -- Rounding decides whether the second has a zero pivot, and what comes of it if not.
+        local _, _, status = agree(function(x)
+          local y, codes = linalg.inv_ex(x)
+          y[2], codes[2] = 0, math.min(codes[2], 1)
+          return y, codes
+        end, { a }, 64)
+        assert.are.same({ 0, 1, 0, 1, 0, 0, 0 }, status:totable())
+        passes(function(x, y) return x[{ { 3, 7 } }]:det(), x:solve(y, { check = false })[{ { 3, 7 } }] end, { a, b }, 256)
+        fails("the matrix at {2} is singular", mt.inverse, { a })
+        fails("the matrix at {2} is singular", linalg.solve, { a, b })
+        fails("the matrix at {1, 2} is singular", mt.inverse, { mt.reshape(a[{ { 3, 6 } }], { 2, 2, n, n }) })
+        passes(mt.det, { matrices(2, n, "float64") * mt.flip(scales) }, 256)
+      end
+    end)
+
+    it("refuses what is not positive definite, and a zero on a triangle's diagonal", function()
+      for _, size in ipairs { { 4, 3 }, { 4, 20 }, { 4, 34 }, { 1, 34 } } do
+        local batch, n = table.unpack(size)
+        local a = positive(batch, n, "float64")
+        a[{ batch, n, n }] = 0
+        if batch > 1 then a[{ 1, 2, 1 }] = 0 / 0 end
+        fails("is not positive definite", linalg.cholesky, { a })
+        passes(function(x) return linalg.cholesky(x, { check = false }) end, { a }, 64)
+        fails("is singular", linalg.solve_triangular, { a, random { batch, n, 2 } })
+      end
+    end)
+
+    it("gives exact determinants of integers", function()
+      for _, n in ipairs { 1, 3, 6, 34 } do
+        passes(mt.det, { mt.randint(-1, 1, { 5, n, n }) })
+      end
+    end)
+  end)
+end
+
+for _, device in ipairs(mt.devices()) do
+  if device ~= "cpu" then describe(device .. " agrees with the CPU:", function() specify(device) end) end
+end

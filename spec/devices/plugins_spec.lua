@@ -1,0 +1,113 @@
+local mt = require "moontensor"
+local process = require "spec.devices.process"
+
+local function assert_has(words, text) assert.matches(words, text, 1, true) end
+
+describe("plug-ins", function()
+  local folder, example
+  local count = 0
+
+  --- Builds the example device with a change to its table.
+  local function plugin(change)
+    count = count + 1
+    local path = ("%s/%d.so"):format(folder, count)
+    process.shell(
+      ("cc -shared -fPIC -Iengine/include -DCHANGE=%s spec/devices/altered.c -lm -o %s"):format(process.quoted(change), path)
+    )
+    return path
+  end
+
+  setup(function()
+    folder = process.new_folder()
+    example = plugin "0"
+  end)
+  teardown(function() process.remove(folder) end)
+
+  it("are listed, and hold tensors", function()
+    local output = process.lua(
+      ":" .. example .. ":" .. example,
+      [[local x = mt.tensor({ 1.5 }, { device = "example" }):increment(2):trunc()
+        print(mt.devices()[1], mt.devices()[2], x.device, x:item(), mt.memory("example").used > 0)
+        mt.synchronize "example"]]
+    )
+    assert.are.equal("cpu\texample\texample\t3.0\ttrue", output)
+  end)
+
+  it("leave to the CPU what they lack, with one warning for each op", function()
+    local output = process.lua(
+      example,
+      [[local x = mt.tensor({ { 4.0, 7 }, { 2, 6 } }):to "example"
+        print(x:det():item(), x:det().device, mt.has_kernel("det", "example"), mt.has_kernel("increment", "example"))]]
+    )
+    local warning, printed = output:match "^([^\n]*)\n([^\n]*)$"
+    assert.matches("moontensor: .*det.*CPU", warning)
+    assert.are.equal("10.0\texample\tfalse\ttrue", printed)
+  end)
+
+  it("are not loaded until a device is asked for", function()
+    assert.are.equal("cpu", process.lua("/no/such.so", "print(mt.eye(2):inverse():to('cpu').device)"))
+  end)
+
+  it("that cannot be loaded are an error, each time", function()
+    local output = process.lua("/no/such.so", "try(mt.devices) try(mt.eye, 1, { device = 'other' })")
+    assert.are.equal(2, select(2, output:gsub('MOONTENSOR_PLUGINS: cannot load the plug%-in "/no/such.so": no such', "")))
+    assert_has("cannot load the plug-in", process.lua("CMakeLists.txt", "try(mt.devices)"))
+    process.shell(("cc -shared -x c /dev/null -o %s/empty.so"):format(folder))
+    assert_has("does not export mt_plugin", process.lua(folder .. "/empty.so", "try(mt.devices)"))
+  end)
+
+  for change, words in pairs {
+    ["table.version = 2"] = "for version 2 of the interface, and this engine has version 1",
+    ["table.size = 24"] = "size is 24 bytes",
+    ['table.name = "No Good"'] = "its name must be",
+    ['table.name = "cpu"'] = 'already a device named "cpu"',
+    ["table.download = NULL"] = "must have release, upload and download",
+    ["table.open = NULL"] = "must have count, open and find_kernel",
+    ["return NULL"] = "no table",
+  } do
+    it("are refused with " .. change, function() assert_has(words, process.lua(plugin(change), "try(mt.devices)")) end)
+  end
+
+  it("may have an older, shorter table", function()
+    local older = plugin "table.size = offsetof(mt_device_interface, copy); memset(&table.copy, 1, 3 * sizeof(void *))"
+    local source = "local x = mt.eye(1):to('example'):trunc() mt.synchronize('example') print(x:item(), mt.memory('example').cached)"
+    assert.are.equal("1.0\t0", process.lua(older, source))
+  end)
+
+  it("may not share a name", function()
+    assert_has('already a device named "example"', process.lua(example .. ":" .. plugin "0", "try(mt.devices)"))
+  end)
+
+  it("may be numbered", function()
+    local output = process.lua(
+      plugin "table.numbered = true",
+      "print(mt.eye(1):to('example').device, mt.devices()[2]) try(mt.eye, 1, { device = 'example:1' })"
+    )
+    assert_has("example:0\texample:0\n", output)
+    assert_has('"example:1" is not available: there is only "example:0"', output)
+  end)
+end)
+
+describe("devices", function()
+  it("refuse a tag that is not one", function()
+    for _, tag in ipairs { "gpu", "", "CUDA", "cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999", ("x"):rep(300) } do
+      assert.error_matches(function() mt.eye(1, { device = tag }) end, "unknown device")
+    end
+    assert.error_matches(function() mt.eye(1, { device = "cpu:0" }) end, "takes no number")
+    assert.error_matches(function() mt.synchronize "cuda:99" end, '"cuda:99" is not available: ')
+  end)
+
+  it("tell which kernels they have", function()
+    assert.is_true(mt.has_kernel("linalg.inv", "cpu"))
+    assert.is_true(mt.has_kernel("median", "meta"))
+    assert.error_matches(function() mt.has_kernel("invrese", "cpu") end, "invrese")
+  end)
+
+  it("say when CUDA's plug-in is missing", function()
+    local folder = process.new_folder()
+    finally(function() process.remove(folder) end)
+    process.shell(("cp %s/moontensor %s"):format(process.quoted(process.build), folder))
+    local output = process.lua("", "try(mt.eye, 1, { device = 'cuda' }) print(#mt.devices())", folder .. "/moontensor")
+    assert.matches("moontensor_cuda.so is missing.*toolkit.*\n1$", output)
+  end)
+end)

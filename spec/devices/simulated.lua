@@ -1,0 +1,160 @@
+-- Specs that steer or watch the simulation of CUDA. scripts/check-devices runs them with its plug-in loaded.
+local kernel_table = require "spec.devices.kernel_table"
+local mt = require "moontensor"
+local process = require "spec.devices.process"
+local simulation = require "cuda_simulation"
+
+local CUDA = { device = "cuda" }
+
+--- How often `work` called each function of the simulation.
+local function calls_of(work)
+  local before = simulation.calls()
+  work()
+  local counts = simulation.calls()
+  for name, count in pairs(counts) do
+    counts[name] = count > (before[name] or 0) and count - (before[name] or 0) or nil
+  end
+  return counts
+end
+
+local function in_new_process(source)
+  return process.lua(os.getenv "MOONTENSOR_PLUGINS", "local simulation = require 'cuda_simulation' " .. source)
+end
+
+for name, order in pairs { forward = 1, backward = -1 } do
+  describe(("with threads run %s,"):format(name), function()
+    setup(function() simulation.set("order", order) end)
+    teardown(function() simulation.set("order", 0) end)
+    assert(loadfile("spec/devices/agreement_spec.lua", "t", _ENV))()
+  end)
+end
+
+describe("cuda", function()
+  it("waits only to read a value or to raise an error", function()
+    local x, integers = mt.randn({ 50, 4, 4 }, CUDA), mt.arange(9, CUDA)
+    local results
+    local calls = calls_of(function()
+      local a = mt.tensor(x, { requires_grad = true })
+      local y = mt.linalg.inv_ex(a):trunc():sum() + a:det():sum() + a:inverse({ check = false }):exp():mean()
+      y:backward()
+      results = { a.grad, mt.eye(3, CUDA) + { 1, 2, 3 }, integers // 2, x:allclose(x, { as_tensor = true }) }
+      results[#results + 1] = mt.zeros({}, CUDA):increment()
+    end)
+    assert.is_nil(calls.cudaStreamSynchronize)
+    assert.is_nil(calls.download)
+    assert.are.equal(1, calls_of(function() results[#results]:item() end).cudaStreamSynchronize)
+    assert.are.equal(1, calls_of(function() x:inverse() end).cudaStreamSynchronize)
+    assert.are.equal(1, calls_of(function() mt.synchronize "cuda" end).cudaStreamSynchronize)
+  end)
+
+  it("chooses its own kernels, cuBLAS or cuSOLVER by size, and leaves ordinary matrices on the device", function()
+    local function inverting(batch, n)
+      local x = mt.randn({ batch, n, n }, CUDA)
+      local calls = calls_of(function() x:inverse() end)
+      assert.are.equal(1, calls.download)
+      return { calls.getrfBatched or 0, calls.Xgetrf or 0 }
+    end
+    assert.are.same({ 0, 0 }, inverting(2, 32))
+    assert.are.same({ 1, 0 }, inverting(5, 40))
+    assert.are.same({ 0, 2 }, inverting(2, 70))
+  end)
+
+  it("loads cuBLAS and cuSOLVER only when they are needed", function()
+    local output = in_new_process [[
+      local function loaded() print(simulation.calls().cublasCreate_v2, simulation.calls().cusolverDnCreate) end
+      local x = mt.eye(4):to "cuda"
+      x:matmul(x:inverse()) loaded()
+      x = mt.eye(40):to "cuda"
+      x:matmul(x):matmul(x) loaded()
+      x:det() loaded()]]
+    assert.are.equal("nil\tnil\n1\tnil\n1\t1", output)
+  end)
+
+  it("reaches elements beyond 2^32", function()
+    local x <close> = mt.empty({ 5, 1 << 30 }, "uint8", CUDA)
+    local corner <close> = x[{ {}, { -3, -1 } }]
+    corner:fill_(1):add_(mt.reshape(mt.arange(5, { dtype = "uint8", device = "cuda" }), { 5, 1 }))
+    assert.are.same({ 3, 6, 9, 12, 15 }, corner:sum(2):totable())
+    assert.are.equal(5, mt.reshape(x, { -1 })[mt.tensor({ 5 << 30 }, CUDA)]:item())
+  end)
+
+  it("says whether the driver or the device is missing", function()
+    for setting, words in pairs {
+      ["'driver', 0"] = "no NVIDIA driver is installed",
+      ["'driver', 12040"] = "too old: it has CUDA 12.4, and this build needs 13",
+      ["'devices', 0"] = "finds no GPU",
+    } do
+      local source = ("simulation.set(%s) try(mt.eye, 1, { device = 'cuda' }) print(#mt.devices())"):format(setting)
+      assert.matches(words .. "\n1$", in_new_process(source))
+    end
+  end)
+
+  it("keeps several GPUs apart", function()
+    local output = in_new_process [[
+      simulation.set("devices", 2)
+      local x = mt.eye(40, { device = "cuda:1" }) * 2
+      local y = x:to "cuda"
+      print(table.concat(mt.devices(), " "), x:inverse():sum():item(), y:inverse():sum():item(), x:sum().device, y.device)
+      try(mt.add, x, y)
+      try(x.to, x, "cuda:2")]]
+    assert.matches("^cpu cuda:0 cuda:1\t20.0\t20.0\tcuda:1\tcuda:0\n", output)
+    assert.matches("\n[^\n]*cuda:1[^\n]*cuda:0[^\n]*\n", output)
+    assert.matches('there are "cuda:0" to "cuda:1"$', output)
+  end)
+
+  it("collects when its memory runs out, and then raises an error that it recovers from", function()
+    local output = in_new_process [[
+      simulation.set("memory", 3 << 20)
+      local function mebibyte() return mt.empty({ 1 << 20 }, "uint8", { device = "cuda" }) end
+      for _ = 1, 50 do mebibyte() end
+      local kept = { mebibyte(), mebibyte(), mebibyte() }
+      print(mt.memory("cuda").used)
+      try(mebibyte)
+      kept[1]:free()
+      print(mt.memory("cuda").cached, mebibyte().size)]]
+    assert.matches("^3145728\n[^\n]*memory[^\n]*\n1048576\t1048576$", output)
+  end)
+
+  it("stays failed after a fault in a kernel, while the CPU goes on", function()
+    local output = in_new_process [[
+      local x = mt.eye(2):to "cuda"
+      simulation.set("fault", 1)
+      local y = x + 1
+      try(y.totable, y)
+      try(mt.exp, x)
+      try(mt.synchronize, "cuda")
+      print(mt.eye(2):det():item())]]
+    assert.are.equal(3, select(2, output:gsub("illegal memory access[^\n]*cannot use the device again", "")))
+    assert.matches("\n1.0$", output)
+  end)
+
+  it("has the kernels that docs/devices.md and mt.has_kernel say", function()
+    local found, written = kernel_table.generate(), kernel_table.read()
+    assert(found.table == written.table, "the table in docs/devices.md is out of date: run scripts/check-devices table")
+    assert(found.parts == written.parts, "lua_bindings/parts.def is out of date: run scripts/check-devices table")
+    assert.are.same({ true, false }, { mt.has_kernel("softmax", "cuda"), mt.has_kernel("linalg.pinv", "cuda") })
+  end)
+end)
+
+describe("the simulation", function()
+  local function outcome(mistake)
+    return process.shell(("ulimit -c 0; %s/simulation/mistakes '%s'; echo $?"):format(process.quoted(process.build), mistake))
+  end
+
+  it("passes a correct program", function() assert.are.equal("0", outcome "none") end)
+
+  for mistake, sign in pairs {
+    ["host read"] = "139$",
+    ["use after free"] = "139$",
+    ["read beyond"] = "139$",
+    ["write before"] = "outside an allocation",
+    ["shared overrun"] = "beyond the shared memory",
+    ["empty grid"] = "a grid must have",
+    ["default stream"] = "a live stream",
+    ["divergent barrier"] = "must reach __syncthreads",
+    ["divergent shuffle"] = "the same barriers and shuffles",
+    ["missing barrier"] = "^1$",
+  } do
+    it("catches: " .. mistake, function() assert.matches(sign, outcome(mistake)) end)
+  end
+end)
