@@ -125,7 +125,7 @@ describe("moontensor.testing", function()
     end
 
     it("finds a fault in a program", function()
-      local function reads_a_value(y) return y * (y.device == "meta" and 1 or y:get(1, 2)) end
+      local function reads_a_value(y) return y * (y.device == "meta" and 1 or y:totable()[1][2]) end
       fails_with({ "as a program" }, testing.check_op, case(reads_a_value))
     end)
 

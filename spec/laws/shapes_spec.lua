@@ -118,7 +118,7 @@ describe("laws:", function()
     local real, inferred = case:call(), case:call(case:inputs(arguments.placeholder))
     assert_inferred(real, inferred, "on meta")
     for _, x in ipairs(inferred) do
-      assert(x.device == "meta" or case.row.id == "to", "a result is on " .. x.device)
+      assert(x.device == "meta", "a result is on " .. x.device)
     end
   end, cases.succeeds_on_tensors)
 

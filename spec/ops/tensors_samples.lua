@@ -32,7 +32,7 @@ return {
     { args = { T(7) }, expected = T(7) },
   },
   to = {
-    { args = { matrix, "cpu" }, expected = matrix },
+    { fn = function(x) return x:to(x.device) end, args = { matrix }, expected = matrix },
     { args = { matrix, "abacus" }, fails = "abacus" },
   },
   tensor = {
