@@ -68,6 +68,9 @@ mt_tensor *compose_lstsq(mt_context *cx, mt_call *call) {
   mt_tensor *a = operand_as(cx, call, call->args[0].tensor, dtype_widened(dtype));
   mt_tensor *b = operand_as(cx, call, call->args[1].tensor, dtype_widened(dtype));
   bool vector = b->ndim == 1;
+  if (vector && a->ndim >= 2 && !dims_match(cx, tensor_dim(a, -2), b->shape[0], NULL)) {
+    return refuse(cx, "b must be as long as a has rows, but a is %s and b is %s", SHAPE_TEXT(cx, a), SHAPE_TEXT(cx, b));
+  }
   if (vector) b = as_column(cx, b);
   mt_value rcond = given(call->args[2]) ? call->args[2] : noise_level(cx, a, dtype);
   if (rcond.real < 0) rcond.real = dtype_float_info(dtype).eps;

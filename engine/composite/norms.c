@@ -57,7 +57,9 @@ static mt_tensor *matrix_norm(mt_context *cx, mt_tensor *x, const char *paramete
     return refuse(cx, "%s must be \"fro\", \"nuc\", 1, 2, math.huge, or the negative of one of these numbers",
                   parameter);
   }
-  return order.real > 0 ? largest(cx, candidates, value_int(-1), false) : CALL(cx, min, candidates, -1);
+  if (order.real > 0) return largest(cx, candidates, value_int(-1), false);
+  if (dim_at_most(cx, 1, tensor_dim(candidates, -1))) return CALL(cx, min, candidates, -1);
+  return refuse(cx, "a negative %s asks for the smallest of nothing, since x is %s", parameter, SHAPE_TEXT(cx, x));
 }
 
 mt_tensor *compose_matrix_norm(mt_context *cx, mt_call *call) {

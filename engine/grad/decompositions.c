@@ -136,20 +136,24 @@ mt_tensor *grad_svd(mt_context *cx, mt_backward *step, int input) {
   return plus(cx, grad, product(cx, u, adjoint_of(cx, CALL(cx, divide, outside(cx, v, gv), as_row(cx, s)))));
 }
 
-/* The input is taken to stay Hermitian, so these two gradients are Hermitian too. */
+/* From the gradient of a Hermitian matrix to that of its lower triangle, whose elements stand for their mirrors too. */
+static mt_tensor *fold_into_lower(mt_context *cx, mt_tensor *grad) {
+  return plus(cx, CALL(cx, tril, grad), CALL(cx, tril, grad, -1));
+}
+
 mt_tensor *grad_eigvalsh(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *v = result_at(cx, CALL_ALL(cx, eigh, step->inputs[input]), 1);
-  return weigh(cx, v, step->grad, adjoint_of(cx, v));
+  return fold_into_lower(cx, weigh(cx, v, step->grad, adjoint_of(cx, v)));
 }
 
 mt_tensor *grad_eigh(mt_context *cx, mt_backward *step, int input) {
   (void)input;
   mt_tensor *v = step->outputs[1], *vh = adjoint_of(cx, v), *gw = grad_of(cx, step, 0);
-  if (step->grads[1] == NULL) return weigh(cx, v, gw, vh);
+  if (step->grads[1] == NULL) return fold_into_lower(cx, weigh(cx, v, gw, vh));
   mt_tensor *overlaps = product(cx, vh, step->grads[1]);
   require_any_phase(cx, overlaps, overlaps);
   mt_tensor *middle = over_gaps(cx, CALL(cx, multiply, skew(cx, overlaps), 0.5), step->outputs[0]);
-  return product(cx, product(cx, v, plus_diagonal(cx, middle, gw)), vh);
+  return fold_into_lower(cx, product(cx, product(cx, v, plus_diagonal(cx, middle, gw)), vh));
 }
 
 mt_tensor *grad_eig(mt_context *cx, mt_backward *step, int input) {

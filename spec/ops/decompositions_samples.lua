@@ -308,12 +308,11 @@ return {
     {
       args = { SYMMETRIC },
       verify = are_eigenpairs_of(SYMMETRIC, T({ -2.303751520730755, 1.6204110654039277, 3.6833404553268267 })),
-      no_grad = "the gradient is for Hermitian changes",
     },
     {
       args = { HERMITIAN },
       verify = are_eigenpairs_of(HERMITIAN, T({ -2.1925824035672514, 3.1925824035672523 })),
-      no_grad = "the gradient is for Hermitian changes",
+      no_grad = "phases are arbitrary",
     },
     { args = { T({ { -3.0 } }) }, expected = { T({ -3.0 }), T({ { 1.0 } }) } },
     {
@@ -326,27 +325,22 @@ return {
     {
       args = { SYMMETRIC },
       expected = T({ -2.303751520730755, 1.6204110654039277, 3.6833404553268267 }),
-      no_grad = "the gradient is for Hermitian changes",
     },
     {
       args = { HERMITIAN },
       expected = T({ -2.1925824035672514, 3.1925824035672523 }),
-      no_grad = "the gradient is for Hermitian changes",
     },
     {
       args = { STACK },
       expected = T({ { 1.7928932188134525, 3.2071067811865475 }, { -2.1084952830141512, 2.608495283014151 } }),
-      no_grad = "the gradient is for Hermitian changes",
     },
     {
       args = { SINGLE },
       expected = T({ -2.2603986, 3.7603986 }, "float32"),
-      no_grad = "the gradient is for Hermitian changes",
     },
     {
       args = { T({ { 1.0, NAN }, { 2.0, 3.0 } }) },
       expected = T({ -0.2360679774997897, 4.23606797749979 }),
-      no_grad = "the gradient is for Hermitian changes",
     },
     { args = { T({ { -3.0 } }) }, expected = T({ -3.0 }) },
     { args = { mt.zeros({ 0, 3 }, "float64") }, fails = "square" },
@@ -597,7 +591,8 @@ return {
       },
       tolerance = 1e-14,
     },
-    { args = { WIDE, U }, fails = "rows" },
+    { args = { WIDE, U }, fails = "b is {3}" },
+    { args = { WIDE, TALL }, fails = "b is {3, 2}" },
   },
   ["linalg.vector_norm"] = {
     { args = { V }, expected = T(4.198213905936666) },
@@ -664,6 +659,7 @@ return {
     { args = { mt.zeros({ 0, 0 }, "float64") }, options = { ord = 1 }, expected = T(0.0) },
     { args = { mt.zeros({ 0, 0 }, "float64") }, options = { ord = 2 }, expected = T(0.0) },
     { args = { Z }, options = { ord = 3 }, fails = "ord" },
+    { args = { mt.zeros({ 0, 2 }) }, options = { ord = -2 }, fails = "x is {0, 2}" },
     { args = { V }, fails = "{5}" },
   },
   ["linalg.cond"] = {

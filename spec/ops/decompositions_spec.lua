@@ -151,6 +151,16 @@ describe("decompositions", function()
     checks.lu(x)
   end)
 
+  it("find finite eigenvectors among elements of every size", function()
+    for _, n in ipairs({ 2, 3, 5 }) do
+      local shape = { 2000, n, n }
+      local values, vectors = ((mt.randn(shape) / 2):round() * 10.0 ^ (mt.rand(shape) * 600 - 300)):eig()
+      assert.is_true(mt.all(values:isfinite()) and mt.allclose(vectors:vector_norm({ axis = -2 }), 1, 1e-14))
+    end
+    local small = linalg.eigvals({ { -1, 1e-100 }, { 3, 1e-100 } }):abs():min()
+    assert.is_true(mt.allclose(small, 4e-100, 1e-14, 0))
+  end)
+
   it("give a real matrix exactly real or conjugate eigenvalues", function()
     for _, n in ipairs({ 2, 5, 12, 35 }) do
       local parts = mt.randn({ 4, n, n }):eigvals():imag()
@@ -241,9 +251,8 @@ describe("gradients of decompositions", function()
 
   for _, kind in ipairs({ "real", "complex" }) do
     it("are right for what does not depend on the choice of " .. kind .. " vectors", function()
-      testing.check_grad(function(x) return hermitian(x):eigvalsh() end, { random({ 3, 3 }, kind) })
       testing.check_grad(function(x)
-        local values, vectors = hermitian(x):eigh()
+        local values, vectors = x:eigh()
         return weighted(vectors, values:sin(), adjoint(vectors))
       end, { random({ 3, 3 }, kind) })
       testing.check_grad(function(x)

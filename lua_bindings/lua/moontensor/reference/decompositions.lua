@@ -44,9 +44,8 @@ print(mt.allclose((u * s):matmul(vh), a)) --> true]],
   {
     name = "linalg.eigh",
     text = "The ascending eigenvalues of each symmetric or Hermitian matrix, and orthonormal eigenvectors as \z
-      columns. Only the lower triangle is read. As in PyTorch, the gradient takes the matrix to stay Hermitian, and \z
-      is so itself. It is an error if it depends on the phases of complex vectors, and is not finite through vectors \z
-      whose eigenvalues are equal.",
+      columns. Only the lower triangle is read, so the gradient is zero in the upper. It is an error if it depends \z
+      on the phases of complex vectors, and is not finite through vectors whose eigenvalues are equal.",
     empty = "A 0×0 matrix has none.",
     returns = "Tensor eigenvalues, Tensor eigenvectors",
     example = [[
