@@ -28,7 +28,7 @@ static bool is_single(const mt_array *array) { return array->dtype == MT_FLOAT32
 
 static inline void write_elements(const mt_array *out, int64_t index, source from, double unit, int parts) {
   int64_t rows = out->shape[1], columns = out->shape[2];
-  double factors[2] = {unit, from.conjugated ? -unit : unit};
+  double imaginary_unit = from.conjugated ? -unit : unit;
   bool single = is_single(out);
   void *to = out->data;
   for (int64_t i = 0; i < rows; i++) {
@@ -37,7 +37,7 @@ static inline void write_elements(const mt_array *out, int64_t index, source fro
       int64_t at = (index * out->strides[0] + i * out->strides[1] + j * out->strides[2]) * parts;
       for (int part = 0; part < parts; part++, at++) {
         /* Adding zero drops the sign that reflections and conjugation give to a zero. */
-        double value = element[part] * factors[part] + 0.0;
+        double value = element[part] * (part == 0 ? unit : imaginary_unit) + 0.0;
         if (single) {
           ((float *)to)[at] = (float)value;
         } else {
