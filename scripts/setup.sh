@@ -26,6 +26,7 @@ build_needs=(
 test_needs=(
   "lua-busted program busted"
   "libcmocka-dev library cmocka"
+  "locales directory /usr/share/i18n/charmaps"
 )
 
 say() { printf 'moontensor: %s\n' "$*" >&2; }
@@ -33,6 +34,7 @@ say() { printf 'moontensor: %s\n' "$*" >&2; }
 has_program() { command -v "$1"; }
 has_library() { pkg-config --exists "$1"; }
 has_header() { cc -E -include "$1" -x c /dev/null; }
+has_directory() { [[ -d $1 ]]; }
 has_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1") == installed ]]; }
 
 install_missing() {

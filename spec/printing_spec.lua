@@ -1,4 +1,5 @@
 local mt = require "moontensor"
+local process = require "spec.support.process"
 
 local function elements(x) return tostring(x):match "^[^:\n]*:?%s(.*)$" end
 
@@ -80,6 +81,17 @@ describe("tostring", function()
   it("wraps all rows at the same element", function()
     mt.set_printoptions { linewidth = 14 }
     assert.equal("{{10, 11, 12,\n  13},\n {14, 15, 16,\n  17}}", elements(mt.arange(10, 18):reshape { 2, 4 }))
+  end)
+
+  it("writes a point in a locale that has a comma", function()
+    local _ <close> = process.in_scratch_directory()
+    local numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    process.run { "localedef", "--force", "./comma", input = numeric }
+    local code = "assert(os.setlocale('comma', 'numeric')) print(1.5, mt.tensor { 1234.5, 0.25 }, mt.tensor(1.5e20))"
+    assert.equal(
+      "1,5\ttensor {2} float64 cpu: {1234.50,    0.25}\ttensor {} float64 cpu: 1.5e+20\n",
+      process.moontensor({ "-e", code, env = { LOCPATH = "." } }).out
+    )
   end)
 
   it("joins a tensor's text to a string or a number", function()

@@ -36,7 +36,7 @@ static int call_completer(lua_State *L) {
   return 2;
 }
 
-static unsigned char complete(EditLine *line, int key) {
+static unsigned char complete(EditLine *line, wint_t key) {
   (void)key;
   lua_State *L = editor_of(line)->L;
   int top = lua_gettop(L);
@@ -170,7 +170,8 @@ static void start_editing(editor *self, bool ignore_environment) {
   el_set(self->line, EL_SIGNAL, 1);
   el_set(self->line, EL_PROMPT_ESC, get_prompt, INVISIBLE);
   el_set(self->line, EL_HIST, history, self->history);
-  el_set(self->line, EL_ADDFN, "complete", "Complete a name", complete);
+  /* The narrow form of this call leaks its strings. */
+  el_wset(self->line, EL_ADDFN, L"complete", L"Complete a name", complete);
   for (int i = 0; i < COUNT_OF(keys); i++) el_set(self->line, EL_BIND, keys[i][0], keys[i][1], NULL);
   if (!ignore_environment) el_source(self->line, NULL);
 }

@@ -99,6 +99,13 @@ local function add_function(entry, name, skipped)
   add("function %s(%s) end\n", name, table.concat(names, ", "))
 end
 
+---@param entry moontensor.Entry
+---@param name string
+local function add_value(entry, name)
+  add_description(entry)
+  add("---@type %s\n%s = nil\n", qualified(entry.returns), name)
+end
+
 local function sorted_pairs(t)
   local keys, place = {}, 0
   for key in pairs(t) do
@@ -118,9 +125,6 @@ end
 add("%s", (PREAMBLE:gsub("DTYPES", table.concat(dtypes, "|"))))
 
 add "---@class moontensor.Tensor"
-for name, entry in sorted_pairs(catalog.tensor_members ".") do
-  add("---@field %s %s %s", name, qualified(entry.returns), (entry.text:gsub("\n", " ")))
-end
 add "---@field [integer|table|moontensor.Tensor] any"
 for _, operator in ipairs(OPERATORS) do
   add("---@operator %s(moontensor.TensorLike): moontensor.Tensor", operator)
@@ -128,6 +132,10 @@ end
 add "---@operator unm: moontensor.Tensor\n---@operator bnot: moontensor.Tensor\n---@operator len: integer"
 add "---@operator concat(any): string\nlocal Tensor = {}\n"
 
+-- Declared with @field, these would be demanded of every plain table that stands for a tensor.
+for name, entry in sorted_pairs(catalog.tensor_members ".") do
+  add_value(entry, "Tensor." .. name)
+end
 for name, entry in sorted_pairs(catalog.tensor_members ":") do
   if name ~= "repeat" then add_function(entry, "Tensor:" .. name, entry.kind == "method" and 0 or 1) end
 end
@@ -138,8 +146,7 @@ for _, name in ipairs(catalog.names()) do
   local entry = assert(catalog.find(name))
   if catalog.home(name) == "moontensor" and name ~= "repeat" and not name:find "^%u" then
     if entry.kind == "constant" then
-      add_description(entry)
-      add("---@type %s\nmt.%s = nil\n", entry.returns, name)
+      add_value(entry, "mt." .. name)
     else
       add_function(entry, "mt." .. name, 0)
     end

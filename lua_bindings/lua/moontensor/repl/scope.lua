@@ -61,8 +61,11 @@ end
 ---@return string[]
 local function declared_names(source)
   local declarations = {}
-  for start in source:gmatch "%f[%w_]local%f[^%w_]()" do
-    declarations[#declarations + 1] = source:sub(start):gsub("%-%-[^\n]*", ""):match "^[%w_%s,<>]*"
+  -- A comment may part a declaration's names, but what looks like one may be within a string.
+  for _, text in ipairs { source, (source:gsub("%-%-[^\n]*", "")) } do
+    for declaration in text:gmatch "%f[%w_]local%f[^%w_]([%w_%s,<>]*)" do
+      declarations[#declarations + 1] = declaration
+    end
   end
   return names_in(
     table.concat(declarations, " "),

@@ -1,0 +1,62 @@
+local lfs = require "lfs"
+local process = require "spec.support.process"
+
+local root = lfs.currentdir()
+
+local function write(path, text)
+  local file <close> = assert(io.open(path, "w"))
+  assert(file:write(text))
+end
+
+describe("the scripts' set-up", function()
+  -- The programs that it finds are stand-ins, which only say how they were called.
+  local function install_with(programs, needs)
+    local _ <close> = process.in_scratch_directory()
+    for _, name in ipairs(programs) do
+      write(name, ('#!/bin/sh\necho "%s $*"\n'):format(name))
+      assert(os.execute("chmod +x " .. name))
+    end
+    return process.run { "bash", "-c", 'source "$0"; PATH=$PWD; install_missing ' .. needs, root .. "/scripts/setup.sh" }
+  end
+
+  it(
+    "does nothing if all is there",
+    function() assert.same({ out = "", err = "", status = 0 }, install_with({ "apt-get", "tool" }, "'a program tool'")) end
+  )
+
+  it("says what is missing, on standard error, and installs just that", function()
+    local result = install_with({ "apt-get", "sudo", "env", "tool" }, "'a program tool' 'b program absent'")
+    assert.matches(
+      "^moontensor: installing with apt: b\n.*apt%-get update.*apt%-get install [^\n]*recommends b\n$",
+      result.err
+    )
+    assert.same({ "", 0 }, { result.out, result.status })
+  end)
+
+  it("lists it where there is no apt", function()
+    local result = install_with({}, "'a library absent' 'b header absent.h'")
+    assert.matches("Debian packages: a b\n$", result.err)
+    assert.same({ "", 1 }, { result.out, result.status })
+  end)
+end)
+
+describe("the check of includes", function()
+  it("allows only the direction of the architecture", function()
+    local _ <close> = process.in_scratch_directory()
+    assert(os.execute "mkdir -p engine/core kernels/cpu lua_bindings")
+    assert(os.execute "touch engine/core/tensor.h kernels/cpu/cpu.h lua_bindings/binding.h")
+    for _, case in ipairs {
+      { "lua_bindings/a.c", '"core/tensor.h"', 0 },
+      { "engine/core/a.c", '"core/tensor.h"', 0 },
+      { "kernels/cpu/a.c", "<moontensor/plugin.h>", 0 },
+      { "engine/core/a.c", "<lua.h>", 1 },
+      { "engine/core/a.c", '"binding.h"', 1 },
+      { "engine/core/a.c", '"cpu/cpu.h"', 1 },
+      { "kernels/cpu/a.c", '"core/tensor.h"', 1 },
+      { "kernels/cpu/a.c", '"../../engine/core/tensor.h"', 1 },
+    } do
+      write(case[1], "#include " .. case[2] .. "\n")
+      assert.equal(case[3], process.run({ root .. "/scripts/checks/includes", case[1] }).status, case[1] .. case[2])
+    end
+  end)
+end)
