@@ -129,8 +129,9 @@ describe("moontensor.testing", function()
       fails_with({ "as a program" }, testing.check_op, case(reads_a_value))
     end)
 
-    it("needs an expected value", function()
-      fails_with({ "expected" }, testing.check_op, { fn = mt.det, inputs = { x } })
-    end)
+    it(
+      "needs an expected value",
+      function() fails_with({ "expected" }, testing.check_op, { fn = mt.det, inputs = { x } }) end
+    )
   end)
 end)

@@ -8,6 +8,7 @@ local mt = require "moontensor"
 local testing = {}
 
 local TOLERANCE_OPTIONS = "rtol atol equal_nan check_dtype"
+local EXACTLY = { rtol = 0, atol = 0 }
 
 --- A misspelt option would otherwise weaken a check without a word.
 local function checked_options(name, options, known)
@@ -21,7 +22,7 @@ local function checked_options(name, options, known)
   return options
 end
 
-local function equality_difference(expected, actual) return compare.difference(expected, actual, { rtol = 0, atol = 0 }) end
+local function equality_difference(expected, actual) return compare.difference(expected, actual, EXACTLY) end
 
 local function closeness_difference(expected, actual, options)
   return compare.difference(expected, actual, checked_options("tensor_close", options, TOLERANCE_OPTIONS))

@@ -1,8 +1,8 @@
 return {
   title = "Gradients",
   text = "A tensor with `requires_grad` is a leaf, and whatever is computed from it remembers how. A gradient has the "
-    .. "shape, dtype and device of its tensor. Complex gradients follow PyTorch's convention. Changing in place a value "
-    .. "that a gradient needs is an error, and so is changing a leaf outside `no_grad`.",
+    .. "shape, dtype and device of its tensor. Complex gradients follow PyTorch's convention. Changing in place a "
+    .. "value that a gradient needs is an error, and so is changing a leaf outside `no_grad`.",
   {
     name = "Tensor.requires_grad",
     returns = "boolean",

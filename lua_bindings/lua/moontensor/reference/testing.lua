@@ -44,6 +44,7 @@ return {
     returns = "",
     text = "Checks that `fn` gives `expected` for `inputs` on every device, with strided inputs and as a program; that "
       .. "meta tensors give its shapes; and its gradients. `grad` is false, or options for `check_grad`.",
-    example = LOAD .. [[print(pcall(testing.check_op, { fn = mt.det, inputs = { mt.eye(2) }, expected = 1 })) --> true]],
+    example = LOAD
+      .. [[print(pcall(testing.check_op, { fn = mt.det, inputs = { mt.eye(2) }, expected = 1 })) --> true]],
   },
 }

@@ -3,7 +3,7 @@ return {
   {
     name = "reshape",
     text = "The elements of `x`, in row-major order, in another shape. One dimension may be -1, for whatever is left. "
-      .. "It is a view where the strides allow; `copy = true` always copies, and `copy = false` fails rather than copy.",
+      .. "It is a view where the strides allow; `copy = true` always copies, and `copy = false` never does.",
     example = [[print(table.concat(mt.zeros({ 2, 6 }):reshape({ -1, 4 }).shape, " ")) --> 3 4]],
   },
   {
