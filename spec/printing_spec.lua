@@ -94,6 +94,18 @@ describe("tostring", function()
     )
   end)
 
+  it("fetches from another device only what it shows", function()
+    local plugin <close> = process.temporary_file()
+    local compile =
+      { "cc", "-shared", "-fPIC", "-Iengine/include", "examples/device/example.c", "-lm", "-o", plugin.path }
+    assert.equal(0, process.run(compile).status)
+    -- The limit leaves no room for a copy of the whole.
+    local code = "print(mt.arange(1000, { device = 'example' }):broadcast_to({ 1 << 40, 1000 }).T)"
+    local result = process.moontensor { "--memory-limit=4M", "--plugin", plugin.path, "-e", code }
+    local on_cpu = tostring(mt.arange(1000):broadcast_to({ 1 << 40, 1000 }).T)
+    assert.equal(on_cpu:gsub("cpu", "example") .. "\n", result.out)
+  end)
+
   it("joins a tensor's text to a string or a number", function()
     local x = mt.tensor(1)
     assert.equal("x: tensor {} int64 cpu: 1", "x: " .. x)

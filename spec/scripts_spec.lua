@@ -16,13 +16,14 @@ describe("the scripts' set-up", function()
       write(name, ('#!/bin/sh\necho "%s $*"\n'):format(name))
       assert(os.execute("chmod +x " .. name))
     end
-    return process.run { "bash", "-c", 'source "$0"; PATH=$PWD; install_missing ' .. needs, root .. "/scripts/setup.sh" }
+    local script = 'source "$0"; PATH=$PWD; install_missing ' .. needs
+    return process.run { "bash", "-c", script, root .. "/scripts/setup.sh" }
   end
 
-  it(
-    "does nothing if all is there",
-    function() assert.same({ out = "", err = "", status = 0 }, install_with({ "apt-get", "tool" }, "'a program tool'")) end
-  )
+  it("does nothing if all is there", function()
+    local result = install_with({ "apt-get", "tool" }, "'a program tool'")
+    assert.same({ out = "", err = "", status = 0 }, result)
+  end)
 
   it("says what is missing, on standard error, and installs just that", function()
     local result = install_with({ "apt-get", "sudo", "env", "tool" }, "'a program tool' 'b program absent'")
