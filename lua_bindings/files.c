@@ -14,7 +14,7 @@ typedef struct held_list {
 
 static held_list hold_list(lua_State *L, size_t capacity) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  held_list list = {{lua_newuserdata(L, (capacity + 1) * sizeof(mt_entry)), 0}, capacity, 0};
+  held_list list = {{new_userdata(L, (capacity + 1) * sizeof(mt_entry)), 0}, capacity, 0};
   lua_newtable(L);
   list.holder = lua_gettop(L);
   return list;
@@ -105,11 +105,11 @@ static int push_loaded(lua_State *L, void *data) {
   }
   if (contents->names.items == NULL && contents->metadata.items == NULL) return 1;
   lua_newtable(L);
-  for (size_t i = 0; i < contents->names.count; i++) {
+  for (size_t i = 0; contents->names.items && i < contents->names.count; i++) {
     lua_pushstring(L, contents->names.items[i].name);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  for (size_t i = 0; i < contents->metadata.count; i++) {
+  for (size_t i = 0; contents->metadata.items && i < contents->metadata.count; i++) {
     lua_pushstring(L, contents->metadata.items[i].text);
     lua_setfield(L, -2, contents->metadata.items[i].name);
   }
@@ -174,8 +174,11 @@ static tensor_box **read_value(lua_State *L, binding *b, mt_contents *contents) 
   held_list named = {0};
   if (lua_istable(L, 2) && lua_rawlen(L, 2) == 0) named = hold_pairs(L, 2, "a tensor's name");
   contents->tensors = named.entries;
-  tensor_box **boxes = lua_newuserdata(L, (named.entries.count + 1) * sizeof(tensor_box *));
-  if (named.entries.items == NULL) boxes[0] = check_operand_box(L, b, 2, "save", "value");
+  tensor_box **boxes = new_userdata(L, (named.entries.count + 1) * sizeof(tensor_box *));
+  if (named.entries.items == NULL) {
+    boxes[0] = check_operand_box(L, b, 2, "save", "value");
+    return boxes;
+  }
   for (size_t i = 0; i < named.entries.count; i++, lua_pop(L, 1)) {
     push_held_value(L, &named, i);
     boxes[i] = check_operand_box(L, b, lua_gettop(L), "save", named.entries.items[i].name);
@@ -197,7 +200,7 @@ static int save(lua_State *L) {
 
   size_t scope = scope_open(cx);
   if (contents.tensors.items == NULL) contents.tensor = unbox(cx, boxes[0], "value");
-  for (size_t i = 0; i < contents.tensors.count; i++) {
+  for (size_t i = 0; contents.tensors.items && i < contents.tensors.count; i++) {
     contents.tensors.items[i].tensor = unbox(cx, boxes[i], contents.tensors.items[i].name);
   }
   if (!failed(cx)) save_file(cx, path, &contents);

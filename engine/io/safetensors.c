@@ -211,7 +211,7 @@ static json_t *describe_tensor(mt_context *cx, const jansson *json, const mt_ent
     return NULL;
   }
   return json->pack("{s:s,s:o,s:[I,I]}", "dtype", type_names[x->dtype], "shape", shape, "data_offsets",
-                    (json_int_t)offset, (json_int_t)(offset + tensor_bytes(x)));
+                    (json_int_t)offset, (json_int_t)offset + (json_int_t)tensor_bytes(x));
 }
 
 static void write_header(mt_context *cx, const jansson *json, mt_sink *sink, const json_t *header) {

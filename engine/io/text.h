@@ -42,6 +42,8 @@ typedef struct text_reader {
 } text_reader;
 
 void text_open(text_reader *reader, mt_context *cx, mt_source *source, const text_dialect *dialect);
+/* After text_open, whether that failed or not. */
+void text_close(text_reader *reader);
 /* Goes to the start of a line, counting from 1. */
 void text_seek(text_reader *reader, int64_t line);
 /* False at the end, or once the context has failed. */

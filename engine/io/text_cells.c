@@ -45,8 +45,9 @@ const char *next_cell(const char *p, const char *end, char delimiter, text_cell 
     *cell = (text_cell){p + 1, closing, true};
     return next;
   }
-  *cell = (text_cell){p, p, false};
-  while (cell->end < end && !is_delimiter(*cell->end, delimiter)) cell->end++;
+  const char *stop = delimiter == BLANKS ? p : memchr(p, delimiter, (size_t)(end - p));
+  while (stop != NULL && stop < end && !is_delimiter(*stop, delimiter)) stop++;
+  *cell = (text_cell){p, stop ? stop : end, false};
   next = after_cell(cell->end, end, delimiter);
   trim(cell);
   return next;
@@ -55,7 +56,7 @@ const char *next_cell(const char *p, const char *end, char delimiter, text_cell 
 /* One cell of two quotes is how a table of one column shows a missing value. */
 bool is_empty_record(const text_record *record, char delimiter) {
   if (starts_with(record->begin, record->end, "```")) return true;
-  text_cell cell;
+  text_cell cell = {0};
   int64_t count = 0;
   for (const char *p = record->begin; p != NULL; count++) {
     p = next_cell(p, record->end, delimiter, &cell);

@@ -306,13 +306,13 @@ void read_text(mt_context *cx, mt_source *source, const mt_load_options *options
   decimal_powers_fill(&t->powers);
   text_reader reader;
   text_open(&reader, cx, source, &t->dialect);
-  if (failed(cx)) return;
-  t->layout = find_layout(&reader, &t->dialect, options, usual);
+  if (!failed(cx)) t->layout = find_layout(&reader, &t->dialect, options, usual);
   for (int i = 0; i < 2; i++)
     t->bare_marks[i] = t->dialect.marks[i] == t->dialect.delimiter ? '\0' : t->dialect.marks[i];
-  contents->names = choose_columns(t);
-  if (failed(cx) || !add_block(t)) return;
-  read_rows(t, &reader);
+  if (!failed(cx)) contents->names = choose_columns(t);
+  if (!failed(cx) && add_block(t)) read_rows(t, &reader);
+  text_close(&reader);
+  if (failed(cx)) return;
   mt_tensor **last = &t->blocks[t->block_count - 1];
   *last = narrow(cx, *last, 0, 0, tensor_dim(*last, 0) - t->rows_left);
   contents->tensor = CALL(cx, concat, value_tensors(t->block_count, t->blocks));

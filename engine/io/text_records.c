@@ -7,7 +7,7 @@
 
 void text_open(text_reader *reader, mt_context *cx, mt_source *source, const text_dialect *dialect) {
   *reader = (text_reader){.cx = cx, .source = source, .dialect = dialect, .capacity = FIRST_CAPACITY};
-  reader->buffer = scope_allocate(cx, reader->capacity, 1);
+  reader->buffer = host_allocate(cx, reader->capacity);
   unsigned char start[3] = {1, 1, 1};
   source_read(cx, source, start, source->size < 3 ? source->size : 3, 0);
   bool little = start[0] == 0xff && start[1] == 0xfe, big = start[0] == 0xfe && start[1] == 0xff;
@@ -16,6 +16,10 @@ void text_open(text_reader *reader, mt_context *cx, mt_source *source, const tex
   if (big || (start[0] == 0 && start[1] != 0)) reader->encoding = TEXT_UTF16_BIG;
   if (reader->encoding != TEXT_BYTES && source->size % 2 != 0)
     fail_file(cx, "the file is cut short in a UTF-16 character");
+}
+
+void text_close(text_reader *reader) {
+  if (reader->buffer != NULL) host_release(reader->cx, reader->buffer, reader->capacity);
 }
 
 char *put_utf8(char *to, uint32_t code) {
@@ -79,10 +83,11 @@ static bool refill(text_reader *reader) {
   size_t kept = reader->end - reader->start;
   if (kept > MAX_LINE_BYTES) fail_file(cx, "line %lld is longer than the limit of 256 MiB", (long long)reader->line);
   if (reader->at_end || failed(cx)) return false;
-  bool grows = kept > reader->capacity / 2;
-  char *buffer = grows ? scope_allocate(cx, 2 * reader->capacity, 1) : reader->buffer;
+  bool grows = kept > reader->capacity / 4 * 3;
+  char *buffer = grows ? host_allocate(cx, 2 * reader->capacity) : reader->buffer;
   if (buffer == NULL) return false;
   memmove(buffer, reader->buffer + reader->start, kept);
+  if (grows) text_close(reader);
   reader->buffer = buffer;
   reader->capacity *= grows ? 2 : 1;
 
