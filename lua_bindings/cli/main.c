@@ -15,6 +15,7 @@ typedef struct interpreter {
   char **argv;
   options options;
   mt_context *cx;
+  int first_globals; /* in the registry: a copy of the globals, from before the user's code ran */
 } interpreter;
 
 /* Whether the status is good. If not, it shows and pops the message. */
@@ -95,10 +96,34 @@ static bool run_script(lua_State *L, const interpreter *self) {
   return call(L, self, count, 0);
 }
 
-static bool run_repl(lua_State *L, const interpreter *self) {
+static int copy_globals(lua_State *L) {
+  lua_newtable(L);
+  lua_pushglobaltable(L);
+  for (lua_pushnil(L); lua_next(L, -2);) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+    lua_rawset(L, -5);
+  }
+  lua_pop(L, 1);
+  return luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+/* The REPL's modules get globals of their own, so that a user who types `table = mt.load(...)` does not break them. */
+static bool require_repl(lua_State *L, const interpreter *self) {
+  lua_pushglobaltable(L);
+  int users_globals = lua_gettop(L);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, self->first_globals);
+  lua_rawseti(L, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS);
   lua_getglobal(L, "require");
   lua_pushliteral(L, "moontensor.repl");
-  if (!call(L, self, 1, 1)) return false;
+  bool loaded = call(L, self, 1, 1);
+  lua_pushvalue(L, users_globals);
+  lua_rawseti(L, LUA_REGISTRYINDEX, LUA_RIDX_GLOBALS);
+  return loaded;
+}
+
+static bool run_repl(lua_State *L, const interpreter *self) {
+  if (!require_repl(L, self)) return false;
   push_editor(L, self->options.ignore_environment);
   interrupts_start(L, self->cx, true);
   int status = call_with_traceback(L, 1, 0);
@@ -128,6 +153,7 @@ static void open_libraries(lua_State *L, interpreter *self) {
   luaL_openlibs(L);
   luaL_requiref(L, "moontensor", luaopen_moontensor, false);
   lua_setglobal(L, "mt");
+  self->first_globals = copy_globals(L);
 
   binding *b = binding_find(L);
   self->cx = b->cx;

@@ -20,7 +20,7 @@ local text = require "moontensor.text"
 local Session = {}
 Session.__index = Session
 
--- The user's code may replace these, and the loop must survive it.
+-- `_G` is the user's table of globals. The interpreter gives this module, and those that it loads, a copy.
 local globals, stdout, stderr = _G, io.stdout, io.stderr
 
 ---@param continues boolean
