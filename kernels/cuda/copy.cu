@@ -15,6 +15,10 @@ static __global__ void fill_packs(Bits *packs, int64_t count, Bits pattern) {
 
 static bool fill_densely(Job &job, const mt_array &out, const Elements &scalar) {
   size_t bytes = (size_t)out.shape[0] * scalar.size;
+  if ((scalar.immediate.low | scalar.immediate.high) == 0) {
+    job.fill(out.data, 0, bytes);
+    return true;
+  }
   if (bytes % PACK_BYTES != 0) return false;
   Bits pattern;
   for (int at = 0; at < PACK_BYTES; at += scalar.size) memcpy((char *)&pattern + at, &scalar.immediate, scalar.size);

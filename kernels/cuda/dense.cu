@@ -8,7 +8,7 @@ template <class T> struct DenseMapping {
   int64_t packs;
 };
 
-/* Every block does one tile, and loads all of it before it computes, to have more bytes in flight. */
+/* A block loads all of a tile before it computes, to have more bytes in flight. */
 constexpr int PACKS_EACH = 2;
 
 template <class Op, class T> static __global__ void __launch_bounds__(BLOCK) map_packs(const DenseMapping<T> map) {

@@ -40,7 +40,7 @@ static __global__ void __launch_bounds__(BLOCK) map_elements(const __grid_consta
     UNROLL for (int i = 1; i < 4; i++) x[i] = converted(x[i], operands[i].dtype, map.dtypes[i]);
     Notes notes = {map.signed_place, false};
     operands[0].store(at[0], apply_op<DTYPE>(map.op, x[1], x[2], x[3], notes), map.dtypes[0]);
-    if (notes.refused) *map.refusal = 0;
+    if (notes.refused && map.refusal != nullptr) *map.refusal = 0;
   }
 }
 

@@ -218,6 +218,12 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
   if (ruin() != cudaSuccess) return ruin();
   Access access;
   access.range(to, bytes);
-  memset(to, byte, bytes);
+  /* Pages that are dropped read as zero, and cost nothing until they are written. */
+  size_t head = round_up((uintptr_t)to, page) - (uintptr_t)to;
+  size_t dropped = byte == 0 && bytes > LARGE ? (bytes - head) / page * page : 0;
+  if (dropped == 0) head = 0;
+  require(dropped == 0 || madvise((char *)to + head, dropped, MADV_DONTNEED) == 0, "madvise failed");
+  memset(to, byte, head);
+  memset((char *)to + head + dropped, byte, bytes - head - dropped);
   return cudaSuccess;
 }

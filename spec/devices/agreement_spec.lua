@@ -33,7 +33,9 @@ local function assert_same(expected, actual, epsilons)
   if same:all() then return end
   local at = mt.argmin(mt.flatten(same)):item()
   local function element(x) return tostring(mt.flatten(x)[at]) end
-  error(("element %d of %s: expected %s, got %s"):format(at, describe_tensor(actual), element(expected), element(actual)))
+  error(
+    ("element %d of %s: expected %s, got %s"):format(at, describe_tensor(actual), element(expected), element(actual))
+  )
 end
 
 local function specify(device)
@@ -102,7 +104,10 @@ local function specify(device)
           local x = random({ 5001 }, dtype)
           local y = x:copy()
           y[place] = 1000
-          local _, apart, same = agree(function(a, b) return a:allclose(b), a:allclose(a), mt.isclose(a, b) end, { x, y })
+          local _, apart, same = agree(
+            function(a, b) return a:allclose(b), a:allclose(a), mt.isclose(a, b) end,
+            { x, y }
+          )
           assert.are.same({ false, true }, { apart, same })
         end
       end
@@ -123,14 +128,26 @@ local function specify(device)
     it("reduce lines that are few and long, or many and short", function()
       for _, shape in ipairs(SHAPES) do
         for _, dtype in ipairs { "float32", "float64", "int16", "uint64", "bool" } do
-          passes(function(x)
-            return x:sum(2), x:max(2), x:min(2), x:argmax(2), x:argmin(2), x:count_nonzero(2), x:all(2), x:any(2)
-          end, { random(shape, dtype) }, 1000)
+          passes(
+            function(x)
+              return x:sum(2), x:max(2), x:min(2), x:argmax(2), x:argmin(2), x:count_nonzero(2), x:all(2), x:any(2)
+            end,
+            { random(shape, dtype) },
+            1000
+          )
         end
         for _, dtype in ipairs { "float64", "complex64" } do
-          passes(function(x)
-            return x:mean(2), x:var(2), x:std(2, { correction = 1 }), x:prod(2), mt.linalg.vector_norm(x, { axis = 2 })
-          end, { random(shape, dtype) / 100 + 1 }, 1000)
+          passes(
+            function(x)
+              return x:mean(2),
+                x:var(2),
+                x:std(2, { correction = 1 }),
+                x:prod(2),
+                mt.linalg.vector_norm(x, { axis = 2 })
+            end,
+            { random(shape, dtype) / 100 + 1 },
+            1000
+          )
         end
       end
     end)
@@ -154,9 +171,10 @@ local function specify(device)
 
     it("scan", function()
       for _, shape in ipairs(SHAPES) do
-        passes(function(x, signs)
-          return x:cumulative_sum(2), mt.cumulative_prod(signs, { axis = 2, include_initial = true })
-        end, { random(shape, "int32"), random(shape, "bool") * 2.0 - 1 })
+        passes(
+          function(x, signs) return x:cumulative_sum(2), mt.cumulative_prod(signs, { axis = 2, include_initial = true }) end,
+          { random(shape, "int32"), random(shape, "bool") * 2.0 - 1 }
+        )
       end
     end)
   end)
@@ -300,11 +318,27 @@ local function specify(device)
           return y, codes
         end, { a }, 64)
         assert.are.same({ 0, 1, 0, 1, 0, 0, 0 }, status:totable())
-        passes(function(x, y) return x[{ { 3, 7 } }]:det(), x:solve(y, { check = false })[{ { 3, 7 } }] end, { a, b }, 256)
+        passes(
+          function(x, y) return x[{ { 3, 7 } }]:det(), x:solve(y, { check = false })[{ { 3, 7 } }] end,
+          { a, b },
+          256
+        )
         fails("the matrix at {2} is singular", mt.inverse, { a })
         fails("the matrix at {2} is singular", linalg.solve, { a, b })
         fails("the matrix at {1, 2} is singular", mt.inverse, { mt.reshape(a[{ { 3, 6 } }], { 2, 2, n, n }) })
         passes(mt.det, { matrices(2, n, "float64") * mt.flip(scales) }, 256)
+      end
+    end)
+
+    it("refuses singular matrices whose zero pivot rounding has hidden", function()
+      for _, n in ipairs { 3, 4, 6, 12, 33 } do
+        local u, v = mt.randint(-9, 9, { 6, n, n - 1 }) * 1.0, mt.randint(-9, 9, { 6, n - 1, n })
+        local a, gram, b = u:matmul(v):to(device), u:matmul(u.mT):to(device), mt.ones({ n }, { device = device })
+        assert.is_true(select(2, linalg.inv_ex(a)):all())
+        for i = 1, #a do
+          assert.error_matches(function() a[i]:solve(b) end, "singular")
+          assert.error_matches(function() linalg.cholesky(gram[i]) end, "singular")
+        end
       end
     end)
 

@@ -21,14 +21,20 @@ describe("the CUDA plug-in", function()
   end)
 
   local without_driver = has_driver and pending or it
-  without_driver("is found by the module, the interpreter and an installation, and says that there is no driver", function()
-    local prefix = process.new_folder()
-    finally(function() process.remove(prefix) end)
-    process.shell(("cmake --install %s --component cuda --prefix %s"):format(build, prefix))
-    process.shell(("mkdir %s/bin && cp %s/moontensor %s/bin"):format(prefix, build, prefix))
-    local source = "try(mt.eye, 1, { device = 'cuda' }) print(table.concat(mt.devices()))"
-    for _, interpreter in ipairs { build .. "/moontensor", "lua5.4 -l mt=moontensor", prefix .. "/bin/moontensor" } do
-      assert.matches('"cuda" is not available: no NVIDIA driver is installed\ncpu$', process.lua("", source, interpreter))
+  without_driver(
+    "is found by the module, the interpreter and an installation, and says that there is no driver",
+    function()
+      local prefix = process.new_folder()
+      finally(function() process.remove(prefix) end)
+      process.shell(("cmake --install %s --component cuda --prefix %s"):format(build, prefix))
+      process.shell(("mkdir %s/bin && cp %s/moontensor %s/bin"):format(prefix, build, prefix))
+      local source = "try(mt.eye, 1, { device = 'cuda' }) print(table.concat(mt.devices()))"
+      for _, interpreter in ipairs { build .. "/moontensor", "lua5.4 -l mt=moontensor", prefix .. "/bin/moontensor" } do
+        assert.matches(
+          '"cuda" is not available: no NVIDIA driver is installed\ncpu$',
+          process.lua("", source, interpreter)
+        )
+      end
     end
-  end)
+  )
 end)

@@ -44,7 +44,9 @@ end
 local function wrapped(id, primitives)
   local lines = { ('{"%s", " '):format(id) }
   for _, primitive in ipairs(primitives) do
-    if #lines[#lines] + #primitive > 115 then lines[#lines], lines[#lines + 1] = lines[#lines] .. '"', ' "' end
+    if #lines[#lines] + #primitive > 115 then
+      lines[#lines], lines[#lines + 1] = lines[#lines] .. '"', ' "'
+    end
     lines[#lines] = lines[#lines] .. primitive .. " "
   end
   return table.concat(lines, "\n") .. '"},\n'
@@ -63,7 +65,8 @@ function kernel_table.generate()
       families[row.family][column]["`" .. row.names[1] .. "`"] = true
     end
   end
-  local lines = { "| Family | On the CPU and on CUDA | On the CPU; CUDA sends some or all of the work there |\n|---|---|---|\n" }
+  local lines =
+    { "| Family | On the CPU and on CUDA | On the CPU; CUDA sends some or all of the work there |\n|---|---|---|\n" }
   for _, family in ipairs(sorted_keys(families)) do
     local both, cpu = table.unpack(families[family])
     lines[#lines + 1] = ("| %s | %s | %s |\n"):format(

@@ -12,7 +12,10 @@ describe("plug-ins", function()
     count = count + 1
     local path = ("%s/%d.so"):format(folder, count)
     process.shell(
-      ("cc -shared -fPIC -Iengine/include -DCHANGE=%s spec/devices/altered.c -lm -o %s"):format(process.quoted(change), path)
+      ("cc -shared -fPIC -Iengine/include -DCHANGE=%s spec/devices/altered.c -lm -o %s"):format(
+        process.quoted(change),
+        path
+      )
     )
     return path
   end
@@ -44,13 +47,17 @@ describe("plug-ins", function()
     assert.are.equal("10.0\texample\tfalse\ttrue", printed)
   end)
 
-  it("are not loaded until a device is asked for", function()
-    assert.are.equal("cpu", process.lua("/no/such.so", "print(mt.eye(2):inverse():to('cpu').device)"))
-  end)
+  it(
+    "are not loaded until a device is asked for",
+    function() assert.are.equal("cpu", process.lua("/no/such.so", "print(mt.eye(2):inverse():to('cpu').device)")) end
+  )
 
   it("that cannot be loaded are an error, each time", function()
     local output = process.lua("/no/such.so", "try(mt.devices) try(mt.eye, 1, { device = 'other' })")
-    assert.are.equal(2, select(2, output:gsub('MOONTENSOR_PLUGINS: cannot load the plug%-in "/no/such.so": no such', "")))
+    assert.are.equal(
+      2,
+      select(2, output:gsub('MOONTENSOR_PLUGINS: cannot load the plug%-in "/no/such.so": no such', ""))
+    )
     assert_has("cannot load the plug-in", process.lua("CMakeLists.txt", "try(mt.devices)"))
     process.shell(("cc -shared -x c /dev/null -o %s/empty.so"):format(folder))
     assert_has("does not export mt_plugin", process.lua(folder .. "/empty.so", "try(mt.devices)"))
@@ -70,13 +77,17 @@ describe("plug-ins", function()
 
   it("may have an older, shorter table", function()
     local older = plugin "table.size = offsetof(mt_device_interface, copy); memset(&table.copy, 1, 3 * sizeof(void *))"
-    local source = "local x = mt.eye(1):to('example'):trunc() mt.synchronize('example') print(x:item(), mt.memory('example').cached)"
+    local source =
+      "local x = mt.eye(1):to('example'):trunc() mt.synchronize('example') print(x:item(), mt.memory('example').cached)"
     assert.are.equal("1.0\t0", process.lua(older, source))
   end)
 
-  it("may not share a name", function()
-    assert_has('already a device named "example"', process.lua(example .. ":" .. plugin "0", "try(mt.devices)"))
-  end)
+  it(
+    "may not share a name",
+    function()
+      assert_has('already a device named "example"', process.lua(example .. ":" .. plugin "0", "try(mt.devices)"))
+    end
+  )
 
   it("may be numbered", function()
     local output = process.lua(

@@ -71,7 +71,7 @@ describe("cuda", function()
   end)
 
   it("reaches elements beyond 2^32", function()
-    local x <close> = mt.empty({ 5, 1 << 30 }, "uint8", CUDA)
+    local x <close> = mt.zeros({ 5, 1 << 30 }, "uint8", CUDA)
     local corner <close> = x[{ {}, { -3, -1 } }]
     corner:fill_(1):add_(mt.reshape(mt.arange(5, { dtype = "uint8", device = "cuda" }), { 5, 1 }))
     assert.are.same({ 3, 6, 9, 12, 15 }, corner:sum(2):totable())
@@ -138,7 +138,9 @@ end)
 
 describe("the simulation", function()
   local function outcome(mistake)
-    return process.shell(("ulimit -c 0; %s/simulation/mistakes '%s'; echo $?"):format(process.quoted(process.build), mistake))
+    return process.shell(
+      ("ulimit -c 0; %s/simulation/mistakes '%s'; echo $?"):format(process.quoted(process.build), mistake)
+    )
   end
 
   it("passes a correct program", function() assert.are.equal("0", outcome "none") end)

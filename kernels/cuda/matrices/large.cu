@@ -132,13 +132,15 @@ template <class T> static void call_batched(Job &job, const Work<T> &work) {
     library = with_blas(job);
     if (library == nullptr) return;
     if (is_triangular(problem)) {
-      check_library(job, (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
-                                                              CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
-                                                              (const Theirs *)&one, a + first, n, x + first, n, count));
+      check_library(job,
+                    (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
+                                                         CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
+                                                         (const Theirs *)&one, a + first, n, x + first, n, count));
       continue;
     }
     int *pivots = (int *)work.pivots.data + first * n;
-    check_library(job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
+    check_library(
+        job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
     if (job.failed() || columns == 0) continue;
     check_library(job, (library->*Library<T>::getrs_batched)(library->blas, CUBLAS_OP_N, n, columns, a + first, n,
                                                              pivots, x + first, n, &info, count));
@@ -209,7 +211,8 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   if (!batched && task != TRIANGULAR) factor_singly(job, work);
   if (!batched && is_triangular(problem)) substitute_singly(job, work);
   if (task == CHOLESKY) job.run(judge_cholesky<T>, thread_for_each(batch * WARP), work);
-  if (!is_triangular(problem)) job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
+  if (!is_triangular(problem))
+    job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
   if (task == SOLVE || task == TRIANGULAR) {
     job.run(judge_right_sides<T>, thread_for_each(batch * problem.k * WARP), work, divisor(problem.k));
   }

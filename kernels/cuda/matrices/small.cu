@@ -2,7 +2,7 @@
  * a tile of shared memory, with a column in each lane, so that loads and stores coalesce. */
 #include "cuda/matrices/problem.cuh"
 
-constexpr int THREADS = 64;
+constexpr int THREADS = 64, AHEAD = 8;
 
 template <class T> struct Team {
   int width, lane, n;
@@ -25,14 +25,30 @@ template <class T> struct Team {
   template <class Value> __device__ Value from(int source, Value value) const { return shuffle(value, source, width); }
   __device__ bool all(bool holds) const { return sum_of_lanes(has_row && !holds, width) == 0; }
 
-  /* Gives c[lane] of careful.h. */
-  __device__ double load_tile(const Cube &a) const {
-    double squares = FAST_FLOOR;
-    __syncwarp();
-    UNROLL_BY_4 for (int i = 0; i < n; i++) {
-      T x = at(i, lane) = has_row ? load<T>(a, matrix, i, lane) : number<T>(0);
-      squares += squared_modulus(x);
+  /* With the type fixed there is no branch between the loads, so that all are in flight at once. */
+  template <class Stored> __device__ void load_column(const Cube &a) const {
+    const Stored *column = (const Stored *)a.elements.data + a.at(matrix, 0, lane);
+    NO_UNROLL for (int first = 0; first < n; first += AHEAD) {
+      Stored loaded[AHEAD] = {};
+      UNROLL for (int i = 0; i < AHEAD; i++) {
+        if (has_row && first + i < n) loaded[i] = column[(first + i) * a.strides[1]];
+      }
+      UNROLL for (int i = 0; i < AHEAD; i++) {
+        if (first + i < n) at(first + i, lane) = number_cast<T>(loaded[i]);
+      }
     }
+  }
+
+  __device__ void load_tile(const Cube &a) const {
+    __syncwarp();
+    a.elements.size == sizeof(T) ? load_column<T>(a) : load_column<Narrowed<T>>(a);
+    __syncwarp();
+  }
+
+  /* c[lane] of careful.h. */
+  __device__ double column_squares() const {
+    double squares = FAST_FLOOR;
+    UNROLL_BY_4 for (int i = 0; i < n; i++) squares += squared_modulus(at(i, lane));
     __syncwarp();
     return squares;
   }
@@ -122,6 +138,7 @@ template <class T, int WIDTH> struct Elimination {
   }
 
   __device__ __forceinline__ void put_in_tile(const Team<T> &team) const {
+    __syncwarp();
     UNROLL for (int j = 0; j < WIDTH; j++) {
       int column = team.from((j + team.n) % WIDTH, holder);
       if (team.has_row && j >= WIDTH - team.n) team.at(step, column) = a[j];
@@ -133,7 +150,8 @@ template <class T, int WIDTH> struct Elimination {
 template <class T, int WIDTH>
 static __global__ void __launch_bounds__(THREADS) eliminate_small(const __grid_constant__ Problem problem) {
   FOR_EACH_TEAM(team, problem, WIDTH) {
-    double column_squares = team.load_tile(problem.a);
+    team.load_tile(problem.a);
+    double column_squares = team.column_squares();
     Elimination<T, WIDTH> lane(team, problem.task == SOLVE);
     column_squares = team.from(lane.step % WIDTH, column_squares);
     bool safe = true;
@@ -181,12 +199,13 @@ static __global__ void __launch_bounds__(THREADS) cholesky_small(const __grid_co
     double scale = team.has_row ? sqrt(real_part(team.row[team.lane])) : 0, squares = 0;
     T probes[PROBES];
     UNROLL for (int p = 0; p < PROBES; p++) probes[p] = Number<T>::make(scale * noise(team.lane, p));
-    NO_UNROLL for (int k = 0; k < team.n; k++) { bool below = team.has_row && team.lane >= k;
+    NO_UNROLL for (int k = 0; k < team.n; k++) {
+      bool below = team.has_row && team.lane >= k;
       T x = below ? team.row[k] : number<T>(0);
-      
+
       for (int j = 0; j < k && below; j++) x = fused(-team.row[j], conjugate(team.at(k, j)), x);
       double pivot = team.from(k, real_part(x)), root = pivot > 0 ? sqrt(pivot) : NAN;
-      
+
       team.row[k] = team.lane == k ? Number<T>::make(root) : below ? x / root : x;
       UNROLL for (int p = 0; p < PROBES; p++) {
         T known = team.from(k, probes[p]) * (1 / root);
