@@ -41,13 +41,13 @@ local function report(name, difference)
 end
 
 --- Raises unless the shapes and all the elements are equal. NaN equals NaN.
----@param expected Tensor|number|boolean|table
----@param actual Tensor|number|boolean|table
+---@param expected moontensor.Tensor|number|boolean|table
+---@param actual moontensor.Tensor|number|boolean|table
 function testing.tensor_equal(expected, actual) report("tensor_equal", equality_difference(expected, actual)) end
 
 --- Raises unless the shapes are equal, and each element is within `atol + rtol * |expected|`.
----@param expected Tensor|number|boolean|table
----@param actual Tensor|number|boolean|table
+---@param expected moontensor.Tensor|number|boolean|table
+---@param actual moontensor.Tensor|number|boolean|table
 ---@param options? moontensor.testing.Tolerances
 function testing.tensor_close(expected, actual, options)
   report("tensor_close", closeness_difference(expected, actual, options))
@@ -55,7 +55,7 @@ end
 
 --- Raises unless `x` is a tensor of the shape.
 ---@param shape (integer|string)[]
----@param x Tensor
+---@param x moontensor.Tensor
 function testing.has_shape(shape, x) report("has_shape", shape_difference(shape, x)) end
 
 --- Raises unless the gradients of `fn` agree with finite differences, for each float or complex tensor in `inputs`.

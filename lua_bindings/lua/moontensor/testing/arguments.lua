@@ -6,7 +6,7 @@ local arguments = {}
 --- A copy of nested tables in which each tensor is replaced by `make(tensor, n)`. `n` counts them in a fixed order.
 ---@generic T
 ---@param value T
----@param make fun(x: Tensor, n: integer): any
+---@param make fun(x: moontensor.Tensor, n: integer): any
 ---@return T
 function arguments.map(value, make)
   local count = 0
@@ -34,7 +34,7 @@ end
 
 --- The tensors in nested tables.
 ---@param value any
----@return Tensor[]
+---@return moontensor.Tensor[]
 function arguments.tensors(value)
   local tensors = {}
   arguments.map(value, function(x, n) tensors[n] = x end)
@@ -44,7 +44,7 @@ end
 --- `fn` as a function of the tensors in `args` alone. It returns a list, with any list among the results spread out.
 ---@param fn function
 ---@param args any[] with `n`, if any are nil
----@return fun(tensors: Tensor[]): any[]
+---@return fun(tensors: moontensor.Tensor[]): any[]
 function arguments.bind(fn, args)
   local count = args.n or #args
   return function(tensors)
@@ -59,12 +59,12 @@ function arguments.bind(fn, args)
 end
 
 --- A contiguous copy outside any graph.
----@param x Tensor
----@return Tensor
+---@param x moontensor.Tensor
+---@return moontensor.Tensor
 function arguments.fresh(x) return x:detach():copy() end
 
----@param x Tensor
----@return Tensor
+---@param x moontensor.Tensor
+---@return moontensor.Tensor
 function arguments.placeholder(x) return mt.placeholder(x.shape, x.dtype) end
 
 local function each_axis(x, entry)
@@ -76,7 +76,7 @@ local function each_axis(x, entry)
 end
 
 --- Ways to lay out a copy of a tensor other than row-major.
----@type {name: string, make: fun(x: Tensor): Tensor}[]
+---@type {name: string, make: fun(x: moontensor.Tensor): moontensor.Tensor}[]
 arguments.LAYOUTS = {
   {
     name = "column-major",

@@ -20,7 +20,7 @@ compare.PRECISION = {
 compare.PRECISION.complex64 = compare.PRECISION.float32
 compare.PRECISION.complex128 = compare.PRECISION.float64
 
----@param x Tensor
+---@param x moontensor.Tensor
 ---@return boolean
 function compare.is_complex(x) return x.dtype == "complex64" or x.dtype == "complex128" end
 
@@ -28,12 +28,12 @@ function compare.is_complex(x) return x.dtype == "complex64" or x.dtype == "comp
 ---@return string
 function compare.shape_text(shape) return "{" .. table.concat(shape, ", ") .. "}" end
 
----@param x Tensor
+---@param x moontensor.Tensor
 ---@return string
 function compare.describe(x) return x.dtype .. " " .. compare.shape_text(x.shape) end
 
 --- The elements in row-major order: their real parts, and their imaginary parts if they are complex.
----@param x Tensor
+---@param x moontensor.Tensor
 ---@return (number|boolean)[] re, number[]? im
 function compare.elements(x)
   local re, im, count = {}, compare.is_complex(x) and {} or nil, 0
@@ -69,8 +69,8 @@ end
 
 --- A tensor for a number, a boolean or a nested table, whose floats are rounded as those of `like` are.
 ---@param value any
----@param like? Tensor
----@return Tensor
+---@param like? moontensor.Tensor
+---@return moontensor.Tensor
 function compare.as_tensor(value, like)
   if mt.is_tensor(value) then return value end
   local kind = type(value)

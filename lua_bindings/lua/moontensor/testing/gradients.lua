@@ -60,11 +60,11 @@ local function evaluate(call, tensors)
 end
 
 --- The gradients, by the number of the input, of the sum of the results weighted by the seeds.
----@param call fun(tensors: Tensor[]): any[]
----@param tensors Tensor[] those of a float or complex dtype are made to require gradients
----@param seeds Tensor[]
+---@param call fun(tensors: moontensor.Tensor[]): any[]
+---@param tensors moontensor.Tensor[] those of a float or complex dtype are made to require gradients
+---@param seeds moontensor.Tensor[]
 ---@param create_graph? boolean
----@return table<integer, Tensor>
+---@return table<integer, moontensor.Tensor>
 function gradients.analytic(call, tensors, seeds, create_graph)
   local numbers, inputs, outputs, weights, grads = {}, {}, {}, {}, {}
   for n, x in ipairs(tensors) do
@@ -86,9 +86,9 @@ function gradients.analytic(call, tensors, seeds, create_graph)
 end
 
 --- A random weight for each element of each float or complex result, and the epsilon of the least precise.
----@param call fun(tensors: Tensor[]): any[]
----@param tensors Tensor[]
----@return Tensor[] seeds, number epsilon
+---@param call fun(tensors: moontensor.Tensor[]): any[]
+---@param tensors moontensor.Tensor[]
+---@return moontensor.Tensor[] seeds, number epsilon
 function gradients.seeds(call, tensors)
   local seeds, epsilon, random = {}, compare.PRECISION.float64.epsilon, random_stream()
   for i, result in ipairs(evaluate(call, tensors)) do
@@ -201,8 +201,8 @@ function gradients.any_differentiable(values)
 end
 
 --- What is wrong with the gradients of `call` at `tensors`, or nil if nothing is. It works in double precision.
----@param call fun(tensors: Tensor[]): any[]
----@param tensors Tensor[]
+---@param call fun(tensors: moontensor.Tensor[]): any[]
+---@param tensors moontensor.Tensor[]
 ---@param options moontensor.testing.GradOptions
 ---@return string?
 function gradients.difference(call, tensors, options)
