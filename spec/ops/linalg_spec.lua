@@ -4,7 +4,7 @@ local linalg = mt.linalg
 local NAN, EPSILON = 0 / 0, 2 ^ -52
 local DTYPES = { "float64", "float32", "complex128", "complex64" }
 -- An order on each side of every change of method: unrolled lanes, lanes, tiles, blocks.
-local ORDERS = { 2, 3, 4, 5, 8, 12, 13, 31, 193 }
+local ORDERS = { 2, 3, 4, 5, 8, 12, 13, 31, 257 }
 
 local function epsilon(dtype) return (dtype == "float32" or dtype == "complex64") and 2 ^ -23 or EPSILON end
 local function is_complex(dtype) return dtype:find "complex" ~= nil end
@@ -66,7 +66,7 @@ end
 before_each(function() mt.seed(7) end)
 
 describe("at every order", function()
-  local orders = { 96, 127, 192, 193, 260 }
+  local orders = { 96, 127, 256, 257, 330 }
   for n = 1, 70 do
     orders[#orders + 1] = n
   end
@@ -108,7 +108,7 @@ end)
 
 describe("a singular matrix", function()
   it("of integers is never inverted, dense or sparse, scaled or not", function()
-    for _, n in ipairs { 2, 3, 4, 5, 6, 8, 12, 13, 20, 48, 200 } do
+    for _, n in ipairs { 2, 3, 4, 5, 6, 8, 12, 13, 20, 48, 260 } do
       for _, density in ipairs { 1, math.min(0.7, 3 / n) } do
         local count = math.max(1, 4000 // (n * n))
         local a = singular_integers(count, n, density)

@@ -4,7 +4,7 @@
 
 #include "cpu/linalg/job.h"
 
-#define MAX_TILED_ORDER 192
+#define MAX_TILED_ORDER 256
 #define TILE_ROWS 4
 /* The widest vector, in doubles. Rows end with at least this many zeros. */
 #define ROW_PADDING 8

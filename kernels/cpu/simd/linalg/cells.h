@@ -91,7 +91,7 @@ INLINE unsigned lane_bits(lane_mask mask) {
  * and the odd lanes' another, and one shuffle of those two gives each of two cells. */
 
 typedef double double_pair __attribute__((vector_size(16)));
-typedef float float_lanes __attribute__((vector_size(VECTOR_BYTES / 2)));
+
 typedef double float_pairs __attribute__((vector_size(VECTOR_BYTES / 2))); /* as bits */
 
 INLINE double_pair pair_at(const char *from) {
@@ -139,9 +139,13 @@ INLINE void store_pairs(char *to, const int64_t *offsets, bool single, doubles v
     }
     return;
   }
+#if LANES == 4 && defined(__FMA__)
+  _mm256_storeu2_m128d((double *)(to + offsets[2]), (double *)(to + offsets[0]), v);
+#else
 #define HALF_AT(i) __builtin_shufflevector(v, v, i, (i) + 1)
   double_pair pairs[] = {PAIRS(HALF_AT)};
   UNROLLED for (int i = 0; i < LANES / 2; i++) memcpy(to + offsets[2 * i], &pairs[i], sizeof pairs[i]);
+#endif
 }
 
 #define FIRSTS(i) (i), (i) + LANES

@@ -41,27 +41,36 @@ static void copy_in(matrix_view view, const dense *w, const int64_t *order, int6
   }
 }
 
-INLINE void copy_out_as(matrix_view view, int dtype, const dense *w, const int64_t *order, int64_t columns,
+INLINE void copy_out_as(matrix_view view, int dtype, const dense *w, const int32_t *sources, int64_t columns,
                         const double *from, int64_t stride) {
   int width = dtype == MT_COMPLEX64 || dtype == MT_COMPLEX128 ? 2 : 1;
+  int64_t in_vectors = width == 1 && view.column_stride == 1 ? columns / LANES * LANES : 0;
   view.dtype = dtype;
-  for (int64_t i = 0; i < w->n; i++, from += stride) {
-    if (order == NULL) {
-      for (int64_t j = 0; j < columns; j++) view_write(view, i, j, from[j * width], from[j * width + width - 1]);
-    } else {
-      for (int64_t j = 0; j < columns; j++) view_write(view, i, order[j], from[j * width], from[j * width + width - 1]);
+  for (int64_t i = 0, n = w->n; i < n; i++, from += stride) {
+    for (int64_t j = 0; j < in_vectors; j += LANES) {
+      doubles v = load_doubles(from + j);
+      if (sources != NULL) {
+        UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] = from[sources[j + lane]];
+      }
+      float_lanes narrow = __builtin_convertvector(v, float_lanes);
+      if (dtype == MT_FLOAT32) memcpy((float *)view.data + i * view.row_stride + j, &narrow, sizeof narrow);
+      if (dtype == MT_FLOAT64) store_doubles((double *)view.data + i * view.row_stride + j, v);
+    }
+    for (int64_t j = in_vectors; j < columns; j++) {
+      const double *element = from + (sources != NULL ? sources[j] : j) * width;
+      view_write(view, i, j, element[0], element[width - 1]);
     }
   }
 }
 
-/* Column j of `from` goes to column order[j], if there is an order. */
-static void copy_out(matrix_view view, const dense *w, const int64_t *order, int64_t columns, const double *from,
+/* Column j comes from column sources[j], if there are sources. */
+static void copy_out(matrix_view view, const dense *w, const int32_t *sources, int64_t columns, const double *from,
                      int64_t stride) {
   switch (view.dtype) {
-  case MT_FLOAT32: copy_out_as(view, MT_FLOAT32, w, order, columns, from, stride); break;
-  case MT_FLOAT64: copy_out_as(view, MT_FLOAT64, w, order, columns, from, stride); break;
-  case MT_COMPLEX64: copy_out_as(view, MT_COMPLEX64, w, order, columns, from, stride); break;
-  default: copy_out_as(view, MT_COMPLEX128, w, order, columns, from, stride); break;
+  case MT_FLOAT32: copy_out_as(view, MT_FLOAT32, w, sources, columns, from, stride); break;
+  case MT_FLOAT64: copy_out_as(view, MT_FLOAT64, w, sources, columns, from, stride); break;
+  case MT_COMPLEX64: copy_out_as(view, MT_COMPLEX64, w, sources, columns, from, stride); break;
+  default: copy_out_as(view, MT_COMPLEX128, w, sources, columns, from, stride); break;
   }
 }
 
@@ -154,7 +163,9 @@ static bool try_inverse(const matrix_job *job, dense *w, int64_t index) {
     scale_x(w, wide_part(det.re, det.exponent), wide_part(det.im, det.exponent));
     out = view_transposed(out);
   }
-  copy_out(out, w, w->order, w->n, w->x, w->x_stride);
+  /* The swaps of the rows are undone on the columns. The pivots have served, and their array is free. */
+  for (int64_t i = 0; i < w->n; i++) w->pivots[w->order[i]] = (int32_t)i;
+  copy_out(out, w, w->pivots, w->n, w->x, w->x_stride);
   return true;
 }
 

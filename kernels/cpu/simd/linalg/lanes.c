@@ -95,7 +95,7 @@ static void store_slogdets(const matrix_job *job, int64_t first, int count, cons
 __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin, int64_t end) {
   doubles a[2 * MAX_LANE_ORDER * MAX_LANE_ORDER], b[2 * MAX_LANE_ORDER * MAX_LANE_SIDES];
   int n = (int)job->n, sides = (int)job->k;
-  bool tiny = !job->is_complex && n > 1 && n <= MAX_TINY_ORDER, is_det = job->task == TASK_DET;
+  bool tiny = !job->is_complex && n <= MAX_TINY_ORDER, is_det = job->task == TASK_DET;
   lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(n) : ISA_NAME(small_lanes)(job);
   for (int64_t first = begin; first < end; first += LANES) {
     int count = end - first < LANES ? (int)(end - first) : LANES;
@@ -128,7 +128,7 @@ INLINE bool is_packed(const matrix_batch *batch, int64_t n, int64_t count) {
 INLINE bool takes_packed_path(const matrix_job *job) {
   int dtype = job->a.first.dtype;
   bool is_det = job->task == TASK_DET && job->second.first.data == NULL;
-  return (job->task == TASK_INVERSE || is_det) && job->n > 1 && job->n <= MAX_TINY_ORDER &&
+  return (job->task == TASK_INVERSE || is_det) && job->n <= MAX_TINY_ORDER &&
          (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->a, job->n, job->count) &&
          is_packed(&job->out, is_det ? 1 : job->n, job->count);
 }
@@ -151,7 +151,7 @@ static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
 
 mt_status ISA_NAME(run_in_lanes)(matrix_job *job) {
   /* By order, multiples of every LANES that take tens of microseconds. */
-  static const int16_t grains[MAX_LANE_ORDER + 1] = {0,   8192, 16384, 8192, 4096, 1024, 768,
+  static const int16_t grains[MAX_LANE_ORDER + 1] = {0, 32768, 16384, 8192, 4096, 1024, 768,
                                                      512, 384,  256,   192,  160,  128};
   int64_t grain = grains[job->n] / (job->is_complex || job->k > 0 ? 4 : 1);
   return kernel_parallel_for(job->launch, job->count, grain, run_range, job);

@@ -6,10 +6,13 @@
 
 /* Up to this order a real matrix stays in registers, more or less. */
 #define MAX_TINY_ORDER 4
+/* Up to this one its determinant and solution are still worth unrolling. */
+#define MAX_UNROLLED_ORDER 8
 
 /* Does a job's task on cells, of the type that the job has: see `compute` in lanes.inc. */
 typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive);
 lanes_fn *ISA_NAME(tiny_lanes)(int64_t n);
+lanes_fn *ISA_NAME(unrolled_lanes)(int64_t n);
 lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 
 /* Does the inverses or determinants of tiny real matrices, which lie packed in `from`, straight from memory to memory.

@@ -109,14 +109,6 @@ INLINE NAME(pivots) NAME(factor)(int n, CELL *a, doubles *norms, lane_mask *swap
   return pivots;
 }
 
-INLINE lane_mask NAME(det)(int n, CELL *a, CELL *det) {
-  doubles norms[MAX_N];
-  lane_mask swaps[MAX_N * MAX_N];
-  NAME(pivots) pivots = NAME(factor)(n, a, norms, swaps);
-  *det = NAME(signed_product)(&pivots);
-  return pivots.safe;
-}
-
 /* Copies a column of `b`, which has `sides` of them. */
 INLINE lane_mask NAME(take_side)(int n, int sides, const CELL *b, CELL *x) {
   doubles sum = splat(0);
@@ -124,10 +116,9 @@ INLINE lane_mask NAME(take_side)(int n, int sides, const CELL *b, CELL *x) {
   return (sum < FAST_RANGE) & ((sum > 1 / FAST_RANGE) | (sum == 0));
 }
 
-INLINE lane_mask NAME(solve)(int n, CELL *a, int sides, CELL *b) {
-  doubles norms[MAX_N], bounds[MAX_N], condition = splat(0);
-  lane_mask swaps[MAX_N * MAX_N];
-  NAME(factor)(n, a, norms, swaps);
+/* From what `factor` has left. */
+INLINE lane_mask NAME(substitute)(int n, const CELL *a, const doubles *norms, const lane_mask *swaps, int sides, CELL *b) {
+  doubles bounds[MAX_N], condition = splat(0);
   /* Substituting with magnitudes bounds the rows of the inverse. Row i of L's inverse sums to about 2^i at most. */
   EACH for (int i = n - 1; i >= 0; i--) {
     doubles sum = splat((double)(1 << i));
@@ -151,6 +142,16 @@ INLINE lane_mask NAME(solve)(int n, CELL *a, int sides, CELL *b) {
     }
   }
   return trusted;
+}
+
+/* Solves for `b`; or, with no sides, leaves the determinant in a[0]. */
+INLINE lane_mask NAME(eliminate)(int n, CELL *a, int sides, CELL *b) {
+  doubles norms[MAX_N];
+  lane_mask swaps[MAX_N * MAX_N];
+  NAME(pivots) pivots = NAME(factor)(n, a, norms, swaps);
+  if (sides > 0) return NAME(substitute)(n, a, norms, swaps, sides, b);
+  a[0] = NAME(signed_product)(&pivots);
+  return pivots.safe;
 }
 
 INLINE lane_mask NAME(solve_triangular)(int n, CELL *a, bool lower, bool unit_diagonal, int sides, CELL *b) {
@@ -201,8 +202,8 @@ INLINE lane_mask NAME(cholesky)(int n, CELL *a, lane_mask *positive) {
 /* The result takes the place of `b` if there is one, and else of `a`. */
 INLINE lane_mask NAME(compute)(const matrix_job *job, int n, CELL *a, CELL *b, lane_mask *positive) {
   switch (job->task) {
-  case TASK_DET: return NAME(det)(n, a, a);
-  case TASK_SOLVE: return NAME(solve)(n, a, (int)job->k, b);
+  case TASK_DET:
+  case TASK_SOLVE: return NAME(eliminate)(n, a, (int)job->k, b);
   case TASK_TRIANGULAR: return NAME(solve_triangular)(n, a, job->lower, job->unit_diagonal, (int)job->k, b);
   case TASK_CHOLESKY: return NAME(cholesky)(n, a, positive);
   default: break;

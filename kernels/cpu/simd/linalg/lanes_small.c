@@ -46,5 +46,6 @@ lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job) {
 #define ENTRY(n) [n] = invert_##n,
   static lanes_fn *const inverses[MAX_LANE_ORDER + 1] = {ORDERS(ENTRY)};
   if (job->is_complex) return any_complex;
+  if (job->n <= MAX_UNROLLED_ORDER && (job->task == TASK_DET || job->task == TASK_SOLVE)) return ISA_NAME(unrolled_lanes)(job->n);
   return job->task == TASK_INVERSE && inverses[job->n] != NULL ? inverses[job->n] : any_real;
 }

@@ -1,4 +1,4 @@
-/* Real matrices of orders 2 to 4, with every loop unrolled. */
+/* Real matrices of orders up to 4, with every loop unrolled. */
 #include "cpu/simd/linalg/lanes.h"
 
 #define CELL doubles
@@ -8,27 +8,45 @@
 #define EACH_IN_ROW UNROLLED
 #include "cpu/simd/linalg/lanes.inc"
 
+/* One number from each of `count` lanes, which lie side by side. */
+INLINE void store_side_by_side(char *to, int64_t count, bool single, doubles v) {
+  float_lanes narrow = __builtin_convertvector(v, float_lanes);
+  const char *numbers = single ? (const char *)&narrow : (const char *)&v;
+  size_t size = single ? 4 : 8;
+  if (count >= LANES) {
+    memcpy(to, numbers, LANES * size);
+    return;
+  }
+  UNROLLED for (int lane = 0; lane < LANES - 1; lane++) {
+    if (lane < count) memcpy(to + lane * size, numbers + lane * size, size);
+  }
+}
+
+INLINE void load_packed(int n, bool single, const char *from, const int64_t offsets[LANES], doubles *a) {
+  if (n > 1) {
+    UNROLLED for (int i = 0; i < n * n; i += 2) load_two(from, offsets, single, i - (i + 1 == n * n), a);
+    return;
+  }
+  doubles v = {0};
+  UNROLLED for (int lane = 0; lane < LANES; lane++) {
+    v[lane] = single ? *(const float *)(from + offsets[lane]) : *(const double *)(from + offsets[lane]);
+}
+a[0] = v;
+}
+
 INLINE int64_t run_packed(matrix_task task, int n, bool single, const char *from, char *to, int64_t count) {
   int64_t size = single ? 4 : 8, step = n * n * size, offsets[LANES];
   set_offsets(offsets, LANES, step);
   for (int64_t done = 0; done < count; done += LANES) {
     doubles a[MAX_TINY_ORDER * MAX_TINY_ORDER];
+    pivots_tiny unused;
     if (count - done < LANES) set_offsets(offsets, count - done, step);
-    UNROLLED for (int i = 0; i < n * n; i += 2) load_two(from + done * step, offsets, single, i - (i + 1 == n * n), a);
-    if (task == TASK_INVERSE) {
-      pivots_tiny unused;
-      if (lane_bits(invert_tiny(n, a, &unused)) != ALL_LANES) return done;
-      UNROLLED for (int i = 0; i < n * n; i += 2) store_two(to + done * step, offsets, single, i - (i + 1 == n * n), a);
-      continue;
-    }
-    doubles det;
-    if (lane_bits(det_tiny(n, a, &det)) != ALL_LANES) return done;
-    float_lanes narrow = __builtin_convertvector(det, float_lanes);
-    const void *results = single ? (const void *)&narrow : (const void *)&det;
-    if (count - done >= LANES) {
-      memcpy(to + done * size, results, (size_t)(LANES * size));
+    load_packed(n, single, from + done * step, offsets, a);
+    if (lane_bits(task == TASK_DET ? eliminate_tiny(n, a, 0, NULL) : invert_tiny(n, a, &unused)) != ALL_LANES) return done;
+    if (task == TASK_DET || n == 1) {
+      store_side_by_side(to + done * size, count - done, single, a[0]);
     } else {
-      memcpy(to + done * size, results, (size_t)((count - done) * size));
+      UNROLLED for (int i = 0; i < n * n; i += 2) store_two(to + done * step, offsets, single, i - (i + 1 == n * n), a);
     }
   }
   return count;
@@ -47,17 +65,21 @@ INLINE int64_t run_packed(matrix_task task, int n, bool single, const char *from
                                lane_mask *restrict positive) { \
     return compute_tiny(job, n, a, b, positive); \
   }
+ORDER(1)
 ORDER(2)
 ORDER(3)
 ORDER(4)
 
-lanes_fn *ISA_NAME(tiny_lanes)(int64_t n) { return n == 2 ? compute_2 : n == 3 ? compute_3 : compute_4; }
+lanes_fn *ISA_NAME(tiny_lanes)(int64_t n) {
+  static lanes_fn *const functions[] = {compute_1, compute_2, compute_3, compute_4};
+  return functions[n - 1];
+}
 
 packed_fn *ISA_NAME(packed_lanes)(matrix_task task, int64_t n, bool single) {
 #define ROW(n) \
   { \
     {invert_doubles_##n, invert_floats_##n}, { det_doubles_##n, det_floats_##n } \
   }
-  static packed_fn *const functions[][2][2] = {ROW(2), ROW(3), ROW(4)};
-  return functions[n - 2][task == TASK_DET][single];
+  static packed_fn *const functions[][2][2] = {ROW(1), ROW(2), ROW(3), ROW(4)};
+  return functions[n - 1][task == TASK_DET][single];
 }

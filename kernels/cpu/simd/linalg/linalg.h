@@ -22,6 +22,7 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
 #define LANES (VECTOR_BYTES / 8)
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
+typedef float float_lanes __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef int64_t lane_mask __attribute__((vector_size(VECTOR_BYTES)));
 
 /* a b + c and c - a b, rounded once where the processor can. */

@@ -23,7 +23,7 @@ INLINE VECTOR NAME(add_multiple)(VECTOR sum, const REAL *multiplier, VECTOR v) {
   return WIDTH == 1 ? sum : ADD_PRODUCT(sum, multiplier[WIDTH - 1] - (VECTOR){0}, TURN(v));
 }
 
-/* A strip of `b`, at most DEPTH rows of whole vectors, and what it is multiplied by and added to. */
+/* A strip of `b`, at most DEPTH rows of a few vectors, and what it is multiplied by and added to. */
 typedef struct NAME(strip) {
   const REAL *a, *b;
   REAL *c;
@@ -31,15 +31,21 @@ typedef struct NAME(strip) {
   bool adds; /* to what `c` holds */
 } NAME(strip);
 
-INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s, REAL *c, const VECTOR *sums) {
-  if (s->columns == vectors * ELEMENTS && p->c.column == 1) {
-    UNROLLED for (int v = 0; v < vectors; v++) {
-      NAME(store)(c + v * NUMBERS, s->adds ? sums[v] + NAME(load)(c + v * NUMBERS) : sums[v]);
+/* Where a vector of the strip starts. The last of several overlaps the one before, so as to end with the strip. */
+INLINE int64_t NAME(start_of)(int v, int vectors, const NAME(strip) * s) {
+  return v > 0 && v == vectors - 1 ? s->columns * WIDTH - NUMBERS : v * NUMBERS;
+}
+
+INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s, REAL *c, VECTOR *sums) {
+  if (s->columns >= ELEMENTS && p->c.column == 1) {
+    if (s->adds) {
+      UNROLLED for (int v = 0; v < vectors; v++) sums[v] += NAME(load)(c + NAME(start_of)(v, vectors, s));
     }
+    UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(c + NAME(start_of)(v, vectors, s), sums[v]);
     return;
   }
   REAL row[TILE_VECTORS * NUMBERS];
-  UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(row + v * NUMBERS, sums[v]);
+  UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(row + NAME(start_of)(v, vectors, s), sums[v]);
   for (int64_t j = 0; j < s->columns; j++, c += p->c.column * WIDTH) {
     for (int part = 0; part < WIDTH; part++)
       c[part] = s->adds ? row[j * WIDTH + part] + c[part] : row[j * WIDTH + part];
@@ -57,7 +63,7 @@ INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip
     }
     for (int64_t q = 0; q < s->depth; q++) {
       VECTOR b[TILE_VECTORS];
-      UNROLLED for (int v = 0; v < vectors; v++) b[v] = NAME(load)(s->b + q * s->b_row + v * NUMBERS);
+      UNROLLED for (int v = 0; v < vectors; v++) b[v] = NAME(load)(s->b + q * s->b_row + NAME(start_of)(v, vectors, s));
       UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
         UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
             NAME(add_multiple)(sums[r][v], a[r] + q * a_column, b[v]);
@@ -104,7 +110,7 @@ static void NAME(by_tiles)(const product *p) {
              .depth = p->k - first < DEPTH ? p->k - first : DEPTH,
              .columns = vectors == remaining ? p->n - j : vectors * ELEMENTS,
              .adds = first > 0};
-        if (packs_all || s.columns < vectors * ELEMENTS) NAME(pack)(p, &s, vectors, packed);
+        if (packs_all || s.columns < ELEMENTS) NAME(pack)(p, &s, vectors, packed);
         if (vectors == 1) {
           NAME(multiply_strip)(1, p, &s);
         } else if (vectors == 2 || TILE_VECTORS == 2) {

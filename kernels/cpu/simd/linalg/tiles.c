@@ -128,7 +128,7 @@ INLINE void update_panel(int width, const dense *w, int64_t start, int64_t botto
 }
 
 /* An element's size with its row in the last bits, so that one integer maximum finds the first of the largest. */
-#define ROW_BITS UINT64_C(0xff)
+#define ROW_BITS UINT64_C(0x1ff)
 _Static_assert(MAX_TILED_ORDER <= ROW_BITS, "a row's number must fit in a pivot's key");
 
 INLINE uint64_t better_pivot(int width, uint64_t best, const double *element, int64_t row) {
@@ -137,6 +137,27 @@ INLINE uint64_t better_pivot(int width, uint64_t best, const double *element, in
   memcpy(&key, &size, sizeof key);
   key = ((key << 1) | ROW_BITS) - (uint64_t)row;
   return key > best ? key : best;
+}
+
+/* Replaces element j of a row of the panel by its multiplier, and subtracts that multiple of the pivot's row after it. */
+INLINE void eliminate(int width, int j, double *elements, const number pivot_row[TILE_ROWS], number reciprocal) {
+  number multiplier = times(width, number_at(width, elements + j * width), reciprocal);
+#if LANES >= TILE_ROWS
+  if (width == 1) {
+    /* One store of the whole row, from which the vectors that swap rows can load without waiting. */
+    typedef double panel_row __attribute__((vector_size(TILE_ROWS * sizeof(double))));
+    typedef int64_t panel_mask __attribute__((vector_size(sizeof(panel_row))));
+    const panel_mask columns = {0, 1, 2, 3};
+    panel_row row, above = {0}, multipliers = multiplier.re - (panel_row){0};
+    memcpy(&row, elements, sizeof row);
+    UNROLLED for (int c = j + 1; c < TILE_ROWS; c++) above[c] = pivot_row[c].re;
+    row = (panel_row)(((panel_mask)(row - multipliers * above) & (columns != j)) | ((panel_mask)multipliers & (columns == j)));
+    memcpy(elements, &row, sizeof row);
+    return;
+  }
+#endif
+  put_number(width, elements + j * width, multiplier);
+  UNROLLED for (int c = j + 1; c < TILE_ROWS; c++) subtract_number(width, elements + c * width, times(width, multiplier, pivot_row[c]));
 }
 
 INLINE void factor_panel(int width, const dense *w, int64_t start) {
@@ -160,10 +181,7 @@ INLINE void factor_panel(int width, const dense *w, int64_t start) {
     best = 0;
     for (int64_t i = k + 1; i < n; i++) {
       double *elements = panel + i * stride;
-      number multiplier = times(width, number_at(width, elements + j * width), reciprocal);
-      put_number(width, elements + j * width, multiplier);
-      UNROLLED for (int c = j + 1; c < TILE_ROWS; c++)
-          subtract_number(width, elements + c * width, times(width, multiplier, row[c]));
+      eliminate(width, j, elements, row, reciprocal);
       if (j + 1 < TILE_ROWS) best = better_pivot(width, best, elements + (j + 1) * width, i);
     }
   }
