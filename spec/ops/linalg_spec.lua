@@ -4,7 +4,7 @@ local linalg = mt.linalg
 local NAN, EPSILON = 0 / 0, 2 ^ -52
 local DTYPES = { "float64", "float32", "complex128", "complex64" }
 -- An order on each side of every change of method: unrolled lanes, lanes, tiles, blocks.
-local ORDERS = { 2, 3, 4, 5, 8, 12, 13, 31, 257 }
+local ORDERS = { 2, 3, 4, 5, 8, 12, 13, 16, 17, 257 }
 
 local function epsilon(dtype) return (dtype == "float32" or dtype == "complex64") and 2 ^ -23 or EPSILON end
 local function is_complex(dtype) return dtype:find "complex" ~= nil end
@@ -74,7 +74,7 @@ describe("at every order", function()
   for _, dtype in ipairs(DTYPES) do
     it(dtype .. " inverses, solutions and factors leave small residuals", function()
       for _, n in ipairs(orders) do
-        local count, label = n <= 13 and 9 or 1, "order " .. n
+        local count, label = n <= 17 and 9 or 1, "order " .. n
         local a, b = random({ count, n, n }, dtype), random({ count, n, 1 + n % 19 }, dtype)
         local limit = epsilon(dtype) == EPSILON and 4 + 2 * n or 1
         assert_below(4 * limit, residual(a, a:inverse(), mt.eye(n)), label)
@@ -83,7 +83,11 @@ describe("at every order", function()
         local positive = (a:matmul(adjoint(a)) + mt.eye(n)):astype(dtype)
         local l, u = linalg.cholesky(mt.tril(positive)), linalg.cholesky(mt.triu(positive), { upper = true })
         assert.is_true(l == mt.tril(l) and u == mt.triu(u))
-        assert_below(2 * limit, residual(l, adjoint(l), mt.tril(positive) + adjoint(mt.tril(positive, { k = -1 }))), label)
+        assert_below(
+          2 * limit,
+          residual(l, adjoint(l), mt.tril(positive) + adjoint(mt.tril(positive, { k = -1 }))),
+          label
+        )
         assert_near(adjoint(l), u, 100 * n * epsilon(dtype), label)
         local junk = mt.triu(mt.full({ n, n }, NAN, dtype), { k = 1 })
         assert_below(limit, residual(l, linalg.solve_triangular(l + junk, b, { lower = true }), b), label)
@@ -108,7 +112,7 @@ end)
 
 describe("a singular matrix", function()
   it("of integers is never inverted, dense or sparse, scaled or not", function()
-    for _, n in ipairs { 2, 3, 4, 5, 6, 8, 12, 13, 20, 48, 260 } do
+    for _, n in ipairs { 2, 3, 4, 5, 6, 8, 12, 16, 17, 48, 260 } do
       for _, density in ipairs { 1, math.min(0.7, 3 / n) } do
         local count = math.max(1, 4000 // (n * n))
         local a = singular_integers(count, n, density)
@@ -281,7 +285,9 @@ end)
 describe("an integer determinant", function()
   it("is exact where floats cancel", function()
     for _, n in ipairs { 2, 3, 5, 8, 13, 20 } do
-      local function triangle(part, k) return part(mt.randint(-2, 2, { 30, n, n }), { k = k }) + mt.eye(n, { dtype = "int64" }) end
+      local function triangle(part, k)
+        return part(mt.randint(-2, 2, { 30, n, n }), { k = k }) + mt.eye(n, { dtype = "int64" })
+      end
       local a = triangle(mt.tril, -1):matmul(triangle(mt.triu, 1))[{ {}, { -1, 1, step = -1 } }]
       assert.is_true(a:det() == mt.full({ 30 }, (-1) ^ (n // 2)))
     end
@@ -344,7 +350,9 @@ end)
 describe("matmul", function()
   local function by_definition(a, b) return (a:expand_dims(-1) * b:expand_dims(-3)):sum(-2, { dtype = a.dtype }) end
   local function operand(shape, dtype)
-    return (is_complex(dtype) and mt.complex(integers(shape, 9), integers(shape, 9)) or mt.randint(-9, 9, shape)):astype(dtype)
+    return (is_complex(dtype) and mt.complex(integers(shape, 9), integers(shape, 9)) or mt.randint(-9, 9, shape)):astype(
+      dtype
+    )
   end
   local function spaced(x) return mt.stack({ x, x }, -1)[{ "...", 1 }] end
 
@@ -356,7 +364,7 @@ describe("matmul", function()
             local a, b = operand({ 2, m, k }, dtype), operand({ k, n }, dtype)
             local expected, label = by_definition(a, b), ("%d by %d by %d"):format(m, k, n)
             assert(expected == a:matmul(b) and expected == a.mT:copy().mT:matmul(b.T:copy().T), label)
-            assert(expected == spaced(a):matmul(spaced(b), { out = spaced(expected) :fill_(1) }), label)
+            assert(expected == spaced(a):matmul(spaced(b), { out = spaced(expected):fill_(1) }), label)
           end
         end
       end
@@ -365,7 +373,13 @@ describe("matmul", function()
 
   it("is right where the work is cut into pieces", function()
     for _, dtype in ipairs { "float64", "float32", "complex128", "complex64", "int32" } do
-      for _, sizes in ipairs { { 1, 210, 170, 250 }, { 1, 70000, 3, 3 }, { 1, 1, 300, 2100 }, { 1, 150, 4200, 1 }, { 9000, 4, 4, 4 } } do
+      for _, sizes in ipairs {
+        { 1, 210, 170, 250 },
+        { 1, 70000, 3, 3 },
+        { 1, 1, 300, 2100 },
+        { 1, 150, 4200, 1 },
+        { 9000, 4, 4, 4 },
+      } do
         local count, m, k, n = table.unpack(sizes)
         local a, b, v = operand({ count, m, k }, dtype), operand({ count, k, n }, dtype), mt.randint(1, 9, { n, 1 })
         local function times_v(x) return by_definition(widened(x), v) end

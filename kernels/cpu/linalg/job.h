@@ -14,8 +14,9 @@
 
 #include <stdatomic.h>
 
-/* The largest order, and the most right sides, that go in lanes. */
-#define MAX_LANE_ORDER 12
+/* The largest orders, and the most right sides, that go in lanes. */
+#define MAX_LANE_ORDER 16
+#define MAX_COMPLEX_LANE_ORDER 12
 #define MAX_LANE_SIDES 16
 
 typedef enum matrix_task {

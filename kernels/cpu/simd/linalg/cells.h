@@ -33,10 +33,18 @@ INLINE doubles scale_real(doubles a, doubles x) { return a * x; }
 INLINE doubles add_square_real(doubles sum, doubles a) { return add_product(sum, a, a); }
 INLINE doubles size_real(doubles a) { return magnitudes(a); }
 
+INLINE doubles select_lanes(lane_mask mask, doubles where_set, doubles elsewhere) {
+#if VECTOR_BYTES == 32 && defined(__FMA__)
+  return _mm256_blendv_pd(elsewhere, where_set, (doubles)mask);
+#else
+  return (doubles)(((lane_mask)where_set & mask) | ((lane_mask)elsewhere & ~mask));
+#endif
+}
+
 INLINE void swap_where_real(lane_mask mask, doubles *a, doubles *b) {
-  lane_mask difference = ((lane_mask)*a ^ (lane_mask)*b) & mask;
-  *a = (doubles)((lane_mask)*a ^ difference);
-  *b = (doubles)((lane_mask)*b ^ difference);
+  doubles held = *a;
+  *a = select_lanes(mask, *b, held);
+  *b = select_lanes(mask, held, *b);
 }
 
 INLINE complex_cell multiply_complex(complex_cell a, complex_cell b) {

@@ -28,7 +28,7 @@ static mt_status fail_too_large(const matrix_job *job) {
 
 INLINE mt_status run(matrix_job *job) {
   if (job->n > MAX_ORDER) return fail_too_large(job);
-  bool small = job->n <= MAX_LANE_ORDER && job->k <= MAX_LANE_SIDES;
+  bool small = job->n <= (job->is_complex ? MAX_COMPLEX_LANE_ORDER : MAX_LANE_ORDER) && job->k <= MAX_LANE_SIDES;
   mt_status status = small ? ISA_NAME(run_in_lanes)(job) : ISA_NAME(run_dense)(job);
   int64_t failure = atomic_load_explicit(&job->first_failure, memory_order_relaxed);
   if (status != MT_OK || failure == NO_FAILURE) return status;

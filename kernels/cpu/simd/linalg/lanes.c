@@ -93,7 +93,9 @@ static void store_slogdets(const matrix_job *job, int64_t first, int count, cons
 
 /* Its cells take tens of kilobytes of stack, which the packed path does without. */
 __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin, int64_t end) {
-  doubles a[2 * MAX_LANE_ORDER * MAX_LANE_ORDER], b[2 * MAX_LANE_ORDER * MAX_LANE_SIDES];
+  _Static_assert(2 * MAX_COMPLEX_LANE_ORDER * MAX_COMPLEX_LANE_ORDER >= MAX_LANE_ORDER * MAX_LANE_ORDER,
+                 "real cells must fit where complex ones do");
+  doubles a[2 * MAX_COMPLEX_LANE_ORDER * MAX_COMPLEX_LANE_ORDER], b[2 * MAX_COMPLEX_LANE_ORDER * MAX_LANE_SIDES];
   int n = (int)job->n, sides = (int)job->k;
   bool tiny = !job->is_complex && n <= MAX_TINY_ORDER, is_det = job->task == TASK_DET;
   lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(n) : ISA_NAME(small_lanes)(job);
@@ -150,9 +152,8 @@ static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
 }
 
 mt_status ISA_NAME(run_in_lanes)(matrix_job *job) {
-  /* By order, multiples of every LANES that take tens of microseconds. */
-  static const int16_t grains[MAX_LANE_ORDER + 1] = {0, 32768, 16384, 8192, 4096, 1024, 768,
-                                                     512, 384,  256,   192,  160,  128};
-  int64_t grain = grains[job->n] / (job->is_complex || job->k > 0 ? 4 : 1);
+  /* Multiples of every LANES that take tens of microseconds. */
+  int64_t grain = job->n <= 2 ? 16384 : job->n <= MAX_TINY_ORDER ? 4096 : job->n <= 8 ? 1024 : 192;
+  if (job->is_complex || job->k > 0) grain /= 2;
   return kernel_parallel_for(job->launch, job->count, grain, run_range, job);
 }

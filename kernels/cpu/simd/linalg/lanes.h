@@ -6,13 +6,10 @@
 
 /* Up to this order a real matrix stays in registers, more or less. */
 #define MAX_TINY_ORDER 4
-/* Up to this one its determinant and solution are still worth unrolling. */
-#define MAX_UNROLLED_ORDER 8
 
 /* Does a job's task on cells, of the type that the job has: see `compute` in lanes.inc. */
 typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive);
 lanes_fn *ISA_NAME(tiny_lanes)(int64_t n);
-lanes_fn *ISA_NAME(unrolled_lanes)(int64_t n);
 lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 
 /* Does the inverses or determinants of tiny real matrices, which lie packed in `from`, straight from memory to memory.
@@ -20,7 +17,11 @@ lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 typedef int64_t packed_fn(const char *from, char *to, int64_t count);
 packed_fn *ISA_NAME(packed_lanes)(matrix_task task, int64_t n, bool single);
 
-/* The product of n pivots is safe if the square of each is below this, and above its reciprocal. */
-INLINE double square_range(int n) { return exact_power_of_two(n <= 4 ? 400 : 1800 / n); }
+/* The product of n pivots is safe if the square of each is above the reciprocal of this, and that of its column below
+ * this. There is room left for pivots to double at each step. */
+INLINE double square_range(int n) { return exact_power_of_two(n <= 4 ? 400 : n <= 8 ? 220 : 108); }
+
+/* For the sum of the magnitudes in a right side. */
+INLINE lane_mask side_in_range(doubles size) { return (size < FAST_RANGE) & ((size > 1 / FAST_RANGE) | (size == 0)); }
 
 #endif

@@ -1,17 +1,19 @@
 /* Elimination on LANES matrices at once, with partial pivoting by selection: each row in turn changes places with the
- * pivot's row in the lanes where it has the larger element. Each function gives the lanes whose results pass the fast
- * tests of scalar/careful.h.
+ * pivot's row in the lanes where it has the larger element. A result comes with the lanes that pass the fast tests of
+ * scalar/careful.h.
  *
- * It is included with CELL, NAME(x), and the largest order MAX_N. EACH comes before the loops that are unrolled for a
- * tiny order, and EACH_IN_ROW before those that are for any order that is a constant. */
+ * It is included with CELL, NAME(x), the largest order MAX_N, and TINY, which says that the order will be a constant
+ * and that every loop is to be unrolled. Otherwise only the work on one column is, which keeps that column in
+ * registers. The same code then serves any order, whose rows are the last n of MAX_N: those before `first` are skipped.
+ */
 
-INLINE void NAME(column_norms)(int n, const CELL *a, doubles *norms) {
-  EACH for (int j = 0; j < n; j++) {
-    doubles sum = splat(FAST_FLOOR);
-    EACH for (int i = 0; i < n; i++) sum = cell_add_square(sum, a[i * n + j]);
-    norms[j] = sum;
-  }
-}
+#if TINY
+#define EACH UNROLLED
+#define STEP INLINE
+#else
+#define EACH
+#define STEP __attribute__((noinline)) static
+#endif
 
 /* The product of the pivots so far, with what decides whether it can be trusted. */
 typedef struct NAME(pivots) {
@@ -19,139 +21,176 @@ typedef struct NAME(pivots) {
   lane_mask odd, safe;
 } NAME(pivots);
 
-INLINE NAME(pivots) NAME(no_pivots)(int n, const doubles *norms) {
-  doubles sum = splat(0);
-  EACH for (int j = 0; j < n; j++) sum += norms[j];
-  NAME(pivots) pivots = {.safe = sum < square_range(n)};
+INLINE NAME(pivots) NAME(no_pivots)(void) {
+  NAME(pivots) pivots = {.safe = ~(lane_mask){0}};
   pivots.product = cell_from(pivots.product, splat(1));
   return pivots;
 }
 
-INLINE void NAME(count_pivot)(int n, NAME(pivots) * pivots, CELL pivot, doubles norm) {
+INLINE void NAME(count_pivot)(double range, NAME(pivots) * pivots, CELL pivot, doubles norm) {
   pivots->product = cell_multiply(pivots->product, pivot);
-  pivots->safe &= cell_add_square(splat(-1 / square_range(n)), pivot) > norm * FAST_PIVOT;
+  pivots->safe &= (cell_add_square(splat(-1 / range), pivot) > norm * FAST_PIVOT) & (norm < range);
 }
 
 INLINE CELL NAME(signed_product)(const NAME(pivots) * pivots) {
   return cell_scale(pivots->product, (doubles)((lane_mask)splat(1) | (pivots->odd & INT64_MIN)));
 }
 
-/* Leaves the pivot's row in `row`, the pivot in its place in `a`, and the swaps in swaps[k + 1] and after. */
-INLINE void NAME(choose_pivot)(int n, CELL *a, int k, CELL *row, lane_mask *swaps, NAME(pivots) * pivots) {
-  EACH_IN_ROW for (int j = 0; j < n; j++) row[j] = a[k * n + j];
-  CELL pivot = a[k * n + k];
-  EACH for (int i = k + 1; i < n; i++) {
-    CELL candidate = a[i * n + k];
-    lane_mask larger = swaps[i] = cell_size(candidate) > cell_size(pivot);
-    pivots->odd ^= larger;
-    cell_swap_where(larger, &pivot, &candidate);
-    EACH_IN_ROW for (int j = 0; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
-  }
-  a[k * n + k] = pivot;
-}
-
-/* Gauss and Jordan's method, in place. */
-INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(pivots) * pivots) {
-  doubles norms[MAX_N];
-  lane_mask swaps[MAX_N * MAX_N];
-  NAME(column_norms)(n, a, norms);
-  *pivots = NAME(no_pivots)(n, norms);
-  EACH for (int k = 0; k < n; k++) {
-    CELL row[MAX_N];
-    NAME(choose_pivot)(n, a, k, row, swaps + k * n, pivots);
-    NAME(count_pivot)(n, pivots, a[k * n + k], norms[k]);
-    CELL reciprocal = cell_reciprocal(a[k * n + k]), zero = cell_from(reciprocal, splat(0));
-    EACH_IN_ROW for (int j = 0; j < n; j++) a[k * n + j] = row[j] = cell_multiply(row[j], reciprocal);
-    a[k * n + k] = reciprocal;
-    EACH for (int i = 0; i < n; i++) {
-      if (i == k) continue;
-      CELL multiplier = a[i * n + k];
-      EACH_IN_ROW for (int j = 0; j < n; j++) a[i * n + j] = cell_less_product(a[i * n + j], multiplier, row[j]);
-      a[i * n + k] = cell_less_product(zero, multiplier, reciprocal);
-    }
-  }
+INLINE lane_mask NAME(test_inverse)(int n, const CELL *inverse, const doubles *norms) {
   doubles condition = splat(0);
   EACH for (int i = 0; i < n; i++) {
     doubles sum = splat(FAST_FLOOR);
-    EACH_IN_ROW for (int j = 0; j < n; j++) sum = cell_add_square(sum, a[i * n + j]);
+    EACH for (int j = 0; j < n; j++) sum = cell_add_square(sum, inverse[i * n + j]);
     condition = add_product(condition, sum, norms[i]);
-  }
-  /* Swapping the rows of a matrix swaps the columns of its inverse. */
-  EACH for (int k = n - 2; k >= 0; k--) {
-    CELL column[MAX_N];
-    EACH_IN_ROW for (int i = 0; i < n; i++) column[i] = a[i * n + k];
-    EACH for (int j = n - 1; j > k; j--) {
-      EACH_IN_ROW for (int i = 0; i < n; i++) cell_swap_where(swaps[k * n + j], &column[i], &a[i * n + j]);
-    }
-    EACH_IN_ROW for (int i = 0; i < n; i++) a[i * n + k] = column[i];
   }
   return condition < FAST_LIMIT;
 }
 
-/* Leaves the multipliers below the diagonal, unmoved by later swaps, and on it the reciprocals of the pivots. */
-INLINE NAME(pivots) NAME(factor)(int n, CELL *a, doubles *norms, lane_mask *swaps) {
-  NAME(column_norms)(n, a, norms);
-  NAME(pivots) pivots = NAME(no_pivots)(n, norms);
-  EACH for (int k = 0; k < n; k++) {
-    CELL *row = a + k * n;
-    EACH for (int i = k + 1; i < n; i++) {
-      lane_mask larger = swaps[k * n + i] = cell_size(a[i * n + k]) > cell_size(row[k]);
-      pivots.odd ^= larger;
-      EACH for (int j = k; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
-    }
-    NAME(count_pivot)(n, &pivots, row[k], norms[k]);
-    row[k] = cell_reciprocal(row[k]);
-    EACH for (int i = k + 1; i < n; i++) {
-      CELL multiplier = a[i * n + k] = cell_multiply(a[i * n + k], row[k]);
-      EACH for (int j = k + 1; j < n; j++) a[i * n + j] = cell_less_product(a[i * n + j], multiplier, row[j]);
-    }
-  }
-  return pivots;
+typedef struct NAME(factors) {
+  /* By columns: U, with the reciprocals of the pivots, and below it the multipliers, unmoved by later swaps. */
+  CELL columns[MAX_N][MAX_N];
+  lane_mask swaps[MAX_N][MAX_N]; /* of each row with the pivot's, for each column */
+  doubles norms[MAX_N];
+  NAME(pivots) pivots;
+} NAME(factors);
+
+/* Takes a column through step k of the elimination. */
+INLINE void NAME(apply_step)(const NAME(factors) * f, int k, CELL *x) {
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) cell_swap_where(f->swaps[k][i], &x[k], &x[i]);
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) x[i] = cell_less_product(x[i], f->columns[k][i], x[k]);
 }
 
-/* Copies a column of `b`, which has `sides` of them. */
-INLINE lane_mask NAME(take_side)(int n, int sides, const CELL *b, CELL *x) {
-  doubles sum = splat(0);
-  EACH for (int i = 0; i < n; i++) x[i] = b[i * sides], sum += cell_size(x[i]);
-  return (sum < FAST_RANGE) & ((sum > 1 / FAST_RANGE) | (sum == 0));
+/* Makes step k from its column, which has been through the steps before it. */
+INLINE void NAME(make_step)(NAME(factors) * f, int k, CELL *x, double range) {
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) {
+    lane_mask larger = f->swaps[k][i] = cell_size(x[i]) > cell_size(x[k]);
+    f->pivots.odd ^= larger;
+    cell_swap_where(larger, &x[k], &x[i]);
+  }
+  NAME(count_pivot)(range, &f->pivots, x[k], f->norms[k]);
+  CELL reciprocal = f->columns[k][k] = cell_reciprocal(x[k]);
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) f->columns[k][i] = cell_multiply(x[i], reciprocal);
 }
 
-/* From what `factor` has left. */
-INLINE lane_mask NAME(substitute)(int n, const CELL *a, const doubles *norms, const lane_mask *swaps, int sides, CELL *b) {
-  doubles bounds[MAX_N], condition = splat(0);
-  /* Substituting with magnitudes bounds the rows of the inverse. Row i of L's inverse sums to about 2^i at most. */
-  EACH for (int i = n - 1; i >= 0; i--) {
-    doubles sum = splat((double)(1 << i));
-    EACH for (int j = i + 1; j < n; j++) sum = add_product(sum, cell_size(a[i * n + j]), bounds[j]);
-    bounds[i] = sum * cell_size(a[i * n + i]);
-    condition = add_product(condition, add_product(splat(FAST_FLOOR), bounds[i], bounds[i]), norms[i]);
+STEP void NAME(factor)(int n, const CELL *restrict a, NAME(factors) *restrict f) {
+  int first = MAX_N - n;
+  double range = square_range(n);
+  f->pivots = NAME(no_pivots)();
+  EACH for (int j = first; j < MAX_N; j++) {
+    CELL x[MAX_N];
+    doubles norm = splat(FAST_FLOOR);
+    UNROLLED for (int i = 0; i < MAX_N; i++) {
+      x[i] = i < first ? cell_from(a[0], splat(0)) : a[(i - first) * n + j - first];
+      if (i >= first) norm = cell_add_square(norm, x[i]);
+    }
+    f->norms[j] = norm;
+    /* Each step has a bit, since a compiler that saw k == j would index `x` by j, and keep it in memory. */
+    unsigned own = 1U << j, earlier = own - (1U << first);
+    UNROLLED for (int k = 0; k < MAX_N; k++) {
+      if (earlier >> k & 1) NAME(apply_step)(f, k, x), f->columns[j][k] = x[k];
+      if (own >> k & 1) NAME(make_step)(f, k, x, range);
+    }
   }
-  lane_mask trusted = condition < FAST_LIMIT;
+}
+
+/* Solves for the columns of `b` in place. It tests only that they are in range. */
+STEP lane_mask NAME(substitute)(int n, const NAME(factors) *restrict f, int sides, CELL *restrict b) {
+  int first = MAX_N - n;
+  lane_mask trusted = ~(lane_mask){0};
   for (int side = 0; side < sides; side++) {
     CELL x[MAX_N];
-    trusted &= NAME(take_side)(n, sides, b + side, x);
-    EACH for (int k = 0; k < n; k++) {
-      CELL head = x[k];
-      EACH for (int i = k + 1; i < n; i++) cell_swap_where(swaps[k * n + i], &head, &x[i]);
-      EACH for (int i = k + 1; i < n; i++) x[i] = cell_less_product(x[i], a[i * n + k], head);
-      x[k] = head;
+    doubles size = splat(0);
+    UNROLLED for (int i = 0; i < MAX_N; i++) {
+      x[i] = i < first ? cell_from(b[0], splat(0)) : b[(i - first) * sides + side];
+      if (i >= first) size += cell_size(x[i]);
     }
-    EACH for (int k = n - 1; k >= 0; k--) {
-      CELL solved = b[k * sides + side] = cell_multiply(x[k], a[k * n + k]);
-      EACH for (int i = 0; i < k; i++) x[i] = cell_less_product(x[i], a[i * n + k], solved);
+    trusted &= side_in_range(size);
+    UNROLLED for (int k = 0; k < MAX_N; k++) {
+      if (k >= first) NAME(apply_step)(f, k, x);
+    }
+    UNROLLED for (int i = MAX_N - 1; i >= 0; i--) {
+      if (i < first) continue;
+      UNROLLED for (int j = MAX_N - 1; j > i; j--) x[i] = cell_less_product(x[i], f->columns[j][i], x[j]);
+      b[(i - first) * sides + side] = x[i] = cell_multiply(x[i], f->columns[i][i]);
     }
   }
   return trusted;
 }
 
-/* Solves for `b`; or, with no sides, leaves the determinant in a[0]. */
-INLINE lane_mask NAME(eliminate)(int n, CELL *a, int sides, CELL *b) {
-  doubles norms[MAX_N];
-  lane_mask swaps[MAX_N * MAX_N];
-  NAME(pivots) pivots = NAME(factor)(n, a, norms, swaps);
-  if (sides > 0) return NAME(substitute)(n, a, norms, swaps, sides, b);
-  a[0] = NAME(signed_product)(&pivots);
-  return pivots.safe;
+/* The test of the inverse, on a bound for its rows that comes of substituting with magnitudes. Row i of L's inverse
+ * sums to about 2^i at most. */
+INLINE lane_mask NAME(test_factors)(int n, const NAME(factors) * f) {
+  doubles bounds[MAX_N], condition = splat(0);
+  EACH for (int i = MAX_N - 1; i >= MAX_N - n; i--) {
+    doubles sum = splat((double)(1 << (i - (MAX_N - n))));
+    EACH for (int j = MAX_N - 1; j > i; j--) sum = add_product(sum, cell_size(f->columns[j][i]), bounds[j]);
+    bounds[i] = sum * cell_size(f->columns[i][i]);
+    condition = add_product(condition, add_product(splat(FAST_FLOOR), bounds[i], bounds[i]), f->norms[i]);
+  }
+  return condition < FAST_LIMIT;
+}
+
+INLINE lane_mask NAME(invert_factors)(int n, const NAME(factors) * f, CELL *inverse) {
+  for (int i = 0; i < n * n; i++) inverse[i] = cell_from(inverse[0], splat(0));
+  for (int i = 0; i < n; i++) inverse[i * n + i] = cell_from(inverse[0], splat(1));
+  NAME(substitute)(n, f, n, inverse);
+  return NAME(test_inverse)(n, inverse, f->norms + MAX_N - n);
+}
+
+#if TINY
+/* Gauss and Jordan's method, in place, whose chain of dependent steps is the shortest. */
+INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(factors) * f) {
+  f->pivots = NAME(no_pivots)();
+  EACH for (int j = 0; j < n; j++) {
+    f->norms[j] = splat(FAST_FLOOR);
+    EACH for (int i = 0; i < n; i++) f->norms[j] = cell_add_square(f->norms[j], a[i * n + j]);
+  }
+  EACH for (int k = 0; k < n; k++) {
+    CELL *row = a + k * n;
+    EACH for (int i = k + 1; i < n; i++) {
+      lane_mask larger = f->swaps[k][i] = cell_size(a[i * n + k]) > cell_size(row[k]);
+      f->pivots.odd ^= larger;
+      EACH for (int j = 0; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
+    }
+    NAME(count_pivot)(square_range(n), &f->pivots, row[k], f->norms[k]);
+    CELL reciprocal = cell_reciprocal(row[k]);
+    EACH for (int j = 0; j < n; j++) row[j] = j == k ? reciprocal : cell_multiply(row[j], reciprocal);
+    EACH for (int i = 0; i < n; i++) {
+      if (i == k) continue;
+      CELL multiplier = a[i * n + k];
+      a[i * n + k] = cell_from(multiplier, splat(0));
+      EACH for (int j = 0; j < n; j++) a[i * n + j] = cell_less_product(a[i * n + j], multiplier, row[j]);
+    }
+  }
+  lane_mask trusted = NAME(test_inverse)(n, a, f->norms);
+  /* Swapping the rows of a matrix swaps the columns of its inverse. */
+  EACH for (int k = n - 2; k >= 0; k--) {
+    EACH for (int j = n - 1; j > k; j--) {
+      EACH for (int i = 0; i < n; i++) cell_swap_where(f->swaps[k][j], &a[i * n + k], &a[i * n + j]);
+    }
+  }
+  return trusted;
+}
+#else
+INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(factors) * f) {
+  NAME(factor)(n, a, f);
+  return NAME(invert_factors)(n, f, a);
+}
+#endif
+
+/* Leaves it in a[0]. */
+INLINE lane_mask NAME(det)(int n, CELL *a, NAME(factors) * f) {
+  NAME(factor)(n, a, f);
+  a[0] = NAME(signed_product)(&f->pivots);
+  return f->pivots.safe;
+}
+
+INLINE lane_mask NAME(solve)(int n, CELL *a, int sides, CELL *b, NAME(factors) * f) {
+  NAME(factor)(n, a, f);
+  lane_mask conditioned = NAME(test_factors)(n, f);
+  /* The bound grows loose with the order. */
+  if (!TINY && lane_bits(conditioned) != ALL_LANES) conditioned |= NAME(invert_factors)(n, f, a);
+  return conditioned & NAME(substitute)(n, f, sides, b);
 }
 
 INLINE lane_mask NAME(solve_triangular)(int n, CELL *a, bool lower, bool unit_diagonal, int sides, CELL *b) {
@@ -163,7 +202,9 @@ INLINE lane_mask NAME(solve_triangular)(int n, CELL *a, bool lower, bool unit_di
   }
   for (int side = 0; side < sides; side++) {
     CELL x[MAX_N];
-    trusted &= NAME(take_side)(n, sides, b + side, x);
+    doubles size = splat(0);
+    for (int i = 0; i < n; i++) x[i] = b[i * sides + side], size += cell_size(x[i]);
+    trusted &= side_in_range(size);
     for (int step = 0; step < n; step++) {
       int k = lower ? step : n - 1 - step;
       CELL solved = b[k * sides + side] = cell_multiply(x[k], a[k * n + k]);
@@ -201,17 +242,17 @@ INLINE lane_mask NAME(cholesky)(int n, CELL *a, lane_mask *positive) {
 
 /* The result takes the place of `b` if there is one, and else of `a`. */
 INLINE lane_mask NAME(compute)(const matrix_job *job, int n, CELL *a, CELL *b, lane_mask *positive) {
+  NAME(factors) f;
   switch (job->task) {
-  case TASK_DET:
-  case TASK_SOLVE: return NAME(eliminate)(n, a, (int)job->k, b);
+  case TASK_DET: return NAME(det)(n, a, &f);
+  case TASK_SOLVE: return NAME(solve)(n, a, (int)job->k, b, &f);
   case TASK_TRIANGULAR: return NAME(solve_triangular)(n, a, job->lower, job->unit_diagonal, (int)job->k, b);
   case TASK_CHOLESKY: return NAME(cholesky)(n, a, positive);
   default: break;
   }
-  NAME(pivots) pivots;
-  lane_mask trusted = NAME(invert)(n, a, &pivots);
+  lane_mask trusted = NAME(invert)(n, a, &f);
   if (job->task == TASK_INVERSE) return trusted;
-  CELL det = NAME(signed_product)(&pivots);
+  CELL det = NAME(signed_product)(&f.pivots);
   EACH for (int i = 0; i < n; i++) {
     EACH for (int j = 0; j <= i; j++) {
       CELL held = a[i * n + j];
@@ -219,11 +260,12 @@ INLINE lane_mask NAME(compute)(const matrix_job *job, int n, CELL *a, CELL *b, l
       a[j * n + i] = cell_multiply(held, det);
     }
   }
-  return trusted & pivots.safe;
+  return trusted & f.pivots.safe;
 }
 
 #undef CELL
 #undef NAME
 #undef MAX_N
+#undef TINY
 #undef EACH
-#undef EACH_IN_ROW
+#undef STEP

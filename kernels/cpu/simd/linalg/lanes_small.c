@@ -1,51 +1,44 @@
-/* Complex matrices, and the real ones that are not tiny. */
+/* Complex matrices, and the real ones that are not tiny. Each kind has two sizes, so that few rows are skipped. */
 #include "cpu/simd/linalg/lanes.h"
 
+#define FEW_REAL_ROWS 8
+#define FEW_COMPLEX_ROWS 4
+
 #define CELL doubles
-#define NAME(x) x##_of_order
-#define MAX_N MAX_LANE_ORDER
-#define EACH
-#define EACH_IN_ROW UNROLLED
+#define NAME(x) x##_few_real
+#define MAX_N FEW_REAL_ROWS
+#define TINY 0
 #include "cpu/simd/linalg/lanes.inc"
 
 #define CELL doubles
-#define NAME(x) x##_real
+#define NAME(x) x##_many_real
 #define MAX_N MAX_LANE_ORDER
-#define EACH
-#define EACH_IN_ROW
+#define TINY 0
 #include "cpu/simd/linalg/lanes.inc"
 
 #define CELL complex_cell
-#define NAME(x) x##_complex
-#define MAX_N MAX_LANE_ORDER
-#define EACH
-#define EACH_IN_ROW
+#define NAME(x) x##_few_complex
+#define MAX_N FEW_COMPLEX_ROWS
+#define TINY 0
 #include "cpu/simd/linalg/lanes.inc"
 
-static lane_mask any_real(const matrix_job *job, doubles *restrict a, doubles *restrict b,
-                          lane_mask *restrict positive) {
-  return compute_real(job, (int)job->n, a, b, positive);
-}
+#define CELL complex_cell
+#define NAME(x) x##_many_complex
+#define MAX_N MAX_COMPLEX_LANE_ORDER
+#define TINY 0
+#include "cpu/simd/linalg/lanes.inc"
 
-static lane_mask any_complex(const matrix_job *job, doubles *restrict a, doubles *restrict b,
-                             lane_mask *restrict positive) {
-  return compute_complex(job, (int)job->n, (complex_cell *)a, (complex_cell *)b, positive);
-}
-
-/* With the order a constant, the pivot's row stays in registers. */
-#define ORDERS(X) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
-#define INVERT(n) \
-  static lane_mask invert_##n(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive) { \
-    (void)job, (void)b, (void)positive; \
-    pivots_of_order unused; \
-    return invert_of_order(n, a, &unused); \
+#define ENTRY(name, cell) \
+  static lane_mask name(const matrix_job *job, doubles *restrict a, doubles *restrict b, \
+                        lane_mask *restrict positive) { \
+    return compute_##name(job, (int)job->n, (cell *)a, (cell *)b, positive); \
   }
-ORDERS(INVERT)
+ENTRY(few_real, doubles)
+ENTRY(many_real, doubles)
+ENTRY(few_complex, complex_cell)
+ENTRY(many_complex, complex_cell)
 
 lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job) {
-#define ENTRY(n) [n] = invert_##n,
-  static lanes_fn *const inverses[MAX_LANE_ORDER + 1] = {ORDERS(ENTRY)};
-  if (job->is_complex) return any_complex;
-  if (job->n <= MAX_UNROLLED_ORDER && (job->task == TASK_DET || job->task == TASK_SOLVE)) return ISA_NAME(unrolled_lanes)(job->n);
-  return job->task == TASK_INVERSE && inverses[job->n] != NULL ? inverses[job->n] : any_real;
+  if (job->is_complex) return job->n <= FEW_COMPLEX_ROWS ? few_complex : many_complex;
+  return job->n <= FEW_REAL_ROWS ? few_real : many_real;
 }

@@ -4,8 +4,7 @@
 #define CELL doubles
 #define NAME(x) x##_tiny
 #define MAX_N MAX_TINY_ORDER
-#define EACH UNROLLED
-#define EACH_IN_ROW UNROLLED
+#define TINY 1
 #include "cpu/simd/linalg/lanes.inc"
 
 /* One number from each of `count` lanes, which lie side by side. */
@@ -30,8 +29,8 @@ INLINE void load_packed(int n, bool single, const char *from, const int64_t offs
   doubles v = {0};
   UNROLLED for (int lane = 0; lane < LANES; lane++) {
     v[lane] = single ? *(const float *)(from + offsets[lane]) : *(const double *)(from + offsets[lane]);
-}
-a[0] = v;
+  }
+  a[0] = v;
 }
 
 INLINE int64_t run_packed(matrix_task task, int n, bool single, const char *from, char *to, int64_t count) {
@@ -39,10 +38,10 @@ INLINE int64_t run_packed(matrix_task task, int n, bool single, const char *from
   set_offsets(offsets, LANES, step);
   for (int64_t done = 0; done < count; done += LANES) {
     doubles a[MAX_TINY_ORDER * MAX_TINY_ORDER];
-    pivots_tiny unused;
+    factors_tiny f;
     if (count - done < LANES) set_offsets(offsets, count - done, step);
     load_packed(n, single, from + done * step, offsets, a);
-    if (lane_bits(task == TASK_DET ? eliminate_tiny(n, a, 0, NULL) : invert_tiny(n, a, &unused)) != ALL_LANES) return done;
+    if (lane_bits(task == TASK_DET ? det_tiny(n, a, &f) : invert_tiny(n, a, &f)) != ALL_LANES) return done;
     if (task == TASK_DET || n == 1) {
       store_side_by_side(to + done * size, count - done, single, a[0]);
     } else {

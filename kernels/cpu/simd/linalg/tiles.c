@@ -139,7 +139,8 @@ INLINE uint64_t better_pivot(int width, uint64_t best, const double *element, in
   return key > best ? key : best;
 }
 
-/* Replaces element j of a row of the panel by its multiplier, and subtracts that multiple of the pivot's row after it. */
+/* Replaces element j of a row of the panel by its multiplier, and subtracts that multiple of the pivot's row after it.
+ */
 INLINE void eliminate(int width, int j, double *elements, const number pivot_row[TILE_ROWS], number reciprocal) {
   number multiplier = times(width, number_at(width, elements + j * width), reciprocal);
 #if LANES >= TILE_ROWS
@@ -151,13 +152,15 @@ INLINE void eliminate(int width, int j, double *elements, const number pivot_row
     panel_row row, above = {0}, multipliers = multiplier.re - (panel_row){0};
     memcpy(&row, elements, sizeof row);
     UNROLLED for (int c = j + 1; c < TILE_ROWS; c++) above[c] = pivot_row[c].re;
-    row = (panel_row)(((panel_mask)(row - multipliers * above) & (columns != j)) | ((panel_mask)multipliers & (columns == j)));
+    row = (panel_row)(((panel_mask)(row - multipliers * above) & (columns != j)) |
+                      ((panel_mask)multipliers & (columns == j)));
     memcpy(elements, &row, sizeof row);
     return;
   }
 #endif
   put_number(width, elements + j * width, multiplier);
-  UNROLLED for (int c = j + 1; c < TILE_ROWS; c++) subtract_number(width, elements + c * width, times(width, multiplier, pivot_row[c]));
+  UNROLLED for (int c = j + 1; c < TILE_ROWS; c++)
+      subtract_number(width, elements + c * width, times(width, multiplier, pivot_row[c]));
 }
 
 INLINE void factor_panel(int width, const dense *w, int64_t start) {
