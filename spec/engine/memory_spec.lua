@@ -1,0 +1,70 @@
+local mt = require "moontensor"
+local in_new_process = require("spec.engine.check").in_new_process
+
+local MIB = 1 << 20
+
+--- The most that the engine and Lua held while `body` ran, in a process of its own.
+local function peak_of(mode, setup, body, count)
+  local output = in_new_process(([[
+    collectgarbage(%q)
+    %s
+    local heap, held = 0, 0
+    for _ = 1, %d do
+      %s
+      local memory = mt.memory()
+      heap = math.max(heap, collectgarbage "count" * 1024)
+      held = math.max(held, memory.peak, memory.used + memory.cached)
+    end
+    print(held + heap)]]):format(mode, setup, count, body))
+  return assert(tonumber(output), output)
+end
+
+for _, mode in ipairs { "incremental", "generational" } do
+  describe("memory, with the " .. mode .. " collector,", function()
+    it("stays bounded over small temporaries of each kind", function()
+      local setup = "local a, v = mt.eye(4), mt.ones { 200 }"
+      assert.is_true(peak_of(mode, setup, "a = a:inverse().T; v = v * 1 + 0", 100000) < 20 * MIB)
+    end)
+
+    it("stays within twice what is alive over large ones", function()
+      -- x, its two images and the result are alive together.
+      local peak = peak_of(mode, "local x = mt.zeros { 10 << 20 }", "x = (-x) + x:trunc()", 12)
+      assert.is_true(peak <= 2 * 4 * 80 * MIB, peak / MIB)
+    end)
+  end)
+end
+
+describe("memory", function()
+  it("is counted, let go of at once by free, and kept for reuse", function()
+    collectgarbage()
+    local before = mt.memory().used
+    local x = mt.zeros { MIB }
+    assert.is_true(mt.memory().used >= before + 8 * MIB)
+    x:free()
+    local freed = mt.memory()
+    assert.is_true(freed.used < before + MIB and freed.cached >= 8 * MIB)
+    local _ <close> = mt.ones { MIB }
+    assert.is_true(mt.memory().cached <= freed.cached - 8 * MIB)
+  end)
+
+  it("never shows a script what was there before", function()
+    mt.full({ MIB }, 7.0):free()
+    assert.is_false(mt.empty({ MIB }):any())
+  end)
+
+  it("is not collected while the host has stopped the collector", function()
+    local output = in_new_process [[
+      collectgarbage "stop"
+      setmetatable({}, { __gc = function() io.write "collected " end })
+      for _ = 1, 8 do mt.zeros { 1 << 20 } end
+      io.write "done "]]
+    assert.are.equal("done collected ", output)
+  end)
+end)
+
+describe("the number of threads", function()
+  it("comes from the variable, if that is a number", function()
+    assert.are.equal("3\n", in_new_process("print(mt.get_num_threads())", "MOONTENSOR_NUM_THREADS=3"))
+    assert.has_error(function() mt.set_num_threads(0) end)
+  end)
+end)
