@@ -9,6 +9,8 @@
 #ifndef MT_LUA_BINDING_H
 #define MT_LUA_BINDING_H
 
+#include <moontensor/lua.h>
+
 #include "io/print.h"
 #include "lua_version.h"
 #include "ops/call.h"
@@ -19,6 +21,7 @@ typedef struct binding {
   const void *box_metatable, *small_metatable;
   const void *out_name;                                                    /* the interned string "out" */
   int module_reference, members_reference, box_reference, small_reference; /* in the registry */
+  int ops_added; /* the index past the host's ops that have their functions */
   bool paces_collector;
   size_t bytes_at_step, bytes_at_collection;
   mt_print_options print_options;
@@ -36,7 +39,6 @@ binding *binding_open(lua_State *L, mt_context *cx, const binding_options *optio
 binding *binding_find(lua_State *L);
 /* The running function's. It raises if the state is closing. */
 binding *binding_of(lua_State *L);
-MT_EXPORT int luaopen_moontensor(lua_State *L);
 MT_EXPORT int luaopen_moontensor_testing(lua_State *L);
 
 /* Registering. A field's functions find the tensor at 1, and `set` finds the value at 3. */

@@ -32,7 +32,8 @@ static void pace_collector(lua_State *L, binding *b) {
 
 bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t writes) {
   mt_context *cx = b->cx;
-  if (cx->status != MT_ERROR_MEMORY || cx->writes != writes || !collector_is_running(L)) return false;
+  if (cx->status != MT_ERROR_MEMORY || cx->writes != writes || !b->paces_collector || !collector_is_running(L))
+    return false;
   scope_close(cx, scope);
   clear_error(cx);
   collect(L, b);
@@ -40,14 +41,8 @@ bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t wri
 }
 
 static void pass_on_warnings(lua_State *L, mt_context *cx) {
-  while (cx->warnings[0] != '\0') {
-    char line[MT_MESSAGE_SIZE + sizeof "moontensor: "];
-    size_t length = strcspn(cx->warnings, "\n");
-    memcpy(line, cx->warnings, length);
-    line[length] = '\0';
-    memmove(cx->warnings, cx->warnings + length + 1, strlen(cx->warnings + length + 1) + 1);
-    emit_warning(L, line);
-  }
+  char line[WARNING_SIZE];
+  while (take_warning(cx, line)) emit_warning(L, line);
 }
 
 static _Noreturn void raise_engine_error(lua_State *L, mt_context *cx, const char *function) {

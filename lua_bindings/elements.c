@@ -121,9 +121,7 @@ static int frombytes(lua_State *L) {
   }
   finish_call(L, b, scope_open(b->cx), function);
   tensor_box *box = push_new_tensor(L, b, &meta, function);
-  char *data = tensor_data(box->tensor);
-  if (bytes > 0) memcpy(data, lua_tostring(L, 1), bytes);
-  for (size_t i = 0; i < bytes && meta.dtype == MT_BOOL; i++) data[i] = (char)(data[i] != 0);
+  set_elements(box->tensor, lua_tostring(L, 1));
   if (device == 0 && b->cx->recorder == NULL) return 1;
 
   /* As data for the op, so that each run of a program gets a copy of its own. */

@@ -41,7 +41,8 @@ static const char *push_function(lua_State *L, binding *b, const mt_op *op, cons
   f->b = b;
   f->op = op;
   f->in_place = in_place;
-  f->has_shortcuts = op->infer != NULL;
+  /* A shortcut that fails is run again the whole way, which a host's kernel would not expect. */
+  f->has_shortcuts = op->infer != NULL && op->cpu_kernel == NULL;
   memcpy(f->name, name, length);
   memcpy(f->name + length, in_place ? "_" : "\0", sizeof "_");
   lua_pushcclosure(L, body, 1);

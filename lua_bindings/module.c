@@ -136,6 +136,11 @@ binding *binding_open(lua_State *L, mt_context *cx, const binding_options *optio
   binding *b = binding_find(L);
   if (b == NULL) b = new_binding(L, cx, options != NULL ? options : &(binding_options){0});
   if (b->cx == NULL) raise_error(L, "moontensor", "the Lua state is closing");
+  for (const mt_added_op *added = b->cx->added_ops; added != NULL && added->op.index >= b->ops_added;
+       added = added->next) {
+    add_op_functions(L, b, &added->op);
+  }
+  if (b->cx->added_ops != NULL) b->ops_added = b->cx->added_ops->op.index + 1;
   preload_submodules(L, b);
   finish_call(L, b, scope_open(b->cx), "moontensor");
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);

@@ -62,6 +62,7 @@ mt_context *context_new(const mt_host_memory *memory, size_t limit, char message
   cx->references = 1;
   cx->random_seed = fresh_seed(cx);
   open_built_in_devices(cx);
+  cx->thread_limit = MAX_THREADS;
   cx->thread_count = default_thread_count(cx);
   cx->placeholder_result = tensor_new(cx, cx->meta, MT_FLOAT64, 0, NULL);
   if (cx->placeholder_result == NULL) {
@@ -114,6 +115,15 @@ void add_warning(mt_context *cx, const char *format, ...) {
   size_t length = strlen(cx->warnings);
   if (length + strlen(line) + sizeof "moontensor: \n" > sizeof cx->warnings) return;
   (void)snprintf(cx->warnings + length, sizeof cx->warnings - length, "moontensor: %s\n", line);
+}
+
+bool take_warning(mt_context *cx, char line[WARNING_SIZE]) {
+  if (cx->warnings[0] == '\0') return false;
+  size_t length = strcspn(cx->warnings, "\n");
+  memcpy(line, cx->warnings, length);
+  line[length] = '\0';
+  memmove(cx->warnings, cx->warnings + length + 1, strlen(cx->warnings + length + 1) + 1);
+  return true;
 }
 
 mt_status poll_interrupt(mt_context *cx) {

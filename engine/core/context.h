@@ -5,11 +5,9 @@
 #ifndef MT_CORE_CONTEXT_H
 #define MT_CORE_CONTEXT_H
 
-#include <moontensor/plugin.h>
+#include <moontensor/moontensor.h>
 #include <stdatomic.h>
 
-typedef struct mt_context mt_context;
-typedef struct mt_tensor mt_tensor;
 typedef struct mt_device mt_device;
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -27,6 +25,11 @@ typedef struct mt_host_threads {
   void (*run)(void *user, int count, void (*task)(void *argument, int index), void *argument);
   void *user;
 } mt_host_threads;
+
+typedef struct mt_host_warnings {
+  void (*warn)(void *user, const char *message);
+  void *user;
+} mt_host_warnings;
 
 /* Who watches long loads: see io/progress.h. */
 typedef struct mt_progress {
@@ -58,11 +61,15 @@ struct mt_context {
   bool scratch_in_use;
 
   int thread_count;
+  int thread_limit; /* the most that a script may ask for */
+  mt_host_warnings host_warnings;
   mt_host_threads host_threads;
   struct mt_pool *pool;
   mt_progress progress;
 
   struct mt_op_state *ops;                                 /* parsed signatures, by op */
+  uint16_t op_hints[128];                                  /* by a name's hash, the op that it last found */
+  struct mt_added_op *added_ops;                           /* the host's, the newest first */
   struct mt_shortcut *shortcuts;                           /* prepared launches for small tensors */
   struct mt_symbols *symbols;                              /* named dimensions */
   void (*on_constraint)(mt_context *cx, const char *text); /* hears what they leave undecided */
@@ -92,6 +99,9 @@ mt_status fail_with(mt_context *cx, mt_status status, const char *format, ...) M
 void prefix_error(mt_context *cx, const char *format, ...) MT_PRINTF(2, 3);
 
 void add_warning(mt_context *cx, const char *format, ...) MT_PRINTF(2, 3);
+#define WARNING_SIZE (MT_MESSAGE_SIZE + sizeof "moontensor: ")
+/* Removes the oldest warning, if there is one, into `line`. */
+bool take_warning(mt_context *cx, char line[WARNING_SIZE]);
 
 /* Fails with MT_ERROR_INTERRUPTED, once, if the host has asked to stop. */
 mt_status poll_interrupt(mt_context *cx);

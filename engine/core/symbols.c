@@ -43,7 +43,8 @@ struct mt_symbols {
 
 static int64_t dim_of(int32_t index) { return DIM_UNKNOWN + 1 + index; }
 static const symbol *symbol_of(const mt_context *cx, int64_t dim) {
-  if (dim_known(dim) || dim == DIM_UNKNOWN) return NULL;
+  if (dim_known(dim) || dim == DIM_UNKNOWN || cx->symbols == NULL) return NULL;
+  if ((size_t)(dim - DIM_UNKNOWN) > cx->symbols->count) return NULL;
   return cx->symbols->all[dim - DIM_UNKNOWN - 1];
 }
 

@@ -123,3 +123,30 @@ void tensor_set_contiguous(mt_tensor *x) {
     if (x->shape[d] > 1) stride *= x->shape[d];
   }
 }
+
+bool tensor_may_overlap_itself(const mt_tensor *x) {
+  if (is_meta(x) || meta_empty(&x->meta)) return false;
+  for (int d = 0; d < x->ndim; d++) {
+    int64_t step = x->strides[d] < 0 ? -x->strides[d] : x->strides[d], reach_of_finer = 0;
+    if (x->shape[d] == 1 || step == 0) continue;
+    for (int other = 0; other < x->ndim; other++) {
+      int64_t other_step = x->strides[other] < 0 ? -x->strides[other] : x->strides[other];
+      if (other != d && other_step <= step) reach_of_finer += other_step * (x->shape[other] - 1);
+    }
+    if (reach_of_finer >= step) return true;
+  }
+  return false;
+}
+
+bool tensor_may_repeat_elements(const mt_tensor *x) {
+  for (int d = 0; d < x->ndim; d++) {
+    if (x->shape[d] > 1 && x->strides[d] == 0) return true;
+  }
+  return tensor_may_overlap_itself(x);
+}
+
+void set_elements(mt_tensor *x, const void *bytes) {
+  char *data = x->storage->data;
+  if (x->storage->bytes > 0) memcpy(data, bytes, x->storage->bytes);
+  for (size_t i = 0; i < x->storage->bytes && x->dtype == MT_BOOL; i++) data[i] = (char)(data[i] != 0);
+}

@@ -21,6 +21,7 @@ typedef struct mt_storage {
   bool revoked;      /* a host's buffer that it has taken back */
   bool awaited;      /* the program being recorded changes it, so its elements cannot be read until that ends */
   int64_t traced_as; /* which trace last met it, and as which buffer */
+  int32_t exports;   /* by DLPack, whose consumers keep a host from taking it back */
   void (*on_release)(void *user);
   void *user;
   struct mt_storage_history *history; /* the tape's */
@@ -84,6 +85,12 @@ static inline int64_t tensor_dim(const mt_tensor *x, int axis) { return meta_dim
 static inline int64_t tensor_size(const mt_tensor *x) { return meta_size(x->context, &x->meta); }
 
 bool tensor_contiguous(const mt_tensor *x);
+/* Whether strides other than 0 may give an element two places, as only a host's own can. */
+bool tensor_may_overlap_itself(const mt_tensor *x);
+/* The same, counting broadcast dimensions. */
+bool tensor_may_repeat_elements(const mt_tensor *x);
+/* Fills a new tensor on the CPU from row-major bytes. Any byte but 0 is true. */
+void set_elements(mt_tensor *x, const void *bytes);
 /* Makes the strides row-major for the shape. */
 void tensor_set_contiguous(mt_tensor *x);
 

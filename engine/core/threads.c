@@ -189,8 +189,8 @@ mt_status parallel_for(mt_context *cx, int64_t count, int64_t grain, mt_range_fn
 }
 
 mt_status set_thread_count(mt_context *cx, int64_t count) {
-  if (count < 1 || count > MAX_THREADS) {
-    return fail(cx, "the number of threads must be from 1 to %d, not %" PRId64, MAX_THREADS, count);
+  if (count < 1 || count > cx->thread_limit) {
+    return fail(cx, "the number of threads must be from 1 to %d, not %" PRId64, cx->thread_limit, count);
   }
   if (count != cx->thread_count) pool_stop(cx);
   cx->thread_count = (int)count;

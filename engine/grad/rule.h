@@ -8,6 +8,7 @@
 #include "composite/compose.h"
 
 struct mt_backward {
+  const mt_op *op;
   const mt_value *args; /* as the op got them; read tensors from `inputs` */
   int input_count;
   mt_tensor *const *inputs;  /* what the row does not save is a meta tensor, for its shape and dtype */

@@ -21,23 +21,8 @@ static bool same_window(const mt_tensor *a, const mt_tensor *b) {
   return true;
 }
 
-/* Broadcasting aside, only a host's own strides can give an element two places in a window. */
-static bool may_overlap_itself(const mt_tensor *x) {
-  if (is_meta(x) || meta_empty(&x->meta)) return false;
-  for (int d = 0; d < x->ndim; d++) {
-    int64_t step = x->strides[d] < 0 ? -x->strides[d] : x->strides[d], reach_of_finer = 0;
-    if (x->shape[d] == 1 || step == 0) continue;
-    for (int other = 0; other < x->ndim; other++) {
-      int64_t other_step = x->strides[other] < 0 ? -x->strides[other] : x->strides[other];
-      if (other != d && other_step <= step) reach_of_finer += other_step * (x->shape[other] - 1);
-    }
-    if (reach_of_finer >= step) return true;
-  }
-  return false;
-}
-
 bool covers_storage(const mt_tensor *window) {
-  if (is_meta(window) || window->broadcast || may_overlap_itself(window)) return false;
+  if (is_meta(window) || window->broadcast || tensor_may_overlap_itself(window)) return false;
   return (size_t)tensor_size(window) * mt_dtype_size(window->dtype) == window->storage->bytes;
 }
 
@@ -82,7 +67,7 @@ void tensor_catch_up(mt_context *cx, mt_tensor *x) {
   mt_storage_history *shared = x->storage->history;
   if (same_window(&shared->window, x)) {
     tensor_set_edge(cx, x, shared->content);
-  } else if (may_overlap_itself(x)) {
+  } else if (tensor_may_overlap_itself(x)) {
     fail(cx, "a tensor whose elements overlap has no gradient once it has been written to");
   } else {
     mt_tensor whole = whole_storage(x);

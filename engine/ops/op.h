@@ -34,7 +34,7 @@ typedef enum mt_layout {
 } mt_layout;
 
 /* The empty rule: what an output with elements holds when an input has none. */
-typedef enum mt_fill { FILL_ZERO, FILL_ONE, FILL_NAN, FILL_MINUS_INFINITY, FILL_IDENTITY } mt_fill;
+typedef enum mt_fill { FILL_ZERO, FILL_ONE, FILL_NAN, FILL_MINUS_INFINITY, FILL_IDENTITY, FILL_NUMBER } mt_fill;
 
 enum {
   OP_INTERNAL = 1 << 0,     /* not a function that users see */
@@ -79,7 +79,19 @@ typedef struct mt_op {
   mt_fill empty[MAX_OUTPUTS];
   uint32_t saves;
   const char *second_out; /* the option that takes the second result, as `out` takes the first */
+
+  /* A host's op brings these with it. */
+  double empty_number; /* for FILL_NUMBER */
+  mt_signature *parsed;
+  const mt_kernel *cpu_kernel;
 } mt_op;
+
+/* The start of an allocation that the context frees, with the op's parsed signature. */
+typedef struct mt_added_op {
+  mt_op op;
+  struct mt_added_op *next;
+  size_t bytes;
+} mt_added_op;
 
 #define PRIMITIVE(id, ...) OP_##id,
 #define COMPOSITE(id, ...) OP_##id,
@@ -110,8 +122,10 @@ extern const mt_op op_table[OP_COUNT];
 
 /* Names may be separated by spaces. This gives the first of them, or the next, and its length; NULL after the last. */
 const char *op_next_name(const mt_op *op, const char *previous, size_t *length);
-/* By any of its names, or else by id; NULL if there is none. */
-const mt_op *op_find(const mt_context *cx, const char *name);
+/* An internal op has no name. */
+bool op_has_name(const mt_op *op, const char *name, size_t length);
+/* By name, a host's before ours, or else by id; NULL if there is none. */
+const mt_op *op_find(mt_context *cx, const char *name);
 /* On NULL the context has failed. */
 const mt_signature *op_signature(mt_context *cx, const mt_op *op);
 

@@ -116,8 +116,9 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
   return cx->status;
 }
 
-static mt_tensor *filling(mt_context *cx, mt_fill fill, const mt_tensor *output) {
+static mt_tensor *filling(mt_context *cx, const mt_op *op, mt_fill fill, const mt_tensor *output) {
   static const double values[] = {[FILL_ZERO] = 0, [FILL_ONE] = 1, [FILL_NAN] = NAN, [FILL_MINUS_INFINITY] = -INFINITY};
+  if (fill == FILL_NUMBER) return new_scalar(cx, output->dtype, scalar_real(op->empty_number));
   if (fill != FILL_IDENTITY) return new_scalar(cx, output->dtype, scalar_real(values[fill]));
   return CALL(cx, eye, tensor_dim(output, -2), tensor_dim(output, -1), 0, output->dtype, tensor_device(output));
 }
@@ -135,7 +136,7 @@ static bool apply_empty_rule(mt_context *cx, const mt_plan *plan, mt_tensor *con
   for (int o = 0; o < plan->output_count; o++) {
     if (meta_empty(&outputs[o]->meta)) continue;
     bool keeps = o == 0 && (plan->op->flags & OP_UPDATES);
-    copy_elements(cx, outputs[o], keeps ? inputs[0] : filling(cx, plan->op->empty[o], outputs[o]));
+    copy_elements(cx, outputs[o], keeps ? inputs[0] : filling(cx, plan->op, plan->op->empty[o], outputs[o]));
   }
   return true;
 }

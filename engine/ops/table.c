@@ -47,22 +47,34 @@ const char *op_next_name(const mt_op *op, const char *previous, size_t *length) 
   return name;
 }
 
-const mt_op *op_find(const mt_context *cx, const char *name) {
-  (void)cx;
+bool op_has_name(const mt_op *op, const char *name, size_t wanted) {
+  size_t length = 0;
+  const char *next = (op->flags & OP_INTERNAL) ? NULL : op_next_name(op, NULL, &length);
+  while (next != NULL && (length != wanted || memcmp(next, name, length) != 0)) next = op_next_name(op, next, &length);
+  return next != NULL;
+}
+
+const mt_op *op_find(mt_context *cx, const char *name) {
+  size_t length = strlen(name);
+  for (const mt_added_op *added = cx->added_ops; added != NULL; added = added->next) {
+    if (op_has_name(&added->op, name, length)) return &added->op;
+  }
+  size_t hash = 0;
+  for (size_t i = 0; i < length; i++) hash = hash * 31 + (unsigned char)name[i];
+  uint16_t *hint = &cx->op_hints[hash % COUNT_OF(cx->op_hints)];
+  if (op_has_name(&op_table[*hint], name, length)) return &op_table[*hint];
   const mt_op *by_id = NULL;
-  size_t wanted = strlen(name);
   for (const mt_op *op = op_table; op < op_table + OP_COUNT; op++) {
     if (strcmp(op->id, name) == 0) by_id = op;
-    if (op->flags & OP_INTERNAL) continue;
-    size_t length = 0;
-    for (const char *next = op_next_name(op, NULL, &length); next != NULL; next = op_next_name(op, next, &length)) {
-      if (length == wanted && memcmp(next, name, length) == 0) return op;
-    }
+    if (!op_has_name(op, name, length)) continue;
+    *hint = (uint16_t)op->index;
+    return op;
   }
   return by_id;
 }
 
 const mt_signature *op_signature(mt_context *cx, const mt_op *op) {
+  if (op->parsed != NULL) return op->parsed;
   if (cx->ops == NULL) cx->ops = host_allocate_zeroed(cx, OP_COUNT * sizeof *cx->ops);
   if (cx->ops == NULL) return NULL;
   struct mt_op_state *state = &cx->ops[op->index];
@@ -78,7 +90,9 @@ mt_kernel_slot *op_kernel(mt_context *cx, const mt_op *op, mt_device *device) {
     memset(device->kernels + known, 0, (device->kernel_capacity - known) * sizeof(mt_kernel_slot));
   }
   mt_kernel_slot *slot = &device->kernels[op->index];
-  if (!slot->looked_up && device->interface.find_kernel != NULL) {
+  if (op->cpu_kernel != NULL) {
+    slot->kernel = device == cx->cpu ? op->cpu_kernel : NULL;
+  } else if (!slot->looked_up && device->interface.find_kernel != NULL) {
     slot->kernel = device->interface.find_kernel(device->state, op->id);
   }
   slot->looked_up = true;
@@ -94,5 +108,11 @@ void ops_free(mt_context *cx) {
   free_kernel_slots(cx, cx->meta);
   for (int i = 0; i < cx->device_count; i++) free_kernel_slots(cx, cx->devices[i]);
   for (int i = 0; i < OP_COUNT && cx->ops != NULL; i++) signature_free(cx, (mt_signature *)cx->ops[i].signature);
+  while (cx->added_ops != NULL) {
+    mt_added_op *added = cx->added_ops;
+    cx->added_ops = added->next;
+    signature_free(cx, added->op.parsed);
+    host_release(cx, added, added->bytes);
+  }
   host_release(cx, cx->ops, OP_COUNT * sizeof *cx->ops);
 }

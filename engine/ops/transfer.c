@@ -141,6 +141,7 @@ mt_status copy_region(mt_context *cx, const mt_region *to, const mt_region *from
   if (failed(cx)) return cx->status;
   mt_device *to_device = region_device(to);
   mt_device *from_device = region_device(from);
+  if (from->storage->revoked || to->storage->revoked) return fail(cx, "a buffer has been taken back by the host");
   if (from_device->is_meta) return fail(cx, "a meta tensor has no elements to put on %s", to_device->tag);
   if (regions_overlap(to, from)) {
     return regions_coincide(to, from) ? MT_OK : copy_by_way_of(cx, to, from, from_device, from->dtype);

@@ -64,7 +64,7 @@ end)
 
 describe("the number of threads", function()
   it("comes from the variable, if that is a number", function()
-    assert.are.equal("3\n", in_new_process("print(mt.get_num_threads())", "MOONTENSOR_NUM_THREADS=3"))
+    assert.are.equal("3\n", in_new_process("print(mt.get_num_threads())", { MOONTENSOR_NUM_THREADS = "3" }))
     assert.has_error(function() mt.set_num_threads(0) end)
   end)
 end)

@@ -1,0 +1,22 @@
+/* What the functions of the C API share. */
+#ifndef MT_API_API_H
+#define MT_API_API_H
+
+#include <moontensor/moontensor.h>
+
+#include "core/scope.h"
+
+/* Ends a call: closes its scope, passes on its warnings, puts `function` in front of its error, if any, and clears
+ * that, keeping the message. */
+mt_status api_return(mt_context *cx, size_t scope, const char *function);
+/* The same, after giving the caller a reference to `x`, or NULL if the call has failed. */
+mt_status api_return_tensor(mt_context *cx, size_t scope, const char *function, mt_tensor *x, mt_tensor **result);
+
+/* Copies a structure that starts with its size, zeroing what an older caller's lacks. False if it is NULL or that
+ * size is not set. */
+bool read_sized(void *to, size_t bytes, const void *from);
+
+/* A tensor in the current scope, on memory that is not the engine's. */
+mt_tensor *borrow_buffer(mt_context *cx, mt_device *device, const mt_loan *loan);
+
+#endif

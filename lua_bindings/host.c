@@ -1,0 +1,46 @@
+/* The C API's Lua half: see moontensor/lua.h. */
+#include "binding.h"
+
+static binding *open_binding(lua_State *L, const char *function) {
+  luaL_checkstack(L, 4, NULL);
+  binding *b = binding_find(L);
+  if (b == NULL || b->cx == NULL) raise_error(L, function, "moontensor is not open in this Lua state");
+  return b;
+}
+
+void mt_lua_open(lua_State *L, mt_context *context, uint32_t flags) {
+  if (flags & ~(MT_LUA_NO_FILES | MT_LUA_NO_PACING))
+    raise_error(L, "mt_lua_open", "flags has a bit that this version does not know");
+  const mt_context *present = mt_lua_context(L);
+  if (present != NULL && context != NULL && context != present)
+    raise_error(L, "mt_lua_open", "this Lua state has another context");
+  binding_open(L, context,
+               &(binding_options){.without_files = (flags & MT_LUA_NO_FILES) != 0,
+                                  .without_pacing = (flags & MT_LUA_NO_PACING) != 0});
+}
+
+mt_context *mt_lua_context(lua_State *L) {
+  const binding *b = lua_checkstack(L, 1) ? binding_find(L) : NULL;
+  return b != NULL ? b->cx : NULL;
+}
+
+void mt_lua_push(lua_State *L, mt_tensor *tensor) {
+  binding *b = open_binding(L, "mt_lua_push");
+  if (tensor == NULL || tensor->context != b->cx)
+    raise_error(L, "mt_lua_push", "the tensor is NULL, or of another context");
+  fill_box(b->cx, push_box(L, b), tensor);
+}
+
+mt_tensor *mt_lua_to(lua_State *L, int index) {
+  const tensor_box *box = to_box(L, open_binding(L, "mt_lua_to"), index, "mt_lua_to");
+  return box != NULL ? box->tensor : NULL;
+}
+
+mt_tensor *mt_lua_check(lua_State *L, int index) {
+  mt_tensor *x = mt_lua_to(L, index);
+  if (x == NULL && is_tensor(L, binding_find(L), index)) luaL_argerror(L, index, "the tensor has been freed");
+  if (x == NULL) luaL_typeerror(L, index, "tensor");
+  if (x != NULL && x->storage->revoked)
+    luaL_argerror(L, index, "the tensor is in a buffer that the host has taken back");
+  return x;
+}
