@@ -19,7 +19,8 @@ local function random(shape, dtype)
 end
 
 local function integers(shape, bound) return mt.randint(-bound, bound, shape):astype "float64" end
-local function dominant(n, dtype) return (random({ n, n }, dtype) + mt.eye(n) * 4 * n ^ 0.5):astype(dtype or "float64") end
+
+local function dominant(n, dtype) return random({ n, n }, dtype) + mt.eye(n) * 4 * n ^ 0.5 end
 
 local function assert_below(limit, value, label)
   assert(value <= limit, ("%s: %g is not below %g"):format(label, value, limit))
@@ -350,9 +351,8 @@ end)
 describe("matmul", function()
   local function by_definition(a, b) return (a:expand_dims(-1) * b:expand_dims(-3)):sum(-2, { dtype = a.dtype }) end
   local function operand(shape, dtype)
-    return (is_complex(dtype) and mt.complex(integers(shape, 9), integers(shape, 9)) or mt.randint(-9, 9, shape)):astype(
-      dtype
-    )
+    if is_complex(dtype) then return mt.complex(integers(shape, 9), integers(shape, 9)):astype(dtype) end
+    return mt.randint(-9, 9, shape):astype(dtype)
   end
   local function spaced(x) return mt.stack({ x, x }, -1)[{ "...", 1 }] end
 

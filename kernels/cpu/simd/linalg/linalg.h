@@ -17,7 +17,13 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
 
 /* For code whose sizes are constants where it is called. */
 #define INLINE static inline __attribute__((always_inline))
+#if VECTOR_BYTES == 64 && !defined(__AVX512F__)
+#define UNROLLED /* Emulated vectors are for tests, and would take long to compile unrolled. */
+#elif defined(__clang__)
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #define LANES (VECTOR_BYTES / 8)
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
