@@ -15,6 +15,9 @@
  * best scaling of the columns by 1e12, and the elements of both by 1e132, and it fails for a NaN. */
 #define FAST_FLOOR 1e-240
 #define FAST_LIMIT 1e24
+/* Also the sum of c times the sum of r must be below this. Beyond it a row of large elements can be taken as a pivot
+ * for a small one, and swamp the other rows, as in {{2, 1e20}, {1, 1}}. */
+#define FAST_UNSCALED_LIMIT 1e30
 /* A solve makes the same test with a bound or an estimate for r. Also the sum of the magnitudes in each column of the
  * right side must be zero, or lie between the reciprocal of this and this. */
 #define FAST_RANGE 1e120
@@ -163,11 +166,13 @@ SCALAR_FN void factored_solve_column(const factored *f, matrix_view b, matrix_vi
   for (int64_t i = 0; i < n; i++) view_set(out, i, j, wide_shift(x[i], f->scales.columns[i]));
 }
 
+/* The row that scaling gave to the column is the pivot unless another is twice as large. That keeps the zeros of a
+ * sparse matrix's inverse, which rounding errors would fill and undoing the scales could magnify. */
 SCALAR_FN void bring_up_pivot(factored *f, int64_t k) {
   int64_t n = f->n, best = k;
-  wide_number *lu = (wide_number *)f->lu.data, largest = wide_abs_squared(lu[k * n + k]);
-  for (int64_t i = k + 1; i < n; i++) {
-    wide_number size = wide_abs_squared(lu[i * n + k]);
+  wide_number *lu = (wide_number *)f->lu.data, largest = wide_real(0);
+  for (int64_t i = k; i < n; i++) {
+    wide_number size = wide_shift(wide_abs_squared(lu[i * n + k]), f->order[i] == f->scales.row_of[k] ? 2 : 0);
     if (wide_below(largest, size)) largest = size, best = i;
   }
   if (best == k) return;

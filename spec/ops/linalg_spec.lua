@@ -183,6 +183,15 @@ describe("bad scaling", function()
     end)
   end)
 
+  it("does not let one row swamp the others", function()
+    at_each_order(function(n, label)
+      local a, b = embedded({ { 2, 1e20 }, { 1, 1 } }, n), mt.ones { n }
+      b[1], b[2] = 1e20, 2
+      assert_near(mt.ones { n }, a:solve(b), 1e-15, label)
+      assert_below(1e-35, math.abs(a:inverse():get(1, 1) + 1e-20), label)
+    end)
+  end)
+
   it("loses no element whose inverse fits", function()
     at_each_order(function(n, label)
       local y = embedded({ { 1e200, 1e-200 }, { 0, 1e-200 } }, n):inverse()

@@ -102,20 +102,21 @@ static bool load_and_factor(const matrix_job *job, dense *w, int64_t index) {
   return dense_factor(w);
 }
 
-/* The sum over the rows of `x`, each weighted by its norm, of the squares in `count` columns from `first`. Zeros follow
- * those. */
-static double weighted_squares(const dense *w, int64_t first, int64_t count) {
-  doubles total = splat(0);
+/* The fast test, on `count` columns of `x` from `first`, after which come zeros. Its sum of products is raised to a
+ * power first, which is 2 for the inverse of a Cholesky factor. */
+static bool condition_passes(const dense *w, int64_t first, int64_t count, int power) {
+  doubles weighted = splat(0), plain = splat(0);
+  double columns = 0, products = 0, rows = 0;
   for (int64_t i = 0; i < w->n; i++) {
     const double *row = w->x + i * w->x_stride + first * w->width;
     doubles sum = splat(FAST_FLOOR / LANES);
     for (int64_t j = 0; j < count * w->width; j += LANES)
       sum = add_product(sum, load_doubles(row + j), load_doubles(row + j));
-    total = add_product(total, sum, splat(w->norms[i] + FAST_FLOOR));
+    weighted = add_product(weighted, sum, splat(w->norms[i] + FAST_FLOOR));
+    plain += sum, columns += w->norms[i];
   }
-  double sum = 0;
-  UNROLLED for (int lane = 0; lane < LANES; lane++) sum += total[lane];
-  return sum;
+  UNROLLED for (int lane = 0; lane < LANES; lane++) products += weighted[lane], rows += plain[lane];
+  return (power == 2 ? products * products : products) < FAST_LIMIT && columns * rows < FAST_UNSCALED_LIMIT;
 }
 
 /* False if a pivot is in doubt. */
@@ -154,7 +155,7 @@ static void scale_x(const dense *w, double re, double im) {
 static bool try_inverse(const matrix_job *job, dense *w, int64_t index) {
   bool odd = load_and_factor(job, w, index);
   dense_invert(w);
-  if (w->status != MT_OK || !(weighted_squares(w, 0, w->n) < FAST_LIMIT)) return false;
+  if (w->status != MT_OK || !condition_passes(w, 0, w->n, 1)) return false;
   matrix_view out = matrix_at(&job->out, index);
   if (job->task == TASK_COFACTORS) {
     wide_number det;
@@ -204,7 +205,7 @@ static bool try_solve(const matrix_job *job, dense *w, int64_t index) {
   set_probes(w, job->k, NULL);
   dense_solve(w, job->k + PROBES);
   copy_out(matrix_at(&job->out, index), w, NULL, job->k, w->x, w->x_stride);
-  return weighted_squares(w, job->k, PROBES) < FAST_LIMIT;
+  return condition_passes(w, job->k, PROBES, 1);
 }
 
 static bool try_triangular(const matrix_job *job, dense *w, int64_t index) {
@@ -240,8 +241,7 @@ static verdict try_cholesky(const matrix_job *job, dense *w, int64_t index) {
     w->norms[i] = 1;
   }
   copy_out(matrix_at(&job->out, index), w, NULL, w->n, w->lu, w->lu_stride);
-  double squares = weighted_squares(w, 0, PROBES);
-  return !positive ? NOT_POSITIVE : squares * squares < FAST_LIMIT ? TRUSTED : DOUBTED;
+  return !positive ? NOT_POSITIVE : condition_passes(w, 0, PROBES, 2) ? TRUSTED : DOUBTED;
 }
 
 static verdict try_matrix(const matrix_job *job, dense *w, int64_t index) {

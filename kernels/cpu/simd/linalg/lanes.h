@@ -21,6 +21,20 @@ packed_fn *ISA_NAME(packed_lanes)(matrix_task task, int64_t n, bool single);
  * this. There is room left for pivots to double at each step. */
 INLINE double square_range(int n) { return exact_power_of_two(n <= 4 ? 400 : n <= 8 ? 220 : 108); }
 
+/* The sums that the fast test of an inverse is made of. */
+typedef struct condition_sums {
+  doubles products, columns, rows;
+} condition_sums;
+
+INLINE condition_sums add_to_condition(bool first, condition_sums sums, doubles column, doubles row) {
+  if (first) return (condition_sums){column * row, column, row};
+  return (condition_sums){add_product(sums.products, column, row), sums.columns + column, sums.rows + row};
+}
+
+INLINE lane_mask condition_passes(condition_sums sums) {
+  return (sums.products < FAST_LIMIT) & (sums.columns * sums.rows < FAST_UNSCALED_LIMIT);
+}
+
 /* For the sum of the magnitudes in a right side. */
 INLINE lane_mask side_in_range(doubles size) { return (size < FAST_RANGE) & ((size > 1 / FAST_RANGE) | (size == 0)); }
 

@@ -37,13 +37,13 @@ INLINE CELL NAME(signed_product)(const NAME(pivots) * pivots) {
 }
 
 INLINE lane_mask NAME(test_inverse)(int n, const CELL *inverse, const doubles *norms) {
-  doubles condition = splat(0);
+  condition_sums sums = {0};
   EACH for (int i = 0; i < n; i++) {
     doubles sum = splat(FAST_FLOOR);
     EACH for (int j = 0; j < n; j++) sum = cell_add_square(sum, inverse[i * n + j]);
-    condition = add_product(condition, sum, norms[i]);
+    sums = add_to_condition(i == 0, sums, norms[i], sum);
   }
-  return condition < FAST_LIMIT;
+  return condition_passes(sums);
 }
 
 typedef struct NAME(factors) {
@@ -120,14 +120,15 @@ STEP lane_mask NAME(substitute)(int n, const NAME(factors) *restrict f, int side
 /* The test of the inverse, on a bound for its rows that comes of substituting with magnitudes. Row i of L's inverse
  * sums to about 2^i at most. */
 INLINE lane_mask NAME(test_factors)(int n, const NAME(factors) * f) {
-  doubles bounds[MAX_N], condition = splat(0);
+  doubles bounds[MAX_N];
+  condition_sums sums = {0};
   EACH for (int i = MAX_N - 1; i >= MAX_N - n; i--) {
     doubles sum = splat((double)(1 << (i - (MAX_N - n))));
     EACH for (int j = MAX_N - 1; j > i; j--) sum = add_product(sum, cell_size(f->columns[j][i]), bounds[j]);
     bounds[i] = sum * cell_size(f->columns[i][i]);
-    condition = add_product(condition, add_product(splat(FAST_FLOOR), bounds[i], bounds[i]), f->norms[i]);
+    sums = add_to_condition(i == MAX_N - 1, sums, f->norms[i], add_product(splat(FAST_FLOOR), bounds[i], bounds[i]));
   }
-  return condition < FAST_LIMIT;
+  return condition_passes(sums);
 }
 
 INLINE lane_mask NAME(invert_factors)(int n, const NAME(factors) * f, CELL *inverse) {

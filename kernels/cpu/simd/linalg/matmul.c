@@ -146,7 +146,8 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
   if (p.k > MAX_TINY || p.n > MAX_TINY || (launch->dtype != MT_FLOAT64 && launch->dtype != MT_FLOAT32)) {
     return multiply(launch, &p, NULL);
   }
-  product_fn *tiny = (launch->dtype == MT_FLOAT64 ? tiny_float64 : tiny_float32)[(p.k - 1) * MAX_TINY + p.n - 1];
+  int64_t shape = (p.k - 1) * MAX_TINY + p.n - 1;
+  product_fn *tiny = launch->dtype == MT_FLOAT64 ? tiny_float64[shape] : tiny_float32[shape];
   if (p.count > 1 || p.m > SHORTEST_RUN) return multiply(launch, &p, tiny);
   tiny(&p);
   return MT_OK;
