@@ -27,7 +27,7 @@ target_link_options(moontensor_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--n
 
 # cuBLAS and cuSOLVER are loaded by name when they are needed, from the toolkit's folders or the system's.
 set(toolkit_folders ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
-list(FILTER toolkit_folders EXCLUDE REGEX "/stubs$")
+list(FILTER toolkit_folders EXCLUDE REGEX "/stubs$|^(/usr)?/lib")
 set_target_properties(moontensor_cuda PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} CUDA_RUNTIME_LIBRARY Static
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${toolkit_folders}")

@@ -84,6 +84,8 @@ def main() -> None:
     for line in arguments.times.read_text().splitlines():
         op, dtype, size, *numbers = line.split("\t")
         ours, share, ratio_target, share_target = map(float, numbers)
+        if arguments.on_cpu:
+            ratio_target = share_target = 0
         times = []
         for peer in peers:
             try:

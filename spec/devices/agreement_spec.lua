@@ -172,7 +172,7 @@ local function specify(device)
     it("scan", function()
       for _, shape in ipairs(SHAPES) do
         passes(
-          function(x, signs) return x:cumulative_sum(2), mt.cumulative_prod(signs, { axis = 2, include_initial = true }) end,
+          function(x, signs) return x:cumulative_sum(2), signs:cumulative_prod(2, { include_initial = true }) end,
           { random(shape, "int32"), random(shape, "bool") * 2.0 - 1 }
         )
       end

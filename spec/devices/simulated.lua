@@ -94,7 +94,8 @@ describe("cuda", function()
       simulation.set("devices", 2)
       local x = mt.eye(40, { device = "cuda:1" }) * 2
       local y = x:to "cuda"
-      print(table.concat(mt.devices(), " "), x:inverse():sum():item(), y:inverse():sum():item(), x:sum().device, y.device)
+      local a, b = x:inverse():sum(), y:inverse():sum()
+      print(table.concat(mt.devices(), " "), a:item(), b:item(), a.device, b.device)
       try(mt.add, x, y)
       try(x.to, x, "cuda:2")]]
     assert.matches("^cpu cuda:0 cuda:1\t20.0\t20.0\tcuda:1\tcuda:0\n", output)
