@@ -76,7 +76,8 @@ static void copy_out(matrix_view view, const dense *w, const int32_t *sources, i
 
 /* Sums the squares, or else the magnitudes, down the first n rows. It reads up to a vector beyond `count`. */
 INLINE void sum_columns(const dense *w, const double *from, int64_t stride, int64_t count, bool squares, double *sums) {
-  memset(sums, 0, (size_t)stride * sizeof *sums);
+  for (int64_t j = 0; j < count; j += LANES) store_doubles(sums + j, splat(0));
+
   for (int64_t i = 0; i < w->rows; i += TILE_ROWS) {
     for (int64_t j = 0; j < count; j += LANES) {
       doubles sum = load_doubles(sums + j);
@@ -87,18 +88,43 @@ INLINE void sum_columns(const dense *w, const double *from, int64_t stride, int6
       store_doubles(sums + j, sum);
     }
   }
-  for (int64_t j = 0; w->width == 2 && j < count / 2; j++) sums[j] = sums[2 * j] + sums[2 * j + 1];
 }
 
+/* Makes one sum of the two for each complex column. */
+static void join_parts(const dense *w, int64_t columns, double *sums) {
+  for (int64_t j = 0; w->width == 2 && j < columns; j++) sums[j] = sums[2 * j] + sums[2 * j + 1];
+}
+
+typedef struct loading {
+  const dense *w;
+  matrix_view a;
+} loading;
+
+static void load_columns(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const dense *w = ((const loading *)argument)->w;
+  matrix_view a = ((const loading *)argument)->a;
+  a.data = (char *)a.data + begin * a.column_stride * (int64_t)mt_dtype_size((mt_dtype)a.dtype);
+  double *to = w->lu + begin * w->width;
+  copy_in(a, w, NULL, end - begin, to, w->lu_stride);
+  sum_columns(w, to, w->lu_stride, (end - begin) * w->width, true, w->norms + begin * w->width);
+}
+
+/* Also leaves the squared norms of the matrix's columns in `norms`. */
 static void load_matrix(const matrix_job *job, dense *w, int64_t index) {
-  copy_in(matrix_at(&job->a, index), w, NULL, w->n, w->lu, w->lu_stride);
+  loading task = {w, matrix_at(&job->a, index)};
   dense_pad(w);
+  if (w->methods == &large_methods && w->blas == NULL) {
+    w->status = kernel_parallel_for(w->launch, w->n, MAX_BLOCK, load_columns, &task);
+  } else {
+    load_columns(&task, 0, w->n, 0);
+  }
+  join_parts(w, w->n, w->norms);
 }
 
-/* Leaves the squared norms of the matrix's columns in `norms`, and returns whether the permutation is odd. */
+/* Returns whether the permutation is odd. */
 static bool load_and_factor(const matrix_job *job, dense *w, int64_t index) {
   load_matrix(job, w, index);
-  sum_columns(w, w->lu, w->lu_stride, w->n * w->width, true, w->norms);
   return dense_factor(w);
 }
 
@@ -109,7 +135,7 @@ static bool condition_passes(const dense *w, int64_t first, int64_t count, int p
   double columns = 0, products = 0, rows = 0;
   for (int64_t i = 0; i < w->n; i++) {
     const double *row = w->x + i * w->x_stride + first * w->width;
-    doubles sum = splat(FAST_FLOOR / LANES);
+    doubles sum = {FAST_FLOOR};
     for (int64_t j = 0; j < count * w->width; j += LANES)
       sum = add_product(sum, load_doubles(row + j), load_doubles(row + j));
     weighted = add_product(weighted, sum, splat(w->norms[i] + FAST_FLOOR));
@@ -186,6 +212,7 @@ static void set_probes(const dense *w, int64_t first, const double *scales) {
 static const double *sizes_of_sides(const matrix_job *job, const dense *w) {
   double *sums = w->x + w->rows * w->x_stride;
   sum_columns(w, w->x, w->x_stride, job->k * w->width, false, sums);
+  join_parts(w, job->k, sums);
   return sums;
 }
 
@@ -264,7 +291,10 @@ static void try_with_blas(const blas_table *blas, void *argument, int64_t begin,
   const dense_work *work = argument;
   dense w = dense_copy(&work->first, worker);
   w.blas = blas;
-  for (int64_t i = begin; i < end; i++) work->verdicts[i] = (unsigned char)try_matrix(work->job, &w, i);
+  for (int64_t i = begin; i < end; i++) {
+    if (i + 1 < end) prefetch_matrices(work->job, i + 1, 1);
+    work->verdicts[i] = (unsigned char)try_matrix(work->job, &w, i);
+  }
 }
 
 static void try_range(void *argument, int64_t begin, int64_t end, int worker) {

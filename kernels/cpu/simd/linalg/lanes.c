@@ -103,6 +103,7 @@ __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin,
     int count = end - first < LANES ? (int)(end - first) : LANES;
     load_cells(&job->a, first, count, n, n, a);
     if (sides > 0) load_cells(&job->b, first, count, n, sides, b);
+    if (end - first >= 2 * LANES) prefetch_matrices(job, first + LANES, LANES);
     lane_mask positive = {0};
     unsigned trusted = lane_bits(compute(job, a, b, &positive));
     if (is_det && job->second.first.data != NULL) {

@@ -25,6 +25,22 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
+#define CACHE_LINE_BYTES 64
+#define MOST_PREFETCHED_BYTES 8192
+
+INLINE void prefetch_batch(const matrix_batch *batch, int64_t first, int64_t count) {
+  if (batch->step <= 0 || batch->step * count > MOST_PREFETCHED_BYTES) return;
+  const char *start = matrix_at(batch, first).data;
+  for (int64_t offset = 0; offset < batch->step * count; offset += CACHE_LINE_BYTES) __builtin_prefetch(start + offset);
+}
+
+/* Loading, computing and storing come in turns, during which the processor's own prefetching would stop. */
+INLINE void prefetch_matrices(const matrix_job *job, int64_t first, int64_t count) {
+  prefetch_batch(&job->a, first, count);
+  prefetch_batch(&job->b, first, count);
+  prefetch_batch(&job->out, first, count);
+}
+
 #define LANES (VECTOR_BYTES / 8)
 typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));

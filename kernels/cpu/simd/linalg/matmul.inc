@@ -136,8 +136,8 @@ INLINE void NAME(add_dot)(const REAL *a, const REAL *b, int64_t numbers, double 
       if (WIDTH == 2) turned[v] = ADD_PRODUCT(turned[v], x, TURN(y));
     }
   }
-  VECTOR re = (straight[0] + straight[1]) + (straight[2] + straight[3]),
-         im = (turned[0] + turned[1]) + (turned[2] + turned[3]);
+  VECTOR re = (straight[0] + straight[1]) + (straight[2] + straight[3]), im = {0};
+  if (WIDTH == 2) im = (turned[0] + turned[1]) + (turned[2] + turned[3]);
   for (; q + NUMBERS <= numbers; q += NUMBERS) {
     re = ADD_PRODUCT(re, NAME(load)(a + q), NAME(load)(b + q));
     if (WIDTH == 2) im = ADD_PRODUCT(im, NAME(load)(a + q), TURN(NAME(load)(b + q)));
