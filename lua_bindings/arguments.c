@@ -19,12 +19,7 @@ void begin_invocation(lua_State *L, binding *b, invocation *call, const mt_op *o
     finish_call(L, b, scope_open(b->cx), name);
     __builtin_unreachable();
   }
-  for (int i = 0; i < call->signature->count; i++) {
-    call->args[i].kind = VALUE_NONE;
-    call->boxes[i] = NULL;
-    call->lists[i] = NULL;
-  }
-  call->out[0] = call->out[1] = NULL;
+  for (int i = 0; i < call->signature->count; i++) call->args[i].kind = VALUE_NONE;
   call->out_index[0] = call->out_index[1] = 0;
   call->in_place = call->requires_grad = call->as_boolean = false;
   call->ints_used = 0;
@@ -37,44 +32,36 @@ static bool read_number(lua_State *L, int index, mt_value *value) {
 }
 
 static void read_tensor(lua_State *L, invocation *call, int parameter, int index) {
-  if (read_number(L, index, &call->args[parameter])) return;
-  call->boxes[parameter] =
-      check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
-}
-
-/* The boxes, and after them room for their tensors. */
-static tensor_box **push_tensor_list(lua_State *L, invocation *call, int parameter, lua_Integer count) {
-  if (count > INT_MAX / 2)
-    raise_error(L, call->name, "%s is too long a list", call->signature->parameters[parameter].name);
-  call->lists[parameter] = new_userdata(L, 2 * (size_t)count * sizeof(void *));
-  call->args[parameter] = value_tensors((int)count, (mt_tensor **)(call->lists[parameter] + count));
-  return call->lists[parameter];
+  if (!is_tensor(L, call->b, index)) {
+    if (read_number(L, index, &call->args[parameter])) return;
+    check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
+  }
+  place_tensor(call, parameter, index);
 }
 
 void read_spread_tensors(lua_State *L, invocation *call, int parameter, int first, int count) {
-  tensor_box **boxes = push_tensor_list(L, call, parameter, count);
-  const char *name = call->signature->parameters[parameter].name;
-  for (int i = 0; i < count; i++) boxes[i] = check_operand_box(L, call->b, first + i, call->name, name);
+  call->args[parameter] = value_tensors(count, NULL);
+  call->places[parameter] = first;
+  for (int i = 0; i < count; i++) {
+    if (is_tensor(L, call->b, first + i)) continue;
+    const char *name = lua_pushfstring(L, "%s[%d]", call->signature->parameters[parameter].name, i + 1);
+    check_operand_box(L, call->b, first + i, call->name, name);
+    lua_pop(L, 1);
+  }
 }
 
+/* The list is spread on the stack, where no finalizer can take a tensor out of it. */
 static void read_tensor_list(lua_State *L, invocation *call, int parameter, int index) {
   const char *name = call->signature->parameters[parameter].name;
   if (!lua_istable(L, index))
     raise_error(L, call->name, "%s must be a list of tensors, not %s", name, describe_value(L, index));
   lua_Integer count = check_list(L, index, call->name, name);
-  tensor_box **boxes = push_tensor_list(L, call, parameter, count);
-  /* A finalizer could take a tensor out of the user's list, so they are held in another. */
-  lua_createtable(L, (int)count, 0);
-  for (lua_Integer i = 1; i <= count; i++) {
-    lua_rawgeti(L, index, i);
-    boxes[i - 1] = to_box(L, call->b, -1, call->name);
-    if (boxes[i - 1] == NULL) {
-      const char *item_name = lua_pushfstring(L, "%s[%I]", name, i);
-      boxes[i - 1] = check_operand_box(L, call->b, -2, call->name, item_name);
-      lua_pop(L, 1);
-    }
-    lua_rawseti(L, -2, i);
+  if (count > INT_MAX / 2 || !lua_checkstack(L, (int)count + 4 * OPTION_COUNT)) {
+    raise_error(L, call->name, "%s is a list of %I, more than Lua's stack has room for", name, count);
   }
+  int first = lua_gettop(L) + 1;
+  for (lua_Integer i = 1; i <= count; i++) lua_rawgeti(L, index, i);
+  read_spread_tensors(L, call, parameter, first, (int)count);
 }
 
 static int64_t *room_for_ints(lua_State *L, invocation *call, const char *name, lua_Integer rows, lua_Integer columns) {
@@ -146,7 +133,9 @@ static void read_quantity(lua_State *L, invocation *call, int parameter, int ind
   } else if (lua_type(L, index) == LUA_TSTRING && takes_name &&
              (p->type == PARAMETER_SIZE || call->b->cx->recorder != NULL)) {
     *value = value_int(check_list_item(L, call->b, index, call->name, p->name, true));
-  } else if (p->type == PARAMETER_AXIS || (call->boxes[parameter] = to_box(L, call->b, index, call->name)) == NULL) {
+  } else if (p->type != PARAMETER_AXIS && is_tensor(L, call->b, index)) {
+    place_tensor(call, parameter, index);
+  } else {
     raise_error(L, call->name, "%s must be a number, not %s", p->name, describe_value(L, index));
   }
 }
@@ -248,19 +237,18 @@ static void read_flag_options(lua_State *L, invocation *call, const int *places)
   for (int i = 0; i < 2; i++) {
     int index = places[OPTION_OUT + i];
     if (index == 0) continue;
-    call->out[i] = check_box(L, call->b, index, call->name, i == 0 ? "out" : call->op->second_out);
+    check_box(L, call->b, index, call->name, i == 0 ? "out" : call->op->second_out);
     call->out_index[i] = index;
   }
   if (call->in_place || (call->op->flags & OP_MUTATES)) {
-    tensor_box *box = check_box(L, call->b, 1, call->name, call->signature->parameters[0].name);
-    if (call->in_place) call->out[0] = box;
+    check_box(L, call->b, 1, call->name, call->signature->parameters[0].name);
     call->out_index[0] = 1;
   }
   int index = places[OPTION_REQUIRES_GRAD];
   call->requires_grad = index != 0 && check_flag(L, index, call->name, "requires_grad");
   index = places[OPTION_AS_TENSOR];
   bool as_tensor = index != 0 && check_flag(L, index, call->name, "as_tensor");
-  call->as_boolean = (call->op->flags & OP_TRUTH) && !as_tensor && call->out[0] == NULL;
+  call->as_boolean = (call->op->flags & OP_TRUTH) && !as_tensor && call->out_index[0] == 0;
 }
 
 static bool keeps_a_shape(const invocation *call, int parameter) {

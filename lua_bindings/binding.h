@@ -69,6 +69,8 @@ __attribute__((weak)) void open_files(lua_State *L, binding *b);
 /* Tensors (handles.c). A box is a userdata that holds a reference, or NULL once it has been freed. */
 typedef struct tensor_box {
   mt_tensor *tensor;
+  uint64_t key;      /* the tensor's layout key, once it has been asked for */
+  mt_tensor *viewed; /* another reference, for small views, which lasts until the box is collected */
 } tensor_box;
 
 bool is_tensor(lua_State *L, const binding *b, int index);

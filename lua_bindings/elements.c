@@ -128,7 +128,7 @@ static int frombytes(lua_State *L) {
   box->tensor->weak = true;
   invocation call;
   begin_invocation(L, b, &call, &op_table[OP_tensor], function);
-  call.boxes[0] = box;
+  place_tensor(&call, 0, lua_gettop(L));
   if (device != 0) read_argument(L, &call, 2, device);
   return invoke(L, &call);
 }

@@ -109,14 +109,22 @@ static int transposed(lua_State *L, const char *field) {
   return invoke(L, &call);
 }
 
+static bool transpose_small(lua_State *L) {
+  binding *b = binding_of(L);
+  handle x;
+  if (b->cx->recorder != NULL || !peek_handle(L, b, 1, &x) || x.key == 0 || key_ndim(x.key) != 2) return false;
+  return push_small_view(L, b, 1, key_of_transpose(x.key), 0);
+}
+
 static int get_transpose(lua_State *L) {
+  if (transpose_small(L)) return 1;
   tensor_facts x = facts_of(L, "T");
   if (x.meta.ndim == 2) return transposed(L, "T");
   raise_error(L, "T", "x must be a matrix, but has the shape %s; mT swaps the last two dimensions",
               SHAPE_TEXT(binding_of(L)->cx, &x.meta));
 }
 
-static int get_matrix_transpose(lua_State *L) { return transposed(L, "mT"); }
+static int get_matrix_transpose(lua_State *L) { return transpose_small(L) ? 1 : transposed(L, "mT"); }
 
 void open_fields(lua_State *L, binding *b) {
   static const tensor_field fields[] = {

@@ -95,7 +95,7 @@ static int compare(lua_State *L, binding *b, mt_op_index op, const char *name) {
   begin_invocation(L, b, &call, &op_table[op], name);
   for (int i = 0; i < 2; i++) {
     read_argument(L, &call, i, i + 1);
-    const mt_tensor *x = call.boxes[i] != NULL ? call.boxes[i]->tensor : NULL;
+    const mt_tensor *x = operand_count(&call, i) == 1 ? to_box(L, b, i + 1, name)->tensor : NULL;
     if (x == NULL) continue;
     if (is_meta(x) || b->cx->recorder != NULL)
       raise_error(L, name, "there is no value to compare, on meta or in a program");

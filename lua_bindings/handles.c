@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A small view keeps its base's memory until the collector runs, even if that is freed, so the base must be small. */
+#define MOST_VIEWED_BYTES 4096
+
 static const void *metatable_of(lua_State *L, int index) {
   if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index)) return NULL;
   const void *metatable = lua_topointer(L, -1);
@@ -16,26 +19,66 @@ bool is_tensor(lua_State *L, const binding *b, int index) {
 
 tensor_box *push_box(lua_State *L, binding *b) {
   tensor_box *box = new_userdata(L, sizeof *box);
-  box->tensor = NULL;
+  *box = (tensor_box){0};
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->box_reference);
   lua_setmetatable(L, -2);
   return box;
 }
 
-void push_small(lua_State *L, const binding *b, mt_layout_key key, const void *elements, size_t bytes) {
-  small_tensor *small = new_anchoring_userdata(L, sizeof *small + bytes);
-  small->key = key;
-  small->box = NULL;
-  memcpy(small->elements, elements, bytes);
+bool push_small_view(lua_State *L, binding *b, int index, mt_layout_key key, int64_t offset) {
+  small_tensor *view = new_anchoring_userdata(L, sizeof *view + sizeof(int64_t));
+  int top = lua_gettop(L);
+  handle base;
+  if (peek_handle(L, b, index, &base) && base.small != NULL && base.tensor == NULL) {
+    to_box(L, b, index, "index");
+    peek_handle(L, b, index, &base);
+  }
+  mt_tensor *x = base.tensor;
+  if (base.key == 0 || x->broadcast || x->detached || x->storage->lent || x->storage->bytes > MOST_VIEWED_BYTES)
+    return false;
+  bool base_is_box = lua_topointer(L, -1) == b->box_metatable;
+  lua_settop(L, top);
+  if (base_is_box) {
+    lua_pushvalue(L, index);
+  } else {
+    push_anchor(L, index);
+  }
+  view->key = key;
+  view->box = lua_touserdata(L, -1);
+  view->elements[0] = base.data - x->storage->data + offset;
+  if (view->box->viewed == NULL) view->box->viewed = tensor_retain(x);
+  set_anchor(L, top);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->small_reference);
-  lua_setmetatable(L, -2);
+  lua_setmetatable(L, top);
+  return true;
 }
 
-static void unpack_key(mt_layout_key key, mt_meta *meta) {
+static void unpack_key(mt_layout_key key, mt_meta *meta, int64_t *strides) {
   meta->dtype = key_dtype(key);
   meta->weak = false;
   meta->ndim = key_ndim(key);
-  for (int d = 0; d < meta->ndim; d++) meta->shape[d] = key_size(key, d);
+  for (int d = 0; d < meta->ndim; d++) {
+    meta->shape[d] = key_size(key, d);
+    strides[d] = key_stride(key, d);
+  }
+}
+
+/* A view becomes what it would have been if the engine had made it at the time. */
+static mt_tensor *engine_tensor_for(mt_context *cx, const small_tensor *small) {
+  mt_meta meta;
+  int64_t strides[KEY_DIMS];
+  unpack_key(small->key, &meta, strides);
+  const mt_tensor *base = small->box != NULL ? small->box->viewed : NULL;
+  mt_tensor *x = base != NULL ? tensor_on(cx, base->storage, meta.dtype, meta.ndim, meta.shape)
+                              : tensor_new(cx, cx->cpu, meta.dtype, meta.ndim, meta.shape);
+  if (x == NULL) return NULL;
+  for (int d = 0; d < meta.ndim; d++) x->strides[d] = strides[d];
+  if (base != NULL) {
+    x->offset = small->elements[0];
+  } else {
+    memcpy(tensor_data(x), small->elements, x->storage->bytes);
+  }
+  return x;
 }
 
 /* A finalizer may move or free the small one whenever Lua runs, so each attempt looks at it afresh. */
@@ -46,12 +89,11 @@ static void move_to_engine(lua_State *L, binding *b, int index, small_tensor *sm
   tensor_box *box = push_box(L, b);
   size_t scope = scope_open(cx);
   for (int attempt = 0; small->key != 0; attempt++) {
-    mt_meta meta;
-    unpack_key(small->key, &meta);
-    box->tensor = tensor_new(cx, cx->cpu, meta.dtype, meta.ndim, meta.shape);
-    if (box->tensor != NULL) {
-      memcpy(tensor_data(box->tensor), small->elements, box->tensor->storage->bytes);
+    bool orphaned = small->box != NULL && small->box->viewed == NULL;
+    box->tensor = orphaned ? NULL : engine_tensor_for(cx, small);
+    if (!failed(cx)) {
       small->key = 0;
+      small->box = NULL;
     } else if (attempt > 0 || !retry_after_collecting(L, b, scope, cx->writes)) {
       finish_call(L, b, scope, function);
     }
@@ -69,7 +111,7 @@ tensor_box *to_box(lua_State *L, binding *b, int index, const char *function) {
   if (metatable == b->box_metatable) return lua_touserdata(L, index);
   if (metatable != b->small_metatable) return NULL;
   small_tensor *small = lua_touserdata(L, index);
-  if (small->box == NULL) move_to_engine(L, b, index, small, function);
+  if (small->key != 0 || small->box == NULL) move_to_engine(L, b, index, small, function);
   return small->box;
 }
 
@@ -87,22 +129,19 @@ void fill_box(mt_context *cx, tensor_box *box, mt_tensor *x) {
   if (!failed(cx)) box->tensor = tensor_retain(x);
 }
 
-void check_facts(lua_State *L, const binding *b, int index, const char *function, tensor_facts *facts) {
+void check_facts(lua_State *L, binding *b, int index, const char *function, tensor_facts *facts) {
   handle h;
-  int top = lua_gettop(L);
-  bool found = peek_handle(L, b, index, &h);
-  lua_settop(L, top);
-  if (!found) raise_error(L, function, "x must be a tensor, not %s", describe_value(L, index));
+  if (!peek_handle(L, b, index, &h)) raise_error(L, function, "x must be a tensor, not %s", describe_value(L, index));
+  lua_pop(L, 1);
+  if (h.small != NULL && h.key == 0) h = (handle){.tensor = to_box(L, b, index, function)->tensor};
+  if (is_freed(&h)) raise_error(L, function, "the tensor has been freed");
+  const mt_tensor *x = h.tensor;
   facts->tensor = h.tensor;
   if (h.small != NULL) {
-    unpack_key(h.small->key, &facts->meta);
-    int64_t stride = 1;
-    for (int d = facts->meta.ndim - 1; d >= 0; stride *= facts->meta.shape[d--]) facts->strides[d] = stride;
-    facts->data = (char *)h.small->elements;
+    unpack_key(h.key, &facts->meta, facts->strides);
+    facts->data = x != NULL && x->storage->awaited ? NULL : h.data;
     return;
   }
-  const mt_tensor *x = h.tensor;
-  if (x == NULL) raise_error(L, function, "the tensor has been freed");
   if (x->storage->revoked) raise_error(L, function, "the tensor is in a buffer that the host has taken back");
   facts->meta.dtype = x->dtype;
   facts->meta.ndim = x->ndim;
@@ -119,7 +158,18 @@ static void empty_box(tensor_box *box) {
   tensor_release(x);
 }
 
-/* This is the finalizer too, so it must work after the binding has closed. */
+/* This and free_tensor must work after the binding has closed. */
+static int collect_box(lua_State *L) {
+  const binding *b = lua_touserdata(L, lua_upvalueindex(1));
+  if (metatable_of(L, 1) != b->box_metatable) return 0;
+  tensor_box *box = lua_touserdata(L, 1);
+  mt_tensor *viewed = box->viewed;
+  box->viewed = NULL;
+  tensor_release(viewed);
+  empty_box(box);
+  return 0;
+}
+
 static int free_tensor(lua_State *L) {
   const binding *b = lua_touserdata(L, lua_upvalueindex(1));
   const void *metatable = metatable_of(L, 1);
@@ -127,6 +177,7 @@ static int free_tensor(lua_State *L) {
     empty_box(lua_touserdata(L, 1));
   } else if (metatable == b->small_metatable) {
     small_tensor *small = lua_touserdata(L, 1);
+    if (small->key != 0) small->box = NULL;
     small->key = 0;
     if (small->box != NULL) empty_box(small->box);
   } else {
@@ -156,7 +207,7 @@ void open_handles(lua_State *L, binding *b) {
   b->small_reference = new_metatable(L, &b->small_metatable);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->box_reference);
   lua_pushlightuserdata(L, b);
-  lua_pushcclosure(L, free_tensor, 1);
+  lua_pushcclosure(L, collect_box, 1);
   lua_setfield(L, -2, "__gc");
   lua_pop(L, 1);
   add_metamethods(L, b, (luaL_Reg[]){{"__close", free_tensor}, {0}});

@@ -1,6 +1,7 @@
-/* A tensor in Lua is one of two userdata. A box refers to an engine tensor, and has a finalizer. A small one is the
- * result of a shortcut: its elements are inside it and it has no finalizer, so it costs what a table does. The engine
- * never sees a small one: when it must, the elements move to an engine tensor, whose box the small one then anchors. */
+/* A tensor in Lua is one of two userdata. A box refers to an engine tensor, and has a finalizer. A small one has none,
+ * and so costs what a table does: it is the result of a shortcut or a repeat, with its elements inside it, or a view of
+ * a small tensor's box, which it anchors. The engine never sees a small one. When it must, that becomes an engine
+ * tensor for good, whose box it then anchors. */
 #ifndef MT_LUA_HANDLES_H
 #define MT_LUA_HANDLES_H
 
@@ -8,33 +9,47 @@
 #include "ops/shortcut.h"
 
 typedef struct small_tensor {
-  mt_layout_key key; /* 0 once it has moved or been freed */
-  tensor_box *box;   /* where it has moved to */
-  int64_t elements[];
+  mt_layout_key key;  /* 0 once it has moved or been freed */
+  tensor_box *box;    /* where it has moved to; or, while it has a key, what it is a view of */
+  int64_t elements[]; /* a view has its offset in the storage here */
 } small_tensor;
 
-/* Where a tensor's elements are now. At most one of the two is set, and neither if it was freed. */
+/* Where a tensor's elements are now. */
 typedef struct handle {
-  small_tensor *small;
-  mt_tensor *tensor;
+  mt_layout_key key;   /* 0 if a shortcut cannot take it */
+  char *data;          /* if it has a key */
+  small_tensor *small; /* unless it has moved */
+  mt_tensor *tensor;   /* on the storage that has the elements; NULL for a small one's own */
 } handle;
 
+static inline bool is_freed(const handle *h) { return h->small == NULL && h->tensor == NULL; }
+
 /* False if the value is no tensor. It allocates nothing, and may leave a value on the stack. */
-static inline bool peek_handle(lua_State *L, const binding *b, int index, handle *h) {
+__attribute__((always_inline)) static inline bool peek_handle(lua_State *L, const binding *b, int index, handle *h) {
   void *userdata = lua_touserdata(L, index);
   if (userdata == NULL || !lua_getmetatable(L, index)) return false;
   const void *metatable = lua_topointer(L, -1);
-  const tensor_box *box = userdata;
+  tensor_box *box = userdata;
+  *h = (handle){0};
   if (metatable == b->small_metatable) {
     small_tensor *small = userdata;
-    *h = (handle){.small = small->key != 0 ? small : NULL};
     box = small->box;
-  } else if (metatable == b->box_metatable) {
-    *h = (handle){0};
-  } else {
+    if (small->key != 0 && box == NULL) {
+      *h = (handle){.key = small->key, .data = (char *)small->elements, .small = small};
+    } else if (small->key != 0 && box->viewed != NULL) {
+      const mt_storage *storage = box->viewed->storage;
+      *h = (handle){storage->tracked ? 0 : small->key, storage->data + small->elements[0], small, box->viewed};
+    }
+    if (small->key != 0 || box == NULL) return true;
+  } else if (metatable != b->box_metatable) {
     return false;
   }
-  if (box != NULL) h->tensor = box->tensor;
+  mt_tensor *x = box->tensor;
+  h->tensor = x;
+  if (x == NULL || x->storage->tracked || x->storage->revoked) return true;
+  if (box->key == 0) box->key = tensor_key(x);
+  h->key = box->key;
+  if (h->key != 0) h->data = x->storage->data + x->offset;
   return true;
 }
 
@@ -43,12 +58,23 @@ typedef struct tensor_facts {
   mt_meta meta;
   int64_t strides[MT_MAX_DIMS];
   char *data;        /* NULL unless the elements can be read here and now */
-  mt_tensor *tensor; /* NULL for a small one */
+  mt_tensor *tensor; /* as in a handle */
 } tensor_facts;
 /* `data` and `tensor` are good until Lua next allocates. */
-void check_facts(lua_State *L, const binding *b, int index, const char *function, tensor_facts *facts);
+void check_facts(lua_State *L, binding *b, int index, const char *function, tensor_facts *facts);
 
-void push_small(lua_State *L, const binding *b, mt_layout_key key, const void *elements, size_t bytes);
+static inline void push_small(lua_State *L, const binding *b, mt_layout_key key, const void *elements, size_t bytes) {
+  small_tensor *small = new_anchoring_userdata(L, sizeof *small + bytes);
+  small->key = key;
+  small->box = NULL;
+  __builtin_memcpy(small->elements, elements, bytes);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->small_reference);
+  lua_setmetatable(L, -2);
+}
+
+/* Pushes a small view, `offset` bytes from the first element of the tensor at an absolute `index`, which has a key.
+ * False if that tensor can have none; it may then leave values on the stack. */
+bool push_small_view(lua_State *L, binding *b, int index, mt_layout_key key, int64_t offset);
 void open_handles(lua_State *L, binding *b);
 
 #endif

@@ -146,7 +146,7 @@ static void begin_keyed(lua_State *L, binding *b, invocation *call, const key *k
   int first_tensor = lua_gettop(L) - k->tensor_count + 1;
   begin_invocation(L, b, call, op, function);
   int key_parameter = call->signature->count - (k->tensor_count > 0 ? 2 : 1);
-  call->boxes[0] = to_box(L, b, 1, function);
+  place_tensor(call, 0, 1);
   call->args[key_parameter] = value_ints(k->count * KEY_WIDTH, &k->entries[0][0]);
   if (k->tensor_count > 0) read_spread_tensors(L, call, key_parameter + 1, first_tensor, k->tensor_count);
 }
@@ -200,14 +200,29 @@ static void write_keyed(lua_State *L, binding *b, const key *k, int value_index,
   invoke(L, &call);
 }
 
-static bool is_just_past_the_end(lua_State *L, const binding *b, const key *k) {
+static bool is_just_past_the_end(lua_State *L, binding *b, const key *k) {
   if (lua_type(L, 2) != LUA_TNUMBER) return false;
   tensor_facts x;
   check_facts(L, b, 1, "index", &x);
   return x.meta.ndim > 0 && dim_known(x.meta.shape[0]) && k->entries[0][KEY_FIRST] - 1 == x.meta.shape[0];
 }
 
+/* x[i] on a small tensor, which loops are made of. */
+static bool read_small_row(lua_State *L, binding *b) {
+  handle x;
+  if (!lua_isinteger(L, 2) || b->cx->recorder != NULL || !peek_handle(L, b, 1, &x) || x.key == 0) return false;
+  lua_Integer index = lua_tointeger(L, 2);
+  if (key_ndim(x.key) == 0 || index < 1 || index > key_size(x.key, 0)) return false;
+  mt_dtype dtype = key_dtype(x.key);
+  int64_t offset = (index - 1) * key_stride(x.key, 0) * (int64_t)mt_dtype_size(dtype);
+  if (key_ndim(x.key) > 1 || is_complex(dtype)) return push_small_view(L, b, 1, key_of_row(x.key), offset);
+  push_scalar(L, scalar_load(dtype, x.data + offset));
+  return true;
+}
+
 int read_by_key(lua_State *L, binding *b) {
+  if (read_small_row(L, b)) return 1;
+  lua_settop(L, 2);
   key k;
   read_key(L, b, &k, "index");
   return is_just_past_the_end(L, b, &k) ? 0 : read_keyed(L, b, &k, "index");

@@ -3,15 +3,42 @@
 
 #include "ops/transfer.h"
 
-static mt_results dispatch_unboxed(invocation *call) {
+/* The boxes of a call's tensors, in the order of its parameters. */
+typedef struct operands {
+  int count;
+  tensor_box **boxes;
+  mt_tensor **tensors;
+  tensor_box *out[2];
+  tensor_box *traced[REPEAT_TENSORS];
+  void *few[2 * MAX_PARAMETERS];
+} operands;
+
+static void box_operands(lua_State *L, const invocation *call, const repeatable *r, operands *o) {
+  o->count = 0;
+  for (int i = 0; i < call->signature->count; i++) o->count += operand_count(call, i);
+  void **room = o->count <= MAX_PARAMETERS ? o->few : new_userdata(L, 2 * (size_t)o->count * sizeof(void *));
+  o->boxes = (tensor_box **)room;
+  o->tensors = (mt_tensor **)(room + o->count);
+  for (int i = 0, next = 0; i < call->signature->count; i++) {
+    for (int j = 0; j < operand_count(call, i); j++)
+      o->boxes[next++] = to_box(L, call->b, call->places[i] + j, call->name);
+  }
+  for (int i = 0; i < 2; i++) {
+    bool is_out = call->out_index[i] != 0 && !(call->op->flags & OP_MUTATES);
+    o->out[i] = is_out ? to_box(L, call->b, call->out_index[i], call->name) : NULL;
+  }
+  for (int i = 0; r->worth_making && i < r->count; i++) o->traced[i] = to_box(L, call->b, r->indices[i], call->name);
+}
+
+static mt_results dispatch_unboxed(invocation *call, const repeatable *r, const operands *o) {
   mt_context *cx = call->b->cx;
   const mt_signature *signature = call->signature;
-  for (int i = 0; i < signature->count; i++) {
-    const char *name = signature->parameters[i].name;
-    if (call->boxes[i] != NULL) call->args[i] = value_tensor(unbox(cx, call->boxes[i], name));
-    if (call->lists[i] == NULL) continue;
-    mt_tensor **tensors = (mt_tensor **)call->args[i].tensors;
-    for (int j = 0; j < call->args[i].count; j++) tensors[j] = unbox(cx, call->lists[i][j], "a tensor in the list");
+  for (int i = 0, next = 0; i < signature->count; i++) {
+    mt_value *value = &call->args[i];
+    if (value->kind == VALUE_TENSOR) value->tensor = unbox(cx, o->boxes[next++], signature->parameters[i].name);
+    if (value->kind != VALUE_TENSORS) continue;
+    value->tensors = o->tensors + next;
+    for (int j = 0; j < value->count; j++, next++) o->tensors[next] = unbox(cx, o->boxes[next], "a tensor in the list");
   }
   mt_request request = {.op = call->op,
                         .args = call->args,
@@ -19,19 +46,38 @@ static mt_results dispatch_unboxed(invocation *call) {
                         .in_place = call->in_place,
                         .requires_grad = call->requires_grad};
   for (int i = 0; i < 2; i++) {
-    if (call->out[i] != NULL) request.out[i] = unbox(cx, call->out[i], i == 0 ? "out" : call->op->second_out);
+    if (o->out[i] != NULL) request.out[i] = unbox(cx, o->out[i], i == 0 ? "out" : call->op->second_out);
   }
-  return dispatch(cx, &request);
+  mt_tensor *traced[REPEAT_TENSORS];
+  bool makes_repeat = r->worth_making && !failed(cx);
+  for (int i = 0; makes_repeat && i < r->count; i++) {
+    traced[i] = o->traced[i]->tensor;
+    makes_repeat = !traced[i]->storage->tracked && !traced[i]->storage->revoked;
+  }
+  return makes_repeat ? repeat_make(cx, &r->key, &request, r->count, traced) : dispatch(cx, &request);
 }
 
 /* The tensors that tables became are no one else's, and need not wait for the collector. */
-static void release_tables(const invocation *call) {
-  for (int i = 0; i < call->signature->count; i++) {
-    tensor_box *box = call->boxes[i];
-    if (box == NULL || box->tensor == NULL || !box->tensor->weak) continue;
+static void release_tables(const operands *o) {
+  for (int i = 0; i < o->count; i++) {
+    tensor_box *box = o->boxes[i];
+    if (box->tensor == NULL || !box->tensor->weak) continue;
     tensor_release(box->tensor);
     box->tensor = NULL;
   }
+}
+
+/* mt.tensor of a table, on the CPU: what the table was read into is the copy that is asked for. */
+static bool keep_table(lua_State *L, const invocation *call) {
+  const int device = 2;
+  if (call->op->index != OP_tensor || call->args[0].kind != VALUE_TENSOR || given(call->args[device])) return false;
+  if (call->requires_grad || call->b->cx->recorder != NULL) return false;
+  mt_tensor *x = to_box(L, call->b, call->places[0], call->name)->tensor;
+  if (x == NULL || !x->weak || x->dtype == MT_BOOL) return false;
+  x->weak = false;
+  lua_pushvalue(L, call->places[0]);
+  finish_call(L, call->b, scope_open(call->b->cx), call->name);
+  return true;
 }
 
 static bool read_truth(mt_context *cx, const mt_tensor *x) {
@@ -40,17 +86,19 @@ static bool read_truth(mt_context *cx, const mt_tensor *x) {
   return read_element(cx, x, 0).integer != 0;
 }
 
-int invoke(lua_State *L, invocation *call) {
+static int invoke_the_whole_way(lua_State *L, invocation *call, const repeatable *r) {
   binding *b = call->b;
   mt_context *cx = b->cx;
+  operands o;
+  box_operands(L, call, r, &o);
   uint32_t flags = call->op->flags;
   bool several = (flags & (OP_LIST | OP_SEVERAL)) != 0;
   tensor_box *box = several || call->as_boolean || call->out_index[0] != 0 ? NULL : push_box(L, b);
 
   size_t scope = scope_open(cx);
   uint64_t writes = cx->writes;
-  mt_results results = dispatch_unboxed(call);
-  if (failed(cx) && retry_after_collecting(L, b, scope, writes)) results = dispatch_unboxed(call);
+  mt_results results = dispatch_unboxed(call, r, &o);
+  if (failed(cx) && retry_after_collecting(L, b, scope, writes)) results = dispatch_unboxed(call, r, &o);
 
   int count = 1;
   if (several || results.count > 1) {
@@ -66,7 +114,15 @@ int invoke(lua_State *L, invocation *call) {
   } else {
     lua_pushvalue(L, call->out_index[0]);
   }
-  release_tables(call);
+  release_tables(&o);
   finish_call(L, b, scope, call->name);
   return count;
+}
+
+int invoke(lua_State *L, invocation *call) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  repeatable r;
+  int count = try_repeat(L, call, &r);
+  if (count >= 0) return count;
+  return keep_table(L, call) ? 1 : invoke_the_whole_way(L, call, &r);
 }

@@ -14,6 +14,7 @@ static inline void *new_userdata(lua_State *L, size_t bytes) { return lua_newuse
 /* One that can keep another value alive, by set_anchor, which pops it. */
 static inline void *new_anchoring_userdata(lua_State *L, size_t bytes) { return lua_newuserdatauv(L, bytes, 1); }
 static inline void set_anchor(lua_State *L, int index) { lua_setiuservalue(L, index, 1); }
+static inline void push_anchor(lua_State *L, int index) { lua_getiuservalue(L, index, 1); }
 
 static inline void emit_warning(lua_State *L, const char *text) { lua_warning(L, text, 0); }
 

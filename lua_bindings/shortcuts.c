@@ -6,16 +6,6 @@
 #include "invocation.h"
 #include "ops/write.h"
 
-static inline mt_layout_key key_and_data(const handle *h, void **data) {
-  if (h->small != NULL) {
-    *data = h->small->elements;
-    return h->small->key;
-  }
-  if (h->tensor == NULL) return 0;
-  *data = tensor_data(h->tensor);
-  return tensor_key(h->tensor);
-}
-
 /* Whether the table at `index` is {out = tensor} and no more. */
 static bool peek_out(lua_State *L, const binding *b, int index, handle *out) {
   lua_pushnil(L);
@@ -38,13 +28,12 @@ static bool store_number(lua_State *L, int index, mt_layout_key key, mt_dtype dt
 }
 
 static bool write_out(const handle *out, const mt_shortcut *shortcut, const void *result) {
-  void *data = NULL;
-  if (key_and_data(out, &data) != shortcut->result_key) return false;
+  if (out->key != shortcut->result_key) return false;
   if (out->tensor != NULL) {
     if (out->tensor->broadcast || out->tensor->storage->read_only) return false;
     note_write(out->tensor);
   }
-  memcpy(data, result, shortcut->result_bytes);
+  memcpy(out->data, result, shortcut->result_bytes);
   return true;
 }
 
@@ -57,7 +46,9 @@ static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_pl
   for (int i = 0; i < count; i++) {
     handle h;
     if (peek_handle(L, b, i + 1, &h)) {
-      if (i == SHORTCUT_INPUTS || (keys[i] = key_and_data(&h, &data[i])) == 0) return false;
+      if (i == SHORTCUT_INPUTS || h.key == 0) return false;
+      keys[i] = h.key;
+      data[i] = h.data;
       if (i == 0 && in_place) out = h;
     } else if (i < SHORTCUT_INPUTS && lua_type(L, i + 1) == LUA_TNUMBER) {
       keys[i] = lua_isinteger(L, i + 1) ? KEY_OF_INTEGER : KEY_OF_FLOAT;
@@ -82,11 +73,7 @@ static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_pl
   }
   _Alignas(64) unsigned char result[SHORTCUT_BYTES];
   prepared->arrays[count].data = result;
-  if (launch_kernel(prepared->kernel, &prepared->launch) != MT_OK) {
-    if (cx->status == MT_ERROR_INTERRUPTED) atomic_store(&cx->interrupted, true);
-    clear_error(cx);
-    return false;
-  }
+  if (launch_kernel(prepared->kernel, &prepared->launch) != MT_OK) return leave_to_the_whole_way(cx);
 
   if (in_place || options != 0) {
     if (!write_out(&out, shortcut, result)) return false;

@@ -9,7 +9,7 @@
 #include "core/plugins.h"
 #include "core/threads.h"
 #include "ops/services.h"
-#include "ops/shortcut.h"
+#include "program/repeat.h"
 
 /* The two devices that every context has come with it, since counting memory needs the CPU's accounts. */
 typedef struct context_block {
@@ -26,6 +26,7 @@ static uint64_t fresh_seed(const mt_context *cx) {
 static void context_free(mt_context *cx) {
   pool_stop(cx);
   shortcuts_free(cx);
+  repeats_free(cx);
   scratch_free(cx);
   symbols_free(cx);
   ops_free(cx);

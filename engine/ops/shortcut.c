@@ -9,9 +9,8 @@ mt_layout_key layout_key(mt_dtype dtype, int ndim, const int64_t *shape, const i
   mt_layout_key key = KEY_OF_TENSOR | (uint64_t)dtype << 4 | (uint64_t)ndim << 8;
   for (int d = 0; d < ndim; d++) {
     uint64_t size = (uint64_t)shape[d];
-    uint64_t stride = size == 1 ? 0 : (uint64_t)strides[d];
-    if (size == 0 || (size | stride) > 255) return 0;
-    key |= (size | stride << 8) << (16 + 16 * d);
+    if (size == 0 || size > 255 || strides[d] < -128 || strides[d] > 127) return 0;
+    key |= (size | ((uint64_t)strides[d] & 255) << 8) << (16 + 16 * d);
   }
   return key;
 }
@@ -86,6 +85,12 @@ const mt_shortcut *shortcut_make(mt_context *cx, const mt_op *op, const mt_layou
   ways[1] = ways[0];
   ways[0] = made;
   return made.prepared != NULL ? ways : NULL;
+}
+
+bool leave_to_the_whole_way(mt_context *cx) {
+  if (cx->status == MT_ERROR_INTERRUPTED) atomic_store(&cx->interrupted, true);
+  clear_error(cx);
+  return false;
 }
 
 void shortcuts_free(mt_context *cx) {

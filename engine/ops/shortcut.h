@@ -22,7 +22,14 @@ mt_layout_key layout_key(mt_dtype dtype, int ndim, const int64_t *shape, const i
 static inline mt_dtype key_dtype(mt_layout_key key) { return (mt_dtype)(key >> 4 & 15); }
 static inline int key_ndim(mt_layout_key key) { return (int)(key >> 8 & 3); }
 static inline int64_t key_size(mt_layout_key key, int axis) { return (int64_t)(key >> (16 + 16 * axis) & 255); }
-static inline int64_t key_stride(mt_layout_key key, int axis) { return (int64_t)(key >> (24 + 16 * axis) & 255); }
+static inline int64_t key_stride(mt_layout_key key, int axis) {
+  return (int64_t)((key >> (24 + 16 * axis) & 255) ^ 128) - 128;
+}
+/* The key of x[i], and of a matrix's transpose. */
+static inline mt_layout_key key_of_row(mt_layout_key key) { return ((key & 0xffff) - (1 << 8)) | (key >> 32 << 16); }
+static inline mt_layout_key key_of_transpose(mt_layout_key key) {
+  return (key & 0xffff) | (key >> 32 << 16) | (key >> 16 & 0xffff) << 32;
+}
 
 /* The key of a tensor that a shortcut may read: on the CPU, and of no concern to the tape or the host. */
 static inline mt_layout_key tensor_key(const mt_tensor *x) {
@@ -56,6 +63,9 @@ static inline const mt_shortcut *shortcut_find(mt_context *cx, const mt_op *op,
   }
   return shortcut_make(cx, op, keys, slot);
 }
+
+/* After a launch that failed: clears the error, which the whole way will meet again and report. It gives false. */
+bool leave_to_the_whole_way(mt_context *cx);
 
 void shortcuts_free(mt_context *cx);
 

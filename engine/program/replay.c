@@ -20,17 +20,17 @@ static mt_tensor *make_result(mt_context *cx, trace_buffer *buffer, const trace_
   }
   x->offset = meta_empty(&x->meta) ? 0 : x->offset + window->place.offset;
   x->broadcast = window->broadcast;
+  if (window->detached) tensor_detach(x);
   return x;
 }
 
 /* Leaves the results on top of the scope. */
-static void place_results(const mt_program *program, mt_trace *trace, mt_tensor *const *args) {
-  mt_context *cx = program->cx;
-  const trace_window *first = trace->windows + trace->external_count;
-  const trace_window *end = trace->windows + trace->window_count;
+static void place_results(mt_context *cx, mt_trace *trace, mt_tensor *const *externals) {
+  const trace_window *first = trace->results;
+  const trace_window *end = trace->results + trace->result_count;
   for (const trace_window *window = first; window < end && !failed(cx); window++) {
     size_t index = (size_t)window->place.buffer;
-    mt_tensor *external = index < trace->external_count ? external_tensor(program, args, index) : NULL;
+    mt_tensor *external = index < trace->external_count ? externals[index] : NULL;
     scope_adopt(cx, make_result(cx, &trace->buffers[index], window, external));
   }
   for (const trace_window *window = first; window < end; window++) {
@@ -70,8 +70,8 @@ static mt_status launch_entry(const mt_trace *trace, const trace_entry *entry) {
   return launch_kernel(prepared->kernel, &prepared->launch);
 }
 
-static void launch_all(const mt_program *program, mt_trace *trace) {
-  mt_context *cx = program->cx;
+mt_status trace_launch_all(mt_context *cx, mt_trace *trace) {
+  trace->failed_entry = NULL;
   for (size_t first = 0, end = 0; first < trace->entry_count && !failed(cx); first = end) {
     const trace_entry *entry = &trace->entries[first];
     end = first + (entry->fused_count > 0 ? (size_t)entry->fused_count : 1);
@@ -83,20 +83,19 @@ static void launch_all(const mt_program *program, mt_trace *trace) {
         (void)(entry->fused_count > 0 ? launch_fused(cx, trace, entry) : launch_entry(trace, entry));
       tend_temporaries(cx, trace, first, end, false);
     }
-    if (failed(cx)) blame_step(program, entry->step);
+    if (failed(cx)) trace->failed_entry = entry;
   }
   for (size_t i = 0; i < trace->buffer_count && failed(cx); i++) release_temporary(cx, &trace->buffers[i]);
+  return cx->status;
 }
 
-mt_results trace_replay(const mt_program *program, mt_trace *trace, mt_tensor *const *args) {
-  mt_context *cx = program->cx;
+mt_results trace_replay(mt_context *cx, mt_trace *trace, mt_tensor *const *externals) {
   size_t scope = scope_open(cx);
-  place_results(program, trace, args);
+  place_results(cx, trace, externals);
   for (size_t i = 0; i < trace->external_count && !failed(cx); i++) {
-    mt_tensor *x = external_tensor(program, args, i);
-    trace->buffers[i].data = tensor_data(x);
-    if (trace->buffers[i].written) note_write(x);
+    trace->buffers[i].data = tensor_data(externals[i]);
+    if (trace->buffers[i].written) note_write(externals[i]);
   }
-  launch_all(program, trace);
-  return scope_close_keeping(cx, scope, failed(cx) ? 0 : program->output_count);
+  trace_launch_all(cx, trace);
+  return scope_close_keeping(cx, scope, failed(cx) ? 0 : (int)trace->result_count);
 }

@@ -119,7 +119,7 @@ static void run_step(run *r, size_t index) {
                         .requires_grad = step->requires_grad};
   for (int i = 0; i < step->arg_count; i++) args[i] = argument_in_run(r, &step->args[i], &signature->parameters[i]);
   for (int i = 0; i < 2; i++) request.out[i] = step->out[i] != NO_VALUE ? tensor_in_run(r, step->out[i]) : NULL;
-  if (cx->tracer != NULL) trace_step(cx, index);
+  if (cx->tracer != NULL) cx->tracer->step = index;
   bool enabled = cx->grad_enabled;
   cx->grad_enabled = enabled && step->grad_enabled;
   mt_results results = dispatch(cx, &request);

@@ -4,9 +4,8 @@
 #define MT_PROGRAM_STEPS_H
 
 #include "core/symbols.h"
-#include "program/program.h"
+#include "program/trace.h"
 
-#define NO_VALUE (-1)
 #define TRACES_KEPT 4
 
 /* An argument of the program, a tensor that it holds, or a step's result. The arguments come first. */
@@ -56,11 +55,7 @@ struct mt_program {
 void blame_step(const mt_program *program, size_t step);
 /* Makes the steps' calls one by one. */
 mt_results run_steps(const mt_program *program, mt_tensor *const *args);
-
-/* Marks: a recording's or a trace's number, with a place in its own list. */
-static inline int64_t make_mark(int64_t number, size_t place) { return number << 32 | (int64_t)place; }
-static inline int32_t marked_place(int64_t mark, int64_t number) {
-  return mark >> 32 == number ? (int32_t)(mark & INT32_MAX) : NO_VALUE;
-}
+/* Or repeats a trace of them, if there is one that fits (choose.c). */
+mt_results run_by_trace_or_steps(mt_program *program, mt_tensor *const *args);
 
 #endif

@@ -1,18 +1,8 @@
-/* Making traces, and choosing the one that fits a run. */
+/* Making traces. */
 #include "program/trace.h"
-
-#include <string.h>
-
-#include "grad/tape.h"
 
 #define SMALL_BUFFER_BYTES ((size_t)16 << 10)
 #define ARENA_BYTES ((size_t)256 << 10)
-
-struct mt_tracer {
-  mt_trace *trace;
-  int64_t number;
-  size_t step;
-};
 
 static void drop_launches(mt_context *cx, mt_trace *trace) {
   for (size_t i = 0; i < trace->entry_count; i++) prepared_free(cx, trace->entries[i].prepared);
@@ -22,16 +12,14 @@ static void drop_launches(mt_context *cx, mt_trace *trace) {
   host_release(cx, trace->entries, trace->entry_capacity * sizeof *trace->entries);
   host_release(cx, trace->buffers, trace->buffer_capacity * sizeof *trace->buffers);
   block_release(cx, cx->cpu, trace->arena);
-  *trace = (mt_trace){.abandoned = true,
-                      .external_count = trace->external_count,
-                      .window_count = trace->window_count,
-                      .windows = trace->windows};
+  host_release(cx, trace->results, trace->result_count * sizeof *trace->results);
+  *trace = (mt_trace){.abandoned = true, .external_count = trace->external_count, .externals = trace->externals};
 }
 
 void trace_free(mt_context *cx, mt_trace *trace) {
   if (trace == NULL) return;
   drop_launches(cx, trace);
-  host_release(cx, trace->windows, trace->window_count * sizeof *trace->windows);
+  host_release(cx, trace->externals, trace->external_count * sizeof *trace->externals);
   host_release(cx, trace, sizeof *trace);
 }
 
@@ -39,8 +27,6 @@ void trace_abandon(mt_context *cx) {
   drop_launches(cx, cx->tracer->trace);
   cx->tracer = NULL;
 }
-
-void trace_step(mt_context *cx, size_t step) { cx->tracer->step = step; }
 
 static int32_t add_buffer(mt_context *cx, struct mt_tracer *tracer, mt_storage *storage, buffer_kind kind) {
   mt_trace *trace = tracer->trace;
@@ -95,27 +81,21 @@ static void describe_window(trace_window *window, const mt_tensor *x) {
   for (int d = 0; d < x->ndim; d++) window->strides[d] = x->strides[d];
 }
 
-static bool lies_as(const trace_window *window, const mt_tensor *x) {
-  if (window->meta.dtype != x->dtype || window->meta.ndim != x->ndim) return false;
-  for (int d = 0; d < x->ndim; d++) {
-    if (window->meta.shape[d] != x->shape[d] || window->strides[d] != x->strides[d]) return false;
-  }
-  return window->broadcast == x->broadcast && window->read_only == x->storage->read_only;
-}
-
-static bool note_result(mt_context *cx, const mt_program *program, mt_tensor *const *args, trace_window *window,
-                        mt_tensor *x) {
-  mt_trace *trace = cx->tracer->trace;
-  int32_t index = marked_place(x->storage->traced_as, cx->tracer->number);
+static bool note_result(mt_context *cx, trace_window *window, mt_tensor *x) {
+  mt_tracer *tracer = cx->tracer;
+  int32_t index = marked_place(x->storage->traced_as, tracer->number);
   if (tensor_device(x) != cx->cpu) return false;
-  if (index == NO_VALUE && x->storage->bytes == 0) index = add_buffer(cx, cx->tracer, x->storage, BUFFER_TEMPORARY);
-  if (index == NO_VALUE || trace->buffers[index].kind == BUFFER_CONSTANT) return false;
-  trace_buffer *buffer = &trace->buffers[index];
+  if (index == NO_VALUE && x->storage->bytes == 0) index = add_buffer(cx, tracer, x->storage, BUFFER_TEMPORARY);
+  if (index == NO_VALUE || tracer->trace->buffers[index].kind == BUFFER_CONSTANT) return false;
+  trace_buffer *buffer = &tracer->trace->buffers[index];
   if (buffer->kind == BUFFER_TEMPORARY) buffer->kind = BUFFER_RESULT;
+  const mt_tensor *base = buffer->kind == BUFFER_EXTERNAL ? tracer->externals[index] : NULL;
   describe_window(window, x);
   window->place = (trace_operand){index, x->offset - buffer->origin};
-  window->is_external = buffer->kind == BUFFER_EXTERNAL && x == external_tensor(program, args, (size_t)index);
-  return true;
+  window->is_external = x == base;
+  window->detached = x->detached && x != base;
+  /* A view of such a base is detached in any case, so this run cannot tell whether the next one's should be. */
+  return x == base || base == NULL || !(base->detached || base->storage->tracked);
 }
 
 static bool place_temporaries(mt_context *cx, mt_trace *trace) {
@@ -138,52 +118,6 @@ static bool place_temporaries(mt_context *cx, mt_trace *trace) {
   return !failed(cx);
 }
 
-/* The run has been made, so want of memory here only means that there is no trace of it. */
-static void complete_trace(mt_context *cx, const mt_program *program, mt_tensor *const *args, mt_results results) {
-  mt_trace *trace = cx->tracer->trace;
-  bool repeatable = true;
-  for (int i = 0; i < results.count && repeatable; i++) {
-    repeatable =
-        note_result(cx, program, args, &trace->windows[trace->external_count + (size_t)i], result_at(cx, results, i));
-  }
-  if (repeatable) trace_fuse(trace);
-  if (!repeatable || !place_temporaries(cx, trace)) trace_abandon(cx);
-  clear_error(cx);
-}
-
-static mt_results run_and_trace(mt_program *program, mt_tensor *const *args, size_t external_count) {
-  mt_context *cx = program->cx;
-  mt_trace *trace = host_allocate_zeroed(cx, sizeof *trace);
-  if (trace == NULL) return (mt_results){scope_open(cx), 0};
-  trace->external_count = external_count;
-  trace->window_count = external_count + (size_t)program->output_count;
-  trace->windows = host_allocate(cx, trace->window_count * sizeof *trace->windows);
-  struct mt_tracer tracer = {.trace = trace, .number = ++cx->recordings};
-  for (size_t i = 0; i < external_count && !failed(cx); i++) {
-    mt_tensor *x = external_tensor(program, args, i);
-    describe_window(&trace->windows[i], x);
-    if (add_buffer(cx, &tracer, x->storage, BUFFER_EXTERNAL) != NO_VALUE) trace->buffers[i].origin = x->offset;
-  }
-  cx->tracer = &tracer;
-  mt_results results = run_steps(program, args);
-  if (!failed(cx) && cx->tracer != NULL) complete_trace(cx, program, args, results);
-  cx->tracer = NULL;
-  if (failed(cx)) {
-    trace_free(cx, trace);
-    return results;
-  }
-  trace_free(cx, program->traces[TRACES_KEPT - 1]);
-  memmove(program->traces + 1, program->traces, (TRACES_KEPT - 1) * sizeof(mt_trace *));
-  program->traces[0] = trace;
-  return results;
-}
-
-static bool is_plain(const mt_context *cx, const mt_tensor *x) {
-  const mt_storage *storage = x->storage;
-  return storage->device == cx->cpu && !storage->misaligned && !storage->revoked &&
-         !(cx->grad_enabled && tape_may_track(x));
-}
-
 static bool share_memory(const mt_tensor *a, const mt_tensor *b) {
   if (a->storage == b->storage) return true;
   if ((!a->storage->lent && !b->storage->lent) || meta_empty(&a->meta) || meta_empty(&b->meta)) return false;
@@ -194,31 +128,56 @@ static bool share_memory(const mt_tensor *a, const mt_tensor *b) {
   return regions_overlap(&first, &second);
 }
 
-/* With no trace, whether any two externals share memory; with one, whether any that it writes to does. */
-static bool externals_collide(const mt_program *program, mt_tensor *const *args, size_t count, const mt_trace *trace) {
+bool externals_collide(size_t count, mt_tensor *const *externals, const mt_trace *trace) {
   for (size_t i = 0; i < count; i++) {
     if (trace != NULL && !trace->buffers[i].written) continue;
     for (size_t j = trace != NULL ? 0 : i + 1; j < count; j++) {
-      if (j != i && share_memory(external_tensor(program, args, i), external_tensor(program, args, j))) return true;
+      if (j != i && share_memory(externals[i], externals[j])) return true;
     }
   }
   return false;
 }
 
-mt_results run_by_trace_or_steps(mt_program *program, mt_tensor *const *args) {
-  const mt_context *cx = program->cx;
-  size_t count = (size_t)program->argument_count + program->held_count;
-  bool plain = cx->recorder == NULL && !program->makes_leaves;
-  for (size_t i = 0; i < count && plain; i++) plain = is_plain(cx, external_tensor(program, args, i));
-  if (!plain) return run_steps(program, args);
-
-  for (int t = 0; t < TRACES_KEPT && program->traces[t] != NULL; t++) {
-    mt_trace *trace = program->traces[t];
-    bool fits = true;
-    for (size_t i = 0; i < (size_t)program->argument_count && fits; i++) fits = lies_as(&trace->windows[i], args[i]);
-    if (!fits) continue;
-    bool repeats = !trace->abandoned && !(trace->writes_externals && externals_collide(program, args, count, trace));
-    return repeats ? trace_replay(program, trace, args) : run_steps(program, args);
+void trace_begin(mt_context *cx, mt_tracer *tracer, size_t count, mt_tensor *const *externals) {
+  *tracer = (mt_tracer){.externals = externals, .number = ++cx->recordings};
+  if (failed(cx) || externals_collide(count, externals, NULL)) return;
+  mt_trace *trace = host_allocate_zeroed(cx, sizeof *trace);
+  tracer->trace = trace;
+  if (trace != NULL) {
+    trace->external_count = count;
+    trace->externals = host_allocate(cx, count * sizeof *trace->externals);
   }
-  return externals_collide(program, args, count, NULL) ? run_steps(program, args) : run_and_trace(program, args, count);
+  for (size_t i = 0; i < count && !failed(cx); i++) {
+    describe_window(&trace->externals[i], externals[i]);
+    if (add_buffer(cx, tracer, externals[i]->storage, BUFFER_EXTERNAL) != NO_VALUE)
+      trace->buffers[i].origin = externals[i]->offset;
+  }
+  if (failed(cx)) {
+    trace_free(cx, trace);
+    tracer->trace = NULL;
+    clear_error(cx);
+  } else {
+    cx->tracer = tracer;
+  }
+}
+
+static bool complete(mt_context *cx, mt_trace *trace, mt_results results) {
+  trace->result_count = (size_t)results.count;
+  trace->results = host_allocate(cx, trace->result_count * sizeof *trace->results);
+  if (trace->results == NULL) return false;
+  for (int i = 0; i < results.count; i++) {
+    if (!note_result(cx, &trace->results[i], result_at(cx, results, i))) return false;
+  }
+  trace_fuse(trace);
+  return place_temporaries(cx, trace);
+}
+
+mt_trace *trace_end(mt_context *cx, mt_tracer *tracer, mt_results results) {
+  bool work_failed = failed(cx);
+  if (!work_failed && cx->tracer != NULL && !complete(cx, tracer->trace, results)) trace_abandon(cx);
+  cx->tracer = NULL;
+  if (!failed(cx)) return tracer->trace;
+  trace_free(cx, tracer->trace);
+  if (!work_failed) clear_error(cx);
+  return NULL;
 }

@@ -1,13 +1,21 @@
-/* A trace is the list of kernel launches that one run of a program came to. Later runs on arguments that lie the same
- * way repeat the launches and nothing else: no checks, no infermeta, no tensors in between. Only plain work on the CPU
- * is traced; gradients, other devices, random draws and sizes that depend on data go by the steps. */
+/* A trace is the list of kernel launches that one run of a program, or one call, came to. Later ones on tensors that
+ * lie the same way repeat the launches and nothing else: no checks, no infermeta, no tensors in between. Only plain
+ * work on the CPU is traced: no gradients, other devices, random draws or sizes that depend on data. */
 #ifndef MT_PROGRAM_TRACE_H
 #define MT_PROGRAM_TRACE_H
 
-#include "program/steps.h"
+#include "program/program.h"
+
+#define NO_VALUE (-1)
+
+/* Marks: a recording's or a trace's number, with a place in its own list. */
+static inline int64_t make_mark(int64_t number, size_t place) { return number << 32 | (int64_t)place; }
+static inline int32_t marked_place(int64_t mark, int64_t number) {
+  return mark >> 32 == number ? (int32_t)(mark & INT32_MAX) : NO_VALUE;
+}
 
 typedef enum buffer_kind {
-  BUFFER_EXTERNAL, /* the storage of an argument or a held tensor */
+  BUFFER_EXTERNAL, /* the storage of a tensor that was there before */
   BUFFER_CONSTANT, /* made on the host during the traced run, as a number is */
   BUFFER_RESULT,
   BUFFER_TEMPORARY, /* allocated for its launches only */
@@ -15,7 +23,7 @@ typedef enum buffer_kind {
   BUFFER_BLOCKED    /* a temporary within fused launches, of which only a block exists at a time */
 } buffer_kind;
 
-/* The externals come first, in the order of the arguments and then of the held tensors. */
+/* The externals come first, in the order they were given. */
 typedef struct trace_buffer {
   buffer_kind kind;
   bool written;
@@ -50,14 +58,16 @@ typedef struct trace_window {
   int64_t strides[MT_MAX_DIMS];
   trace_operand place;
   bool broadcast, read_only;
+  bool detached;    /* a result that was cut from the graph, rather than one whose base was */
   bool is_external; /* a result that is the very tensor */
 } trace_window;
 
 typedef struct mt_trace {
   bool abandoned; /* such a run cannot be repeated; only the externals' windows are kept, to know it again */
   bool writes_externals;
-  size_t external_count, window_count;
-  trace_window *windows; /* the externals, then the results */
+  size_t external_count, result_count;
+  trace_window *externals, *results;
+  const trace_entry *failed_entry; /* in the last replay, if any */
   trace_buffer *buffers;
   size_t buffer_count, buffer_capacity;
   trace_entry *entries;
@@ -65,18 +75,25 @@ typedef struct mt_trace {
   mt_block arena;
 } mt_trace;
 
-static inline mt_tensor *external_tensor(const mt_program *program, mt_tensor *const *args, size_t index) {
-  size_t count = (size_t)program->argument_count;
-  return index < count ? args[index] : program->values[program->held[index - count]].held;
-}
+typedef struct mt_tracer {
+  mt_trace *trace;
+  mt_tensor *const *externals;
+  int64_t number;
+  size_t step; /* of the program, for messages */
+} mt_tracer;
 
-/* trace.c */
-mt_results run_by_trace_or_steps(mt_program *program, mt_tensor *const *args);
-void trace_step(mt_context *cx, size_t step);
+/* trace.c: the launches between these two are noted. Neither fails the context: for want of memory, if the work fails,
+ * or if two externals share memory, there is just no trace. */
+void trace_begin(mt_context *cx, mt_tracer *tracer, size_t count, mt_tensor *const *externals);
+mt_trace *trace_end(mt_context *cx, mt_tracer *tracer, mt_results results);
 void trace_free(mt_context *cx, mt_trace *trace);
+/* With no trace, whether any two share memory; with one, whether any that it writes to does. */
+bool externals_collide(size_t count, mt_tensor *const *externals, const mt_trace *trace);
 
-/* replay.c */
-mt_results trace_replay(const mt_program *program, mt_trace *trace, mt_tensor *const *args);
+/* replay.c: it leaves the results in the current scope. */
+mt_results trace_replay(mt_context *cx, mt_trace *trace, mt_tensor *const *externals);
+/* The same on bare memory, once the externals' and the results' buffers have their `data`. */
+mt_status trace_launch_all(mt_context *cx, mt_trace *trace);
 
 /* fuse.c: runs of elementwise launches make one pass over blocks that stay in the processor's cache. The kernels are
  * the same, so the results are too. */

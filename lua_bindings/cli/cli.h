@@ -32,6 +32,19 @@ typedef struct options {
 bool parse_options(int argc, char **argv, options *parsed);
 void print_usage(FILE *stream);
 
+/* heap.c */
+
+#define HEAP_BINS 80
+
+typedef struct lua_heap {
+  void *spare[HEAP_BINS]; /* lists of free blocks, by their size in words */
+  size_t spare_bytes;
+} lua_heap;
+
+void heap_install(lua_State *L, lua_heap *heap);
+/* After lua_close. */
+void heap_release(lua_heap *heap);
+
 /* interrupt.c */
 
 /* From now on Ctrl-C stops the Lua code and the ops that run in `L`. Should they not stop, a second one ends a

@@ -205,9 +205,12 @@ int main(int argc, char **argv) {
     (void)fputs(PROGRAM_NAME ": not enough memory to start\n", stderr);
     return EXIT_FAILURE;
   }
+  lua_heap heap;
+  heap_install(L, &heap);
   lua_pushcfunction(L, protected_main);
   lua_pushlightuserdata(L, &self);
   bool good = succeeded(L, lua_pcall(L, 1, 1, 0)) && lua_toboolean(L, -1);
   lua_close(L);
+  heap_release(&heap);
   return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

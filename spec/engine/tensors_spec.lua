@@ -19,7 +19,9 @@ describe("mt.tensor", function()
     for _ = 1, 5 do
       local row = nested
       nested = {}
-      for i = 1, 1000 do nested[i] = row end
+      for i = 1, 1000 do
+        nested[i] = row
+      end
     end
     fails(function() mt.tensor(nested) end, "empty rows")
   end)
@@ -45,7 +47,9 @@ describe("mt.tensor", function()
 
   it("has at most 16 dimensions, and sizes that fit", function()
     local shape = {}
-    for i = 1, 16 do shape[i] = 1 end
+    for i = 1, 16 do
+      shape[i] = 1
+    end
     assert.are.equal(16, mt.tensor(mt.ones(shape):totable()).ndim)
     fails(function() mt.tensor { mt.ones(shape):totable() } end, "16")
     fails(function() mt.zeros { 0, 1 << 40, 1 << 40 } end, "too large")
@@ -149,5 +153,64 @@ describe("reshape", function()
     assert.are.same({ 0, 1, 4, 5, 8, 9, 12, 13, 16, 17, 20, 21 }, part:reshape({ -1 }):totable())
     fails(function() part:reshape({ 12 }, { copy = false }) end, "copy")
     fails(function() x:reshape { 5, -1 } end, "{2, 3, 4}", "{5, -1}")
+  end)
+end)
+
+describe("a small view", function()
+  it("outlives its base, freed or collected", function()
+    local x = mt.tensor { { 1, 2 }, { 3, 4 } }
+    local row, column = x[2], (x + 0).T[1]
+    x:free()
+    collectgarbage()
+    collectgarbage()
+    assert.are.same({ { 4, 5 }, { 1, 3 } }, { (row + 1):totable(), column:totable() })
+  end)
+
+  it("is a tensor of its own", function()
+    local x = mt.eye(2)
+    local first, second = x.T, x.T
+    first:free()
+    second.requires_grad = true
+    assert.are.same({ false, 2 }, { x.T.requires_grad, second:sum():item() })
+  end)
+
+  it("sees a write that carries a gradient into its base", function()
+    local x, w = mt.zeros { 2, 2 }, mt.tensor({ 1, 2 }, { requires_grad = true })
+    local row = x[1]
+    x[1] = w * w
+    assert.are.same({ 2, 4 }, mt.grad(row:sum(), { w }):totable())
+  end)
+
+  it("counts as a change of its base when it is written to", function()
+    local w, x = mt.ones { 2, 2 }, mt.ones({ 2, 2 }, { requires_grad = true })
+    local row = w[1]
+    local y = (w * x):sum()
+    row:add_(1)
+    fails(function() y:backward() end, "in place")
+  end)
+end)
+
+describe("a call that is made again and again", function()
+  it("follows its operands and its options", function()
+    for round = 1, 5 do
+      local x, y = mt.tensor { { 1, 2 }, { 3, round } }, mt.tensor { { 0, 0 }, { 0, -round } }
+      assert.are.same(
+        { { 4, 2 + round }, { 3, 3 + round }, { 3, 3 + round } },
+        { x:sum(1):totable(), x:sum(2):totable(), x.T:sum(1):totable() }
+      )
+      assert.are.same({ round, -round }, { mt.concat({ x, x })[4][2], mt.concat({ x, y })[4][2] })
+      assert.are.same({ 2, round }, { mt.concat({ x[1], x[2] })[2], mt.concat({ x[1], x[2] })[4] })
+      assert.are.same({ 0, 0 }, mt.zeros({ 2 }):add_(round):subtract_(round):totable())
+      x:reshape({ 4 })[1] = 7
+      assert.are.equal(7, x[1][1])
+      assert.are.equal(round, #mt.nonzero(mt.arange(5):less(round))[1])
+    end
+  end)
+
+  it("still finds errors in the data", function()
+    for _ = 1, 4 do
+      assert.are.same({ 6 }, mt.tensor({ 5, 6 })[mt.tensor { 2 }]:totable())
+      fails(function() return mt.tensor({ 5, 6 })[mt.tensor { 3 }] end, "out of range")
+    end
   end)
 end)
