@@ -91,7 +91,7 @@ static int new_table_reference(lua_State *L, int size) {
 
 static void open_parts(lua_State *L, binding *b, const binding_options *options) {
   b->module_reference = new_table_reference(L, 512);
-  b->members_reference = new_table_reference(L, 512);
+  b->members_reference = new_table_reference(L, 2048); /* sparse, so that few lookups follow a chain */
   lua_pushliteral(L, "out");
   b->out_name = lua_topointer(L, -1);
   luaL_ref(L, LUA_REGISTRYINDEX);

@@ -37,12 +37,13 @@ static bool write_out(const handle *out, const mt_shortcut *shortcut, const void
   return true;
 }
 
-static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_place, int count) {
+__attribute__((always_inline)) static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_place, int count) {
   mt_context *cx = b->cx;
   mt_layout_key keys[SHORTCUT_INPUTS] = {0};
   void *data[SHORTCUT_INPUTS];
   handle out = {0};
   int options = 0;
+#pragma GCC unroll 2
   for (int i = 0; i < count; i++) {
     handle h;
     if (peek_handle(L, b, i + 1, &h)) {
@@ -64,6 +65,7 @@ static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_pl
 
   mt_prepared *prepared = shortcut->prepared;
   mt_element numbers[SHORTCUT_INPUTS];
+#pragma GCC unroll 2
   for (int i = 0; i < count; i++) {
     if (keys[i] <= KEY_OF_FLOAT) {
       if (!store_number(L, i + 1, keys[i], prepared->arrays[i].dtype, &numbers[i])) return false;
@@ -94,7 +96,8 @@ static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_pl
 bool try_shortcut(lua_State *L, binding *b, const mt_op *op, bool in_place) {
   int count = lua_gettop(L);
   if (count == 0 || count > SHORTCUT_INPUTS + 1 || b->cx->recorder != NULL) return false;
-  if (attempt(L, b, op, in_place, count)) return true;
+  /* With the commonest count a constant, the compiler keeps the operands in registers. */
+  if (count == 2 ? attempt(L, b, op, in_place, 2) : attempt(L, b, op, in_place, count)) return true;
   lua_settop(L, count);
   return false;
 }
