@@ -59,6 +59,27 @@ describe("cuda", function()
     assert.are.same({ 0, 2 }, inverting(2, 70))
   end)
 
+  it("hands the CPU only the large matrix that needs it, also in a program, and keeps no memory", function()
+    local program = mt.program(function(a) return (a * 2):inverse() end, mt.placeholder { "b", 40, 40 })
+    local x = mt.tile(mt.eye(40, CUDA), { 3, 1, 1 })
+    for _ = 1, 3 do
+      assert.are.equal(1, calls_of(function() program(x) end).download)
+    end
+    x[{ 2, 1, 1 }] = 2 ^ -700
+    local y
+    assert.are.equal(2, calls_of(function() y = program(x) end).download)
+    assert.are.same({ 0.5, 2 ^ 699, 0.5 }, y[{ {}, 1, 1 }]:totable())
+    local function used()
+      collectgarbage()
+      return { mt.memory("cpu").used, mt.memory("cuda").used }
+    end
+    x[{ 3, 1, 1 }] = 0
+    assert.error_matches(function() program(x) end, "the matrix at {3} is singular")
+    local before = used()
+    assert.error_matches(function() program(x) end, "the matrix at {3} is singular")
+    assert.are.same(before, used())
+  end)
+
   it("loads cuBLAS and cuSOLVER only when they are needed", function()
     local output = in_new_process [[
       local function loaded() print(simulation.calls().cublasCreate_v2, simulation.calls().cusolverDnCreate) end
