@@ -4,6 +4,8 @@
 #define MOST_FUSED 32
 /* A few blocks of this size fit in the first-level cache together. */
 #define BLOCK_BYTES 4096
+#define CACHE_LINE 64
+#define MOST_STREAMS 8
 #define BLOCKS_IN_A_RANGE 32
 /* Below this the unfused temporaries stay in the cache as well. */
 #define FEWEST_ELEMENTS 8192
@@ -75,11 +77,19 @@ void trace_fuse(mt_trace *trace) {
   }
 }
 
+/* Memory that a fused run passes through. */
+typedef struct stream {
+  const char *data;
+  int64_t element_bytes;
+} stream;
+
 typedef struct fused_run {
   const mt_trace *trace;
   const trace_entry *first;
   int64_t block; /* in elements */
   char *slots;
+  int stream_count;
+  stream streams[MOST_STREAMS];
 } fused_run;
 
 /* The CPU's elementwise kernels use no service on a launch this short, so any thread may call them. */
@@ -99,12 +109,36 @@ static void launch_block(const fused_run *run, const trace_entry *entry, int64_t
   entry->prepared->kernel->run(&launch);
 }
 
+static void add_stream(fused_run *run, const trace_entry *entry, int operand) {
+  const trace_buffer *buffer = &run->trace->buffers[entry->operands[operand].buffer];
+  const mt_array *array = &entry->prepared->arrays[operand];
+  if (buffer->kind == BUFFER_BLOCKED || array->strides[0] == 0 || run->stream_count == MOST_STREAMS) return;
+  stream added = {buffer->data + entry->operands[operand].offset, (int64_t)mt_dtype_size(array->dtype)};
+  for (int i = 0; i < run->stream_count; i++) {
+    if (run->streams[i].data == added.data) return;
+  }
+  run->streams[run->stream_count++] = added;
+}
+
+static void prefetch(const fused_run *run, int64_t begin, int64_t end) {
+  for (const stream *s = run->streams; s < run->streams + run->stream_count; s++) {
+    for (int64_t at = begin * s->element_bytes; at < end * s->element_bytes; at += CACHE_LINE)
+      __builtin_prefetch(s->data + at);
+  }
+}
+
 static void run_blocks(void *argument, int64_t begin, int64_t end, int worker) {
   const fused_run *run = argument;
   char *slots = run->slots + (size_t)worker * (size_t)run->first->slot_count * BLOCK_BYTES;
   for (int64_t start = begin; start < end; start += run->block) {
     int64_t length = end - start < run->block ? end - start : run->block;
-    for (int i = 0; i < run->first->fused_count; i++) launch_block(run, run->first + i, start, length, slots);
+    /* Memory would stand idle while the later launches work on the block, so each fetches a share of the next one. */
+    int64_t next = start + length;
+    int64_t ahead = length_of(run->first) - next < run->block ? length_of(run->first) - next : run->block;
+    for (int i = 0, count = run->first->fused_count; i < count; i++) {
+      prefetch(run, next + ahead * i / count, next + ahead * (i + 1) / count);
+      launch_block(run, run->first + i, start, length, slots);
+    }
   }
 }
 
@@ -118,6 +152,9 @@ mt_status launch_fused(mt_context *cx, const mt_trace *trace, const trace_entry 
   }
   mt_block slots = block_allocate(cx, cx->cpu, (size_t)cx->thread_count * (size_t)first->slot_count * BLOCK_BYTES);
   fused_run run = {.trace = trace, .first = first, .block = (int64_t)(BLOCK_BYTES / widest), .slots = slots.data};
+  for (const trace_entry *entry = first; entry < first + first->fused_count; entry++) {
+    for (int i = 0; i < entry->count; i++) add_stream(&run, entry, i);
+  }
   if (!failed(cx)) parallel_for(cx, length_of(first), run.block * BLOCKS_IN_A_RANGE, run_blocks, &run);
   block_release(cx, cx->cpu, slots);
   return cx->status;
