@@ -21,6 +21,4 @@ target_link_options(moontensor_module PRIVATE -Wl,-z,nodelete)
 set_target_properties(moontensor_module PROPERTIES OUTPUT_NAME moontensor PREFIX "" LIBRARY_OUTPUT_DIRECTORY
                                                    ${PROJECT_BINARY_DIR})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(cli)

@@ -59,12 +59,12 @@ void open_elements(lua_State *L, binding *b);
 void open_fields(lua_State *L, binding *b);
 void open_dtypes(lua_State *L, binding *b);
 void open_settings(lua_State *L, binding *b);
+void open_programs(lua_State *L, binding *b);
+void open_printing(lua_State *L, binding *b);
+void open_gradients(lua_State *L, binding *b);
+void open_devices(lua_State *L, binding *b);
+void open_files(lua_State *L, binding *b);
 int open_internal(lua_State *L);
-__attribute__((weak)) void open_programs(lua_State *L, binding *b);
-__attribute__((weak)) void open_printing(lua_State *L, binding *b);
-__attribute__((weak)) void open_gradients(lua_State *L, binding *b);
-__attribute__((weak)) void open_devices(lua_State *L, binding *b);
-__attribute__((weak)) void open_files(lua_State *L, binding *b);
 
 /* Tensors (handles.c). A box is a userdata that holds a reference, or NULL once it has been freed. */
 typedef struct tensor_box {

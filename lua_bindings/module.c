@@ -102,11 +102,11 @@ static void open_parts(lua_State *L, binding *b, const binding_options *options)
   open_elements(L, b);
   open_dtypes(L, b);
   open_settings(L, b);
-  if (open_programs) open_programs(L, b);
-  if (open_printing) open_printing(L, b);
-  if (open_gradients) open_gradients(L, b);
-  if (open_devices) open_devices(L, b);
-  if (open_files && !options->without_files) open_files(L, b);
+  open_programs(L, b);
+  open_printing(L, b);
+  open_gradients(L, b);
+  open_devices(L, b);
+  if (!options->without_files) open_files(L, b);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
   lua_pushliteral(L, MT_VERSION);
   lua_setfield(L, -2, "version");

@@ -106,11 +106,11 @@ typedef enum mt_op_index {
 
 /* The rows declare their own functions. */
 #define PRIMITIVE(id, signature, infer, gradient, ...) \
-  __attribute__((weak)) mt_infer_fn infer; \
-  __attribute__((weak)) mt_grad_fn gradient;
+  mt_infer_fn infer; \
+  mt_grad_fn gradient;
 #define COMPOSITE(id, signature, compose, gradient, ...) \
-  __attribute__((weak)) mt_compose_fn compose; \
-  __attribute__((weak)) mt_grad_fn gradient;
+  mt_compose_fn compose; \
+  mt_grad_fn gradient;
 #define VIEW COMPOSITE
 #include "ops/rows/all.def"
 #undef PRIMITIVE

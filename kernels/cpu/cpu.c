@@ -7,9 +7,9 @@
 #include <string.h>
 
 /* The build defines INSTRUCTION_SETS(X, family) as X(name, family) for each, the best first. */
-#define DECLARE(isa, family) extern const mt_kernel family##_kernels_##isa[] __attribute__((weak));
+#define DECLARE(isa, family) extern const mt_kernel family##_kernels_##isa[];
 #define TUNED(family) INSTRUCTION_SETS(DECLARE, family)
-#define PLAIN(family) extern const mt_kernel family##_kernels[] __attribute__((weak));
+#define PLAIN(family) extern const mt_kernel family##_kernels[];
 #include "cpu/families.def"
 #undef TUNED
 #undef PLAIN
@@ -64,7 +64,7 @@ static mt_status open_cpu(int ordinal, void **device, char *message) {
 static const mt_kernel *find_kernel(void *device, const char *op) {
   ptrdiff_t isa = (const char *const *)device - isa_names;
   for (size_t family = 0; family < sizeof families / sizeof families[0]; family++) {
-    for (const mt_kernel *kernel = families[family][isa]; kernel != NULL && kernel->op != NULL; kernel++) {
+    for (const mt_kernel *kernel = families[family][isa]; kernel->op != NULL; kernel++) {
       if (strcmp(kernel->op, op) == 0) return kernel;
     }
   }

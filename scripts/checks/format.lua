@@ -6,6 +6,11 @@
 local OLD_OPERATORS = { ["//"] = "..", ["<<"] = "..", [">>"] = "..", ["&"] = "+", ["|"] = "+", ["~"] = "-" }
 local SWAPPED_IN = { [".."] = true, ["+"] = true, ["-"] = true }
 
+--- Whether a token is a string that goes on in the next line: after `\z`, or after the backslash that Lua 5.1 has.
+---@param token string
+---@return boolean
+local function is_continued(token) return token:find "^[\"']" ~= nil and token:find "\n" ~= nil end
+
 ---@param source string
 ---@param at integer
 ---@return string? token one that must be passed over whole, or an operator, or a number
@@ -63,6 +68,10 @@ end
 local function disguise(source)
   local originals = {}
   local disguised = map_tokens(source, function(token)
+    if is_continued(token) then
+      originals[#originals + 1] = token
+      return (token:gsub("\\z\n", "z\\\n"))
+    end
     if OLD_OPERATORS[token] or SWAPPED_IN[token] or token:find "^0[xX]" then
       originals[#originals + 1] = token
       return token:find "^0" and "0x" .. ("0"):rep(#token - 2)
@@ -77,7 +86,7 @@ local function disguise(source)
     function(formatted)
       local count = 0
       local revealed = map_tokens(formatted, function(token)
-        if SWAPPED_IN[token] or token:find "^0[xX]" then
+        if SWAPPED_IN[token] or token:find "^0[xX]" or is_continued(token) then
           count = count + 1
           return originals[count]
         end
