@@ -78,9 +78,10 @@ SCALAR_FN void random_normals(uint64_t first, uint64_t second, double *x, double
   double sine = a + a * z *
                         ((-1.0 / 6 + z * (1.0 / 120)) + z2 * (-1.0 / 5040 + z * (1.0 / 362880)) +
                          z4 * ((-1.0 / 39916800 + z * (1.0 / 6227020800)) + z2 * (-1.0 / 1307674368000)));
-  double cosine = 1 + z * ((-1.0 / 2 + z * (1.0 / 24)) + z2 * (-1.0 / 720 + z * (1.0 / 40320)) +
-                           z4 * ((-1.0 / 3628800 + z * (1.0 / 479001600)) +
-                                 z2 * (-1.0 / 87178291200 + z * (1.0 / 20922789888000))));
+  double cosine =
+      1 +
+      z * ((-1.0 / 2 + z * (1.0 / 24)) + z2 * (-1.0 / 720 + z * (1.0 / 40320)) +
+           z4 * ((-1.0 / 3628800 + z * (1.0 / 479001600)) + z2 * (-1.0 / 87178291200 + z * (1.0 / 20922789888000))));
   double radius = sqrt(-2 * random_log(u));
   double sides[2] = {radius * cosine, radius * sine};
   uint64_t long_side, short_side;

@@ -69,9 +69,12 @@ describe("the REPL", function()
     assert.not_matches("repl", err)
   end)
 
-  it("survives variables that are named like Lua's own", function()
-    assert.equal("{1, 2}\n3\n", printed { "table, type, load, tostring, next = { 1, 2 }, 3", "table", "type" })
-  end)
+  it(
+    "survives variables that are named like Lua's own",
+    function()
+      assert.equal("{1, 2}\n3\n", printed { "table, type, load, tostring, next = { 1, 2 }, 3", "table", "type" })
+    end
+  )
 
   it("survives a result that cannot be printed", function()
     local out, err = session { "setmetatable({}, { __tostring = function() error 'unprintable' end })", "1" }

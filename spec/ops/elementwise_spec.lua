@@ -243,9 +243,10 @@ describe("allclose", function()
     assert.is_true(mt.allclose(T { 1.0 }, T { 0.0 }, inf, 1))
   end)
 
-  it("checks its tolerances even with no elements", function()
-    assert_fails("atol", mt.allclose, mt.zeros { 0 }, mt.zeros { 0 }, 0, nan)
-  end)
+  it(
+    "checks its tolerances even with no elements",
+    function() assert_fails("atol", mt.allclose, mt.zeros { 0 }, mt.zeros { 0 }, 0, nan) end
+  )
 end)
 
 describe("gradients at corners", function()
