@@ -24,7 +24,7 @@ local function add(name, sample)
   samples[name] = samples[name] or {}
   table.insert(samples[name], sample)
 end
-local function case(name, args, expected, no_grad) add(name, { args = args, expected = expected, no_grad = no_grad }) end
+local function case(op, args, expected, no_grad) add(op, { args = args, expected = expected, no_grad = no_grad }) end
 
 -- Smooth functions of one real number, against Lua's own mathematics.
 local exp, log, sqrt = math.exp, math.log, math.sqrt

@@ -47,10 +47,10 @@ describe("sort and argsort", function()
     end)
   end
 
-  it(
-    "order uint64 beyond the signed range",
-    function() assert.are.same({ 2, 3, 1 }, mt.tensor({ -1, 1, math.mininteger }):astype("uint64"):argsort():totable()) end
-  )
+  it("order uint64 beyond the signed range", function()
+    local x = mt.tensor({ -1, 1, math.mininteger }):astype("uint64")
+    assert.are.same({ 2, 3, 1 }, x:argsort():totable())
+  end)
 
   it("sort many short lines as they sort each alone", function()
     for _, n in ipairs { 1, 2, 3, 7, 8, 9, 33, 100, 1025 } do
