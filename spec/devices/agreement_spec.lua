@@ -330,6 +330,14 @@ local function specify(device)
       end
     end)
 
+    it("does not let one row swamp the others", function()
+      for _, n in ipairs { 2, 9, 33 } do
+        local a, b = mt.eye(n), mt.ones { n }
+        a[{ { 1, 2 }, { 1, 2 } }], b[1], b[2] = { { 2, 1e20 }, { 1, 1 } }, 1e20, 2
+        passes(function(x, y) return x:solve(y), x:inverse()[1] end, { a, b }, 4)
+      end
+    end)
+
     it("refuses singular matrices whose zero pivot rounding has hidden", function()
       for _, n in ipairs { 3, 4, 6, 12, 33 } do
         local u, v = mt.randint(-9, 9, { 6, n, n - 1 }) * 1.0, mt.randint(-9, 9, { 6, n - 1, n })

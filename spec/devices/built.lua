@@ -1,13 +1,14 @@
 -- Specs of the real CUDA plug-in that need no GPU. scripts/check-devices runs them once it has built it.
 local process = require "spec.devices.process"
 
-local build = process.quoted(process.build)
+local build = process.build
+local plugin = build .. "/moontensor_cuda.so"
 local has_driver = io.open "/dev/nvidiactl" or io.open "/dev/dxg"
 
 describe("the CUDA plug-in", function()
   it("exports one symbol, and needs none of NVIDIA's libraries to load", function()
-    assert.matches("^%x+ T mt_plugin$", process.shell(("nm -D --defined-only %s/moontensor_cuda.so"):format(build)))
-    assert.does_not.match("%[libcu", process.shell(("readelf -d %s/moontensor_cuda.so"):format(build)))
+    assert.matches("^%x+ T mt_plugin$", process.output { "nm", "-D", "--defined-only", plugin })
+    assert.does_not.match("%[libcu", process.output { "readelf", "-d", plugin })
   end)
 
   it("is loaded only when it is asked for", function()
@@ -26,10 +27,10 @@ describe("the CUDA plug-in", function()
     function()
       local prefix = process.new_folder()
       finally(function() process.remove(prefix) end)
-      process.shell(("cmake --install %s --component cuda --prefix %s"):format(build, prefix))
-      process.shell(("mkdir %s/bin && cp %s/moontensor %s/bin"):format(prefix, build, prefix))
+      process.output { "cmake", "--install", build, "--component", "cuda", "--prefix", prefix }
+      process.output { "install", "-D", build .. "/moontensor", prefix .. "/bin/moontensor" }
       local source = "try(mt.eye, 1, { device = 'cuda' }) print(table.concat(mt.devices()))"
-      for _, interpreter in ipairs { build .. "/moontensor", "lua5.4 -l mt=moontensor", prefix .. "/bin/moontensor" } do
+      for _, interpreter in ipairs { build .. "/moontensor", "lua5.4", prefix .. "/bin/moontensor" } do
         assert.matches(
           '"cuda" is not available: no NVIDIA driver is installed\ncpu$',
           process.lua("", source, interpreter)

@@ -9,10 +9,7 @@ local kernel_table = {}
 local PAGE, PARTS = "docs/devices.md", "lua_bindings/parts.def"
 local TABLE = "(<!%-%- scripts/check%-devices table writes [^\n]*\n)(.-)(<!%-%- end)"
 
-local function contents(path)
-  local file <close> = assert(io.open(path))
-  return file:read "a"
-end
+local contents = require("spec.support.process").read_file
 
 local function sorted_keys(set)
   local keys = {}

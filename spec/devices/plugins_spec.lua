@@ -11,12 +11,8 @@ describe("plug-ins", function()
   local function plugin(change)
     count = count + 1
     local path = ("%s/%d.so"):format(folder, count)
-    process.shell(
-      ("cc -shared -fPIC -Iengine/include -DCHANGE=%s spec/devices/altered.c -lm -o %s"):format(
-        process.quoted(change),
-        path
-      )
-    )
+    local source = "spec/devices/altered.c"
+    process.output { "cc", "-shared", "-fPIC", "-Iengine/include", "-DCHANGE=" .. change, source, "-lm", "-o", path }
     return path
   end
 
@@ -59,7 +55,7 @@ describe("plug-ins", function()
       select(2, output:gsub('MOONTENSOR_PLUGINS: cannot load the plug%-in "/no/such.so": no such', ""))
     )
     assert_has("cannot load the plug-in", process.lua("CMakeLists.txt", "try(mt.devices)"))
-    process.shell(("cc -shared -x c /dev/null -o %s/empty.so"):format(folder))
+    process.output { "cc", "-shared", "-x", "c", "/dev/null", "-o", folder .. "/empty.so" }
     assert_has("does not export mt_plugin", process.lua(folder .. "/empty.so", "try(mt.devices)"))
   end)
 
@@ -117,7 +113,7 @@ describe("devices", function()
   it("say when CUDA's plug-in is missing", function()
     local folder = process.new_folder()
     finally(function() process.remove(folder) end)
-    process.shell(("cp %s/moontensor %s"):format(process.quoted(process.build), folder))
+    process.output { "cp", process.build .. "/moontensor", folder }
     local output = process.lua("", "try(mt.eye, 1, { device = 'cuda' }) print(#mt.devices())", folder .. "/moontensor")
     assert.matches("moontensor_cuda.so is missing.*toolkit.*\n1$", output)
   end)

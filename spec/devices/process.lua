@@ -1,31 +1,23 @@
--- Runs programs for the specs of plug-ins, which are loaded for good and so need a process each.
-local process = {}
+-- The specs of plug-ins need a process each, since a plug-in is loaded for good.
+local support = require "spec.support.process"
 
-process.build = os.getenv "MOONTENSOR_BUILD" or "build"
+local process = { build = support.build }
 
-function process.quoted(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
-
---- Gives all that a shell command printed, and raises if it failed.
-function process.shell(command)
-  local pipe = assert(io.popen(("(%s) 2>&1 </dev/null"):format(command)))
-  local output = pipe:read "a"
-  assert(pipe:close(), output)
-  return (output:gsub("\n$", ""))
+--- Gives all that a command printed, warnings first, and raises if it failed.
+function process.output(command)
+  local result = support.run(command)
+  assert(result.status == 0, result.err .. result.out)
+  return ((result.err .. result.out):gsub("\n$", ""))
 end
 
---- Runs Lua in the interpreter with those plug-ins, and gives what it printed. `try(f, ...)` prints f's error.
+--- Runs Lua with those plug-ins, in the interpreter unless another is given. `try(f, ...)` prints f's error.
 function process.lua(plugins, source, interpreter)
-  local prelude = "warn '@on'; function try(...) print((select(2, pcall(...)))) end "
-  return process.shell(
-    ("MOONTENSOR_PLUGINS=%s %s -e %s"):format(
-      process.quoted(plugins),
-      interpreter or process.quoted(process.build .. "/moontensor"),
-      process.quoted(prelude .. source)
-    )
-  )
+  local prelude = "mt = require 'moontensor'; function try(...) print((select(2, pcall(...)))) end "
+  local env = { MOONTENSOR_PLUGINS = plugins }
+  return process.output { interpreter or support.interpreter, "-e", prelude .. source, env = env }
 end
 
-function process.new_folder() return process.shell "mktemp -d" end
-function process.remove(folder) process.shell("rm -r " .. process.quoted(folder)) end
+function process.new_folder() return process.output { "mktemp", "-d" } end
+function process.remove(folder) process.output { "rm", "-r", folder } end
 
 return process

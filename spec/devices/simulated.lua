@@ -160,9 +160,8 @@ end)
 
 describe("the simulation", function()
   local function outcome(mistake)
-    return process.shell(
-      ("ulimit -c 0; %s/simulation/mistakes '%s'; echo $?"):format(process.quoted(process.build), mistake)
-    )
+    local program = process.build .. "/simulation/mistakes"
+    return process.output { "sh", "-c", 'ulimit -c 0; "$0" "$1"; echo $?', program, mistake }
   end
 
   it("passes a correct program", function() assert.are.equal("0", outcome "none") end)

@@ -12,6 +12,7 @@ template <class T> struct Work {
   int *info;
   uint8_t *doubted;
   wide_number *dets;
+  Pack<double, 2> *norms; /* c[k] and r[k] of careful.h */
 
   __device__ T &in_a(int64_t matrix, int64_t i, int64_t j) const { return a[(matrix * problem.n + j) * problem.n + i]; }
   __device__ T &in_x(int64_t matrix, int64_t i, int64_t j) const { return x[(matrix * columns + j) * problem.n + i]; }
@@ -43,7 +44,7 @@ template <class T> static __global__ void copy_in(const __grid_constant__ Work<T
   }
 }
 
-/* A thread for each k of careful.h. With none of its products above an nth of the limit, their sum is below it. */
+/* A thread for each k of careful.h. */
 template <class T> static __global__ void judge_factors(const __grid_constant__ Work<T> work, Divisor n) {
   const Problem &problem = work.problem;
   FOR_EACH_THREAD(index, problem.batch * n.value) {
@@ -53,8 +54,20 @@ template <class T> static __global__ void judge_factors(const __grid_constant__ 
     UNROLL_BY_4 for (int64_t j = problem.task == SOLVE ? problem.k : 0; j < work.columns; j++) {
       row += squared_modulus(work.in_x(matrix, k, j));
     }
-    bool safe = column * row < FAST_LIMIT / (double)n.value && is_safe_pivot(work.in_a(matrix, k, k), column);
-    if (!safe) work.doubted[matrix] = 1;
+    work.norms[index] = {{column, row}};
+    if (!is_safe_pivot(work.in_a(matrix, k, k), column)) work.doubted[matrix] = 1;
+  }
+}
+
+/* A warp for each matrix. */
+template <class T> static __global__ void judge_condition(const __grid_constant__ Work<T> work) {
+  FOR_EACH_THREAD(index, work.problem.batch * WARP) {
+    int64_t matrix = index / WARP, n = work.problem.n;
+    Condition condition = {};
+    for (int64_t k = matrix * n + index % WARP; k < (matrix + 1) * n; k += WARP) {
+      condition.add(work.norms[k].items[0], work.norms[k].items[1]);
+    }
+    if (!condition.of_lanes(WARP).passes()) work.doubted[matrix] = 1;
   }
 }
 
@@ -203,7 +216,7 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   work.a = job.scratch<T>(batch * n * n), work.x = job.scratch<T>(batch * n * work.columns);
   work.pivots = elements_at(job.scratch<int64_t>(batch * n), batched ? MT_INT32 : MT_INT64);
   work.info = job.scratch<int>(batch), work.doubted = job.scratch<uint8_t>(batch);
-  work.dets = job.scratch<wide_number>(batch);
+  work.dets = job.scratch<wide_number>(batch), work.norms = job.scratch<Pack<double, 2>>(batch * n);
   job.fill(work.doubted, 0, (size_t)batch);
 
   job.run(copy_in<T>, thread_for_each(batch * n * (n + work.columns)), work, divisor(n), divisor(n + work.columns));
@@ -211,8 +224,10 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   if (!batched && task != TRIANGULAR) factor_singly(job, work);
   if (!batched && is_triangular(problem)) substitute_singly(job, work);
   if (task == CHOLESKY) job.run(judge_cholesky<T>, thread_for_each(batch * WARP), work);
-  if (!is_triangular(problem))
+  if (!is_triangular(problem)) {
     job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
+    if (task != DET) job.run(judge_condition<T>, thread_for_each(batch * WARP), work);
+  }
   if (task == SOLVE || task == TRIANGULAR) {
     job.run(judge_right_sides<T>, thread_for_each(batch * problem.k * WARP), work, divisor(problem.k));
   }

@@ -114,6 +114,17 @@ DEVICE_FN double sum_of_lanes(double x, int width) {
   return x;
 }
 
+/* The sums that careful.h's test of an inverse is made on. */
+struct Condition {
+  double products, columns, rows;
+
+  __device__ void add(double c, double r) { products = fma(c, r, products), columns += c, rows += r; }
+  __device__ Condition of_lanes(int width) const {
+    return {sum_of_lanes(products, width), sum_of_lanes(columns, width), sum_of_lanes(rows, width)};
+  }
+  __device__ bool passes() const { return products < FAST_LIMIT && columns * rows < FAST_UNSCALED_LIMIT; }
+};
+
 DEVICE_FN wide_number product_of_lanes(wide_number x, int width) {
   NO_UNROLL for (int gap = 1; gap < width; gap *= 2) {
     int other = (int)threadIdx.x ^ gap;

@@ -162,8 +162,9 @@ static __global__ void __launch_bounds__(THREADS) eliminate_small(const __grid_c
       if (lane.odd) det = wide_negate(det);
     }
     if (problem.task != DET) {
-      double measure = column_squares * lane.finish_row();
-      safe &= sum_of_lanes(team.has_row ? measure : 0, WIDTH) < FAST_LIMIT;
+      Condition condition = {};
+      if (team.has_row) condition.add(column_squares, lane.finish_row());
+      safe &= condition.of_lanes(WIDTH).passes();
     }
     if (problem.task == SOLVE) {
       safe &= team.solve_strip(problem, lane.step, lane.holder);

@@ -39,16 +39,16 @@ template <int N, bool INVERTS> DEVICE_FN bool eliminate(double (&a)[N][N], doubl
     }
   }
   if (!INVERTS) return safe;
-  double measure = 0;
+  Condition condition = {};
   UNROLL for (int k = N - 1; k >= 0; k--) {
     double row = FAST_FLOOR;
     UNROLL for (int j = 0; j < N; j++) row = fma(a[k][j], a[k][j], row);
-    measure = fma(squares[k], row, measure);
+    condition.add(squares[k], row);
     UNROLL for (int j = N - 1; j > k; j--) {
       UNROLL for (int i = 0; i < N; i++) swap_if(swapped[k][j], a[i][k], a[i][j]);
     }
   }
-  return measure < FAST_LIMIT;
+  return condition.passes();
 }
 
 /* An odd distance between matrices keeps the threads on different banks. */
