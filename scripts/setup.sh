@@ -36,6 +36,7 @@ has_library() { pkg-config --exists "$1"; }
 has_header() { cc -E -include "$1" -x c /dev/null; }
 has_directory() { [[ -d $1 ]]; }
 has_package() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1") == installed ]]; }
+has_module() { python3 -c "import $1"; }
 
 install_missing() {
   local need package kind name missing=() as_root=()

@@ -1,0 +1,148 @@
+"""The cases in NumPy, PyTorch or JAX, as a process that speaks the protocol of sides.py."""
+
+import itertools
+import operator
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+Array = Any
+Case = Callable[..., Any]
+
+
+@dataclass
+class Library:
+    version: str
+    cases: dict[str, Case]
+    # From a case's name, an input's place and its NumPy array to the library's own array, and back.
+    adopt: Callable[[str, int, Array], Array] = lambda _case, _place, array: array
+    to_numpy: Callable[[Array], Array] = np.asarray
+
+
+def array_cases(xp: Any) -> dict[str, Case]:
+    return {
+        "inverse": xp.linalg.inv,
+        "det": xp.linalg.det,
+        "solve": xp.linalg.solve,
+        "matmul": operator.matmul,
+        "add": operator.add,
+        "trunc": xp.trunc,
+        "exp": xp.exp,
+        "sum": xp.sum,
+        "allclose": xp.allclose,
+        "formula": lambda a, b: xp.trunc(a * b + a) * 0.5 - b,
+    }
+
+
+def kalman_filter(f: Array, h: Array, q: Array, r: Array, identity: Array, x: Array, zs: Array) -> Sequence[Array]:
+    p = identity
+    for z in zs:
+        x = f @ x
+        p = f @ p @ f.T + q
+        k = p @ h.T @ np.linalg.inv(h @ p @ h.T + r)
+        x = x + k @ (z - h @ x)
+        p = (identity - k @ h) @ p
+    return x, p
+
+
+def numpy_library() -> Library:
+    import safetensors.numpy
+
+    own: dict[str, Case] = {
+        "kalman": kalman_filter,
+        "load_npy": np.load,
+        "load_safetensors": lambda path: safetensors.numpy.load_file(path)["x"],
+        "load_csv": partial(np.loadtxt, delimiter=","),
+    }
+    return Library(np.__version__, array_cases(np) | own)
+
+
+def torch_library() -> Library:
+    import torch
+
+    def with_gradient(function: Case, a: Array, seed: Array) -> Sequence[Array]:
+        y = function(a)
+        return y, *torch.autograd.grad(y, a, seed)
+
+    def train(x: Array, labels: Array, *parameters: Array) -> Sequence[Array]:
+        w1, b1, w2, b2, w3, b3 = parameters
+        hidden = torch.addmm(b2, torch.addmm(b1, x, w1).relu(), w2).relu()
+        loss = torch.nn.functional.cross_entropy(torch.addmm(b3, hidden, w3), labels)
+        gradients = torch.autograd.grad(loss, parameters)
+        with torch.no_grad():
+            torch._foreach_add_(parameters, gradients, alpha=-0.01)
+        return parameters
+
+    own: dict[str, Case] = {
+        "inverse_gradient": partial(with_gradient, torch.linalg.inv),
+        "det_gradient": partial(with_gradient, torch.linalg.det),
+        "train": train,
+    }
+
+    def adopt(case: str, place: int, array: Array) -> Array:
+        learns = place >= 2 if case == "train" else place == 0 and case in own
+        return torch.tensor(array, requires_grad=learns)
+
+    return Library(torch.__version__, array_cases(torch) | own, adopt, lambda x: torch.as_tensor(x).detach().numpy())
+
+
+def jax_library() -> Library:
+    import jax
+
+    jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_x64", True)
+    # Handing each call to another thread only adds to its time.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+    def with_gradient(function: Case, a: Array, seed: Array) -> Sequence[Array]:
+        y, pull_back = jax.vjp(function, a)
+        return y, *pull_back(seed)
+
+    def finished(function: Case) -> Case:
+        compiled = jax.jit(function)
+        return lambda *inputs: jax.block_until_ready(compiled(*inputs))
+
+    cases = array_cases(jax.numpy)
+    cases |= {f"{name}_gradient": partial(with_gradient, cases[name]) for name in ("inverse", "det")}
+    compiled_cases = {name: finished(case) for name, case in cases.items()}
+    return Library(jax.__version__, compiled_cases, lambda _case, _place, array: jax.numpy.array(array))
+
+
+def prepare(library: Library, case: str, results_path: str, *words: str) -> Callable[[], Any]:
+    def read(place: int, word: str) -> Any:
+        if "|" not in word:
+            return word
+        path, dtype, sizes = word.split("|")
+        return library.adopt(case, place, np.fromfile(path, dtype).reshape([int(size) for size in sizes.split(",")]))
+
+    run = partial(library.cases[case], *itertools.starmap(read, enumerate(words)))
+    results = run()
+    with open(results_path, "wb") as file:
+        for result in results if isinstance(results, tuple) else [results]:
+            file.write(library.to_numpy(result).tobytes())
+    return run
+
+
+def seconds(run: Callable[[], Any], count: int) -> float:
+    started = time.perf_counter()
+    for _ in itertools.repeat(None, count):
+        run()
+    return time.perf_counter() - started
+
+
+def serve(name: str) -> None:
+    library = {"NumPy": numpy_library, "PyTorch": torch_library, "JAX": jax_library}[name]()
+    for line in sys.stdin:
+        command, *words = line.rstrip("\n").split("\t")
+        if command == "prepare":
+            run = prepare(library, *words)
+        print(seconds(run, int(words[0])) if command == "time" else f"{name} {library.version}", flush=True)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

@@ -1,0 +1,59 @@
+-- Prints one figure that needs a fresh process.
+--
+--   lua5.4 probe.lua NAME [ARGUMENT...]
+local started = os.clock()
+local mt = require "moontensor"
+local require_time = os.clock() - started
+
+---@param field string
+---@return number
+local function status(field)
+  local file <close> = assert(io.open "/proc/self/status")
+  return assert(tonumber(file:read("a"):match(field .. ":%s*(%d+)")))
+end
+
+---How much the process grows at most, over the size of the float64 tensor that `make` returns.
+---@param make fun(): any
+---@return number
+local function peak_over_result(make)
+  local before = status "VmRSS"
+  local result = make()
+  return 1024 * (status "VmHWM" - before) / (8 * result.size)
+end
+
+local probes = {}
+
+function probes.require_time() return require_time end
+function probes.require_threads() return status "Threads" - 1 end
+
+---The bytes that a call with `out` adds to Lua's heap or to the engine's.
+---@param op string
+function probes.allocated(op)
+  local a, options, calls = mt.randn { 4, 4 }, { out = mt.empty { 4, 4 } }, 1000
+  local function call() return op == "matmul" and mt.matmul(a, a, options) or mt.inverse(a, options) end
+  collectgarbage "stop"
+  call()
+  local used = mt.memory().used
+  local heap = collectgarbage "count"
+  for _ = 1, calls do
+    call()
+  end
+  return (1024 * (collectgarbage "count" - heap) + mt.memory().used - used) / calls
+end
+
+---@param n string
+---@param count string
+function probes.inverse_memory(n, count)
+  local a = mt.randn { tonumber(count), tonumber(n), tonumber(n) }
+  return peak_over_result(function() return a:inverse() end)
+end
+
+---@param path string
+function probes.load_memory(path)
+  return peak_over_result(function()
+    local loaded = mt.load(path)
+    return mt.is_tensor(loaded) and loaded or loaded.x
+  end)
+end
+
+print(probes[arg[1]](table.unpack(arg, 2)))

@@ -1,0 +1,146 @@
+"""The rows of the benchmark, and their targets."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import works
+from sides import (
+    EIGEN,
+    EIGEN_ON_ALL_CORES,
+    JAX,
+    MEMCPY,
+    NUMPY,
+    OPENBLAS,
+    OURS,
+    OURSELVES,
+    PYTORCH,
+    READ,
+    Side,
+    lua,
+    probe,
+)
+from works import BATCH_ELEMENTS, Work
+
+PEERS = (NUMPY, PYTORCH, JAX)
+
+
+@dataclass
+class Against:
+    """The fastest of these sides should take `target` times as long as we do."""
+
+    sides: Sequence[Side]
+    target: float | None = None
+    # Their work, from ours, and what to call it, where it is not the same.
+    work: Callable[[Work], Work] = lambda ours: ours
+    label: str = ""
+
+
+@dataclass
+class Race:
+    name: str
+    work: Callable[[], Work]
+    against: Sequence[Against]
+    ours: Side = OURS
+    # The op and the order whose error is given beside the row.
+    accuracy: tuple[str, int] | None = None
+
+
+@dataclass
+class Limit:
+    name: str
+    measure: Callable[[], float]
+    most: float
+    unit: str = ""
+
+
+def on_matrices(case: str, n: int, count: int | None, *against: Against, name: str = "", ours: Side = OURS) -> Race:
+    name = name or (f"one {case} {n}x{n}" if count is None else f"batched {case} {n}x{n}")
+    accuracy = (case, n) if case in ("inverse", "det") else None
+    return Race(name, partial(works.on_matrices, case, n, count), against, ours, accuracy)
+
+
+def batch(case: str, n: int, target: float, *others: Against) -> Race:
+    return on_matrices(case, n, BATCH_ELEMENTS // n**2, Against(PEERS, target), *others)
+
+
+def one_call() -> Iterator[Race | Limit]:
+    yield on_matrices("inverse", 4, None, Against(PEERS, 20))
+    yield on_matrices("matmul", 4, None, Against(PEERS, 10))
+    yield Race("one add of 4 elements", works.add, [Against(PEERS, 4)])
+    for collector in ("incremental", "generational"):
+        for live in (0, 100_000):
+            ours, tables = lua("Moontensor", "ours", collector, live), lua("Lua tables", "tables", collector, live)
+            for case in ("inverse", "matmul"):
+                name = f"one {case} 4x4, {collector} collector" + (f", {live:,} live tables" if live else "")
+                yield on_matrices(case, 4, None, Against([tables], 2), name=name, ours=ours)
+    for case in ("inverse", "matmul"):
+        yield Limit(f"one {case} 4x4 with out, allocated", partial(probe, "allocated", case), 0, " bytes")
+
+
+def batches() -> Iterator[Race | Limit]:
+    limits = Against([MEMCPY], 0.5, works.copy_of), Against([EIGEN], 1), Against([EIGEN_ON_ALL_CORES])
+    for n in (2, 3, 4):
+        yield batch("inverse", n, 10, *limits)
+    for n, target in ((8, 5), (16, 4), (32, 4), (128, 1.5)):
+        yield batch("inverse", n, target)
+    for n, target in ((4, 8), (8, 4), (32, 2.5)):
+        yield batch("det", n, target)
+    yield batch("solve", 4, 6)
+    yield batch("matmul", 4, 5)
+    count = BATCH_ELEMENTS // 16
+    random = Against([OURSELVES], 1 / 1.5, lambda _: works.single_inverse(works.matrices(4, count)), "random matrices")
+    yield Race("batched inverse of float32 poses", lambda: works.single_inverse(works.poses(count)), [random])
+
+
+def usual_batch(case: str, n: int, _: Work) -> Work:
+    return works.on_matrices(case, n, BATCH_ELEMENTS // n**2)
+
+
+def growth() -> Iterator[Race | Limit]:
+    for case, n in (("inverse", 4), ("inverse", 32), ("det", 8)):
+        # The usual batch fits in a large cache and this one does not, so some loss is the memory's.
+        usual = Against([OURSELVES], 1 / 1.5, partial(usual_batch, case, n), "the usual batch")
+        limits = [Against([MEMCPY], 0.5, works.copy_of)] if n == 4 else []
+        yield on_matrices(case, n, 10 * BATCH_ELEMENTS // n**2, usual, *limits, name=f"tenfold {case} {n}x{n}")
+    for n in (4, 32):
+        measure = partial(probe, "inverse_memory", n, 10 * BATCH_ELEMENTS // n**2)
+        yield Limit(f"tenfold inverse {n}x{n}, peak memory", measure, 1.2, "× the result")
+
+
+def large() -> Iterator[Race]:
+    yield on_matrices("inverse", 1024, None, Against(PEERS, 1.2))
+    yield on_matrices("det", 1024, None, Against(PEERS, 1))
+    yield on_matrices("matmul", 1024, None, Against([OPENBLAS], 1 / 1.05), Against(PEERS))
+    for case, target in (("trunc", 1.8), ("exp", 1.5), ("allclose", 1.5), ("sum", 1), ("formula", 3)):
+        name = "`trunc(a*b + a)*0.5 - b` as a program" if case == "formula" else case
+        yield Race(f"{name}, 10 million float32", partial(works.elementwise, case), [Against(PEERS, target)])
+
+
+def applications() -> Iterator[Race | Limit]:
+    yield Race("Kalman step", partial(works.kalman, "kalman"), [Against([NUMPY], 10)])
+    calls = Against([OURSELVES], 2, lambda _: works.kalman("kalman"), "the same calls")
+    yield Race("Kalman step as a program", partial(works.kalman, "kalman_program"), [calls])
+    for case in ("inverse", "det"):
+        against = Against([PYTORCH], 5), Against([JAX])
+        yield Race(f"forward and backward, {case} 4x4", partial(works.gradient, case), against)
+    yield Race("training step", works.training_step, [Against([PYTORCH], 3)])
+    yield Limit("require, time", lambda: 1e3 * statistics.median(probe("require_time") for _ in range(21)), 2, " ms")
+    yield Limit("require, threads started", partial(probe, "require_threads"), 0)
+
+
+def load_memory(extension: str) -> float:
+    return probe("load_memory", works.load(extension).inputs[0])
+
+
+def files() -> Iterator[Race | Limit]:
+    for extension in ("npy", "safetensors", "csv"):
+        is_text = extension == "csv"
+        against = [Against([NUMPY], 2)] if is_text else [Against([READ], 0.8, works.bytes_of), Against([NUMPY])]
+        yield Race(f"load .{extension}", partial(works.load, extension), against)
+        most = 2.5 if is_text else 1.2
+        yield Limit(f"load .{extension}, peak memory", partial(load_memory, extension), most, "× the result")
+
+
+ROWS = [*one_call(), *batches(), *growth(), *large(), *applications(), *files()]
