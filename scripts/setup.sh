@@ -28,6 +28,14 @@ test_needs=(
   "libcmocka-dev library cmocka"
   "locales directory /usr/share/i18n/charmaps"
 )
+# shellcheck disable=SC2034
+sanitizer_needs=("clang program clang" "libclang-rt-dev package")
+# shellcheck disable=SC2034
+aarch64_needs=(
+  "gcc-aarch64-linux-gnu program aarch64-linux-gnu-gcc"
+  "libc6-dev-arm64-cross package"
+  "qemu-user program qemu-aarch64"
+)
 
 say() { printf 'moontensor: %s\n' "$*" >&2; }
 
@@ -59,9 +67,11 @@ install_missing() {
   fi
   say "installing with apt: ${missing[*]}"
   {
+    # apt gives up if another script is using it.
+    flock 9
     "${as_root[@]}" apt-get update -qq &&
       "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
-  } >&2 </dev/null
+  } >&2 </dev/null 9<"$root/scripts"
 }
 
 # configure [CMake options]
@@ -76,6 +86,16 @@ configure() {
   output=$(cmake -S "$root" -B "$build" "${first[@]}" "$@" 2>&1 </dev/null) && return
   printf '%s\n' "$output" >&2
   return 1
+}
+
+# Configures build-sanitizers, and makes it the build. One instruction set, at -O1, since compiling takes the most time.
+configure_sanitizers() {
+  local sets=()
+  build=$root/build-sanitizers
+  if grep -qw avx2 /proc/cpuinfo; then sets=(-DMOONTENSOR_INSTRUCTION_SETS=avx2); fi
+  configure -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+    "-DCMAKE_C_FLAGS=-O1 -gline-tables-only -fno-omit-frame-pointer" -DMOONTENSOR_SANITIZE=address,undefined \
+    -DMOONTENSOR_WERROR=ON -DMOONTENSOR_CUDA=OFF "${sets[@]}"
 }
 
 # prepare NAME NEED...: installs the needs and configures, unless the build remembers having done so for this list.
