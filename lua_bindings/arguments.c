@@ -127,14 +127,19 @@ static void read_quantity(lua_State *L, invocation *call, int parameter, int ind
     }
     return;
   }
+  mt_dtype dtype;
+  if (lua_type(L, index) == LUA_TSTRING && dtype_from_name(lua_tostring(L, index), &dtype)) {
+    raise_error(L, call->name, "%s must be a number; a dtype goes by name, as in {dtype = \"%s\"}", p->name,
+                dtype_name(dtype));
+  }
   bool takes_name = p->type == PARAMETER_SIZE || p->type == PARAMETER_INT || p->type == PARAMETER_NUMBER;
   if (lua_type(L, index) == LUA_TSTRING && p->type == PARAMETER_ORDER) {
     *value = value_string(check_text(L, index, call->name, p->name));
   } else if (lua_type(L, index) == LUA_TSTRING && takes_name &&
              (p->type == PARAMETER_SIZE || call->b->cx->recorder != NULL)) {
     *value = value_int(check_list_item(L, call->b, index, call->name, p->name, true));
-  } else if (p->type != PARAMETER_AXIS && is_tensor(L, call->b, index)) {
-    place_tensor(call, parameter, index);
+  } else if (p->type != PARAMETER_AXIS && (is_tensor(L, call->b, index) || lua_istable(L, index))) {
+    read_tensor(L, call, parameter, index);
   } else {
     raise_error(L, call->name, "%s must be a number, not %s", p->name, describe_value(L, index));
   }

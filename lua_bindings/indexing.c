@@ -172,7 +172,8 @@ static int read_keyed(lua_State *L, binding *b, const key *k, const char *functi
                 "place would always be true; take a range of one instead");
   }
   invocation call;
-  begin_keyed(L, b, &call, k, &op_table[k->tensor_count > 0 ? OP_select : OP_index], function);
+  mt_op_index op = k->tensor_count > 0 ? OP_select : OP_index;
+  begin_keyed(L, b, &call, k, &op_table[one_element ? OP_element : op], function);
   return invoke(L, &call);
 }
 
@@ -200,11 +201,22 @@ static void write_keyed(lua_State *L, binding *b, const key *k, int value_index,
   invoke(L, &call);
 }
 
+/* Whether the C function behind a for loop, as ipairs's is, does the indexing. */
+static bool called_by_an_iterator(lua_State *L) {
+  lua_Debug caller;
+  if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "nS", &caller)) return false;
+  return strcmp(caller.what, "C") == 0 && strcmp(caller.namewhat, "for iterator") == 0;
+}
+
 static bool is_just_past_the_end(lua_State *L, binding *b, const key *k) {
   if (lua_type(L, 2) != LUA_TNUMBER) return false;
   tensor_facts x;
   check_facts(L, b, 1, "index", &x);
-  return x.meta.ndim > 0 && dim_known(x.meta.shape[0]) && k->entries[0][KEY_FIRST] - 1 == x.meta.shape[0];
+  if (x.meta.ndim == 0) return false;
+  if (dim_known(x.meta.shape[0])) return k->entries[0][KEY_FIRST] - 1 == x.meta.shape[0];
+  if (called_by_an_iterator(L))
+    raise_error(L, "ipairs", "the first dimension of the shape %s is not known", SHAPE_TEXT(b->cx, &x.meta));
+  return false;
 }
 
 /* x[i] on a small tensor, which loops are made of. */
@@ -215,7 +227,8 @@ static bool read_small_row(lua_State *L, binding *b) {
   if (key_ndim(x.key) == 0 || index < 1 || index > key_size(x.key, 0)) return false;
   mt_dtype dtype = key_dtype(x.key);
   int64_t offset = (index - 1) * key_stride(x.key, 0) * (int64_t)mt_dtype_size(dtype);
-  if (key_ndim(x.key) > 1 || is_complex(dtype)) return push_small_view(L, b, 1, key_of_row(x.key), offset);
+  if (key_ndim(x.key) > 1) return push_small_view(L, b, 1, key_of_row(x.key), offset);
+  if (is_complex(dtype)) return false;
   push_scalar(L, scalar_load(dtype, x.data + offset));
   return true;
 }

@@ -39,21 +39,25 @@ const char *describe_value(lua_State *L, int index) {
   }
 }
 
-/* Levenshtein's, by one row of its table. */
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+/* Levenshtein's, with a swap of neighbours as one edit, by the last three rows of its table. */
 static size_t edit_distance(const char *from, const char *to) {
-  size_t row[LONGEST_NAME + 1];
+  size_t rows[3][LONGEST_NAME + 1];
   size_t length = strlen(from);
-  for (size_t i = 0; i <= length; i++) row[i] = i;
-  for (; *to != '\0'; to++) {
-    size_t diagonal = row[0]++;
+  size_t done = 0;
+  for (size_t i = 0; i <= length; i++) rows[0][i] = i;
+  for (; to[done] != '\0'; done++) {
+    const size_t *above = rows[done % 3];
+    size_t *row = rows[(done + 1) % 3];
+    row[0] = done + 1;
     for (size_t i = 1; i <= length; i++) {
-      size_t replacing = diagonal + (from[i - 1] != *to);
-      size_t skipping = (row[i] < row[i - 1] ? row[i] : row[i - 1]) + 1;
-      diagonal = row[i];
-      row[i] = replacing < skipping ? replacing : skipping;
+      row[i] = least(above[i - 1] + (from[i - 1] != to[done]), least(above[i], row[i - 1]) + 1);
+      bool swapped = i > 1 && done > 0 && from[i - 1] == to[done - 1] && from[i - 2] == to[done];
+      if (swapped) row[i] = least(row[i], rows[(done - 1) % 3][i - 2] + 1);
     }
   }
-  return row[length];
+  return rows[done % 3][length];
 }
 
 static const char *nearest_within(const char *name, const char *const *names, size_t most_edits) {
@@ -67,7 +71,10 @@ static const char *nearest_within(const char *name, const char *const *names, si
   return nearest;
 }
 
-const char *nearest_name(const char *name, const char *const *names) { return nearest_within(name, names, 2); }
+/* One edit in three letters, since two turn any short word into another. */
+const char *nearest_name(const char *name, const char *const *names) {
+  return nearest_within(name, names, (strlen(name) + 1) / 3);
+}
 
 static _Noreturn void refuse_option(lua_State *L, int key, const char *function, const char *const *names) {
   if (lua_type(L, key) != LUA_TSTRING) {

@@ -7,8 +7,12 @@
 #define FEW_TENSORS 8
 #define METATABLE lua_upvalueindex(2)
 
+#define NOT_A_LIST (-1)
+
+/* It anchors a table with the length of each of its function's results. */
 typedef struct program_box {
   mt_program *program;
+  bool returns_lists;
 } program_box;
 
 static int placeholder(lua_State *L) {
@@ -61,7 +65,49 @@ typedef struct recording {
   bool is_open;
 } recording;
 
-/* Runs protected, with the recording at 1 and the user's function at 2. */
+/* Pushes the tensors of the results from `first` on, one by one, and notes which were lists. */
+static void spread_lists(lua_State *L, program_box *box, int lengths, int first) {
+  for (int result = first, last = lua_gettop(L); result <= last; result++) {
+    bool is_list = lua_istable(L, result);
+    luaL_checkstack(L, LUA_MINSTACK, "too many results");
+    lua_Integer length = is_list ? check_list(L, result, "program", "a table that the function returns") : NOT_A_LIST;
+    box->returns_lists |= is_list;
+    lua_pushinteger(L, length);
+    lua_rawseti(L, lengths, result - first + 1);
+    if (!is_list) lua_pushvalue(L, result);
+    for (lua_Integer i = 1; i <= length; i++) {
+      luaL_checkstack(L, LUA_MINSTACK, "too many results");
+      lua_rawgeti(L, result, i);
+    }
+  }
+}
+
+/* Pushes the `count` tensors on top of the stack again as the function of the program at 1 returned them. */
+static int gather_lists(lua_State *L, int count) {
+  int next = lua_gettop(L) - count + 1;
+  luaL_checkstack(L, LUA_MINSTACK, "too many results");
+  push_anchor(L, 1);
+  int lengths = lua_gettop(L);
+  int results = (int)lua_rawlen(L, lengths);
+  luaL_checkstack(L, results + LUA_MINSTACK, "too many results");
+  for (int result = 1; result <= results; result++) {
+    lua_rawgeti(L, lengths, result);
+    int length = (int)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    if (length == NOT_A_LIST) {
+      lua_pushvalue(L, next++);
+    } else {
+      lua_createtable(L, length, 0);
+    }
+    for (int i = 1; i <= length; i++) {
+      lua_pushvalue(L, next++);
+      lua_rawseti(L, -2, i);
+    }
+  }
+  return results;
+}
+
+/* Runs protected, with the recording at 1, the table of lengths at 2 and the user's function at 3. */
 static int record(lua_State *L) {
   recording *r = lua_touserdata(L, 1);
   binding *b = r->b;
@@ -72,8 +118,10 @@ static int record(lua_State *L) {
   int count = push_results(L, b, scope, arguments, false);
   finish_call(L, b, scope, "program");
   lua_call(L, count, LUA_MULTRET);
+  int first_output = lua_gettop(L) + 1;
+  spread_lists(L, r->box, 2, 3);
   tensor_list outputs;
-  read_list(L, b, &outputs, 2, check_box, "each result of the function");
+  read_list(L, b, &outputs, first_output, check_box, "each result of the function");
   r->is_open = false;
   r->box->program = recording_end(cx, outputs.count, unbox_list(cx, &outputs, "a result of the function"));
   finish_call(L, b, scope, "program");
@@ -86,14 +134,18 @@ static int make_program(lua_State *L) {
     raise_error(L, "program", "fn must be a function, not %s", describe_value(L, 1));
   }
   read_list(L, r.b, &r.examples, 2, check_box, "each placeholder");
-  r.box = new_userdata(L, sizeof *r.box);
-  r.box->program = NULL;
+  r.box = new_anchoring_userdata(L, sizeof *r.box);
+  *r.box = (program_box){0};
   lua_pushvalue(L, METATABLE);
   lua_setmetatable(L, -2);
+  int program = lua_gettop(L);
+  lua_newtable(L);
+  set_anchor(L, program);
   lua_pushcfunction(L, record);
   lua_pushlightuserdata(L, &r);
+  push_anchor(L, program);
   lua_pushvalue(L, 1);
-  if (lua_pcall(L, 2, 0, 0) == LUA_OK) return 1;
+  if (lua_pcall(L, 3, 0, 0) == LUA_OK) return 1;
   if (r.is_open) {
     program_free(recording_end(r.b->cx, 0, NULL));
     clear_error(r.b->cx);
@@ -129,7 +181,7 @@ static int run(lua_State *L) {
   }
   int count = push_results(L, b, scope, results, false);
   finish_call(L, b, scope, "program");
-  return count;
+  return ((program_box *)lua_touserdata(L, 1))->returns_lists ? gather_lists(L, count) : count;
 }
 
 static int get_field(lua_State *L) {
@@ -137,8 +189,12 @@ static int get_field(lua_State *L) {
   const char *name = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
   if (strcmp(name, "outputs") == 0) {
     size_t scope = scope_open(b->cx);
-    push_results(L, b, scope, program_outputs(check_program(L)), true);
+    int count = push_results(L, b, scope, program_outputs(check_program(L)), false);
     finish_call(L, b, scope, "program");
+    count = gather_lists(L, count);
+    lua_createtable(L, count, 0);
+    lua_insert(L, -1 - count);
+    for (; count > 0; count--) lua_rawseti(L, -1 - count, count);
   } else if (strcmp(name, "constraints") == 0) {
     lua_newtable(L);
     for (size_t i = 0; program_constraint(check_program(L), i) != NULL; i++) {

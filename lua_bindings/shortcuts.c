@@ -1,5 +1,6 @@
 /* The quick way for a call on small tensors: see ops/shortcut.h. Anything out of the ordinary, an error included,
  * leaves it to the whole way. The kernel runs before Lua allocates, so no finalizer can come between. */
+#include <math.h>
 #include <string.h>
 
 #include "handles.h"
@@ -21,10 +22,10 @@ static bool store_number(lua_State *L, int index, mt_layout_key key, mt_dtype dt
     element->parts[0] = lua_tonumber(L, index);
     return true;
   }
-  if (key == KEY_OF_FLOAT) return scalar_store(dtype, element, scalar_real(lua_tonumber(L, index)));
-  lua_Integer integer = lua_tointeger(L, index);
-  /* Whether a negative number stands for a uint64's bits or for itself depends on the op. */
-  return (integer >= 0 || dtype != MT_UINT64) && scalar_store(dtype, element, scalar_integer(integer));
+  mt_scalar value = key == KEY_OF_FLOAT ? scalar_real(lua_tonumber(L, index)) : scalar_integer(lua_tointeger(L, index));
+  /* Whether a number beyond the range stands for itself, for a uint64's bits or for infinity depends on the op. */
+  bool in_every_range = key == KEY_OF_FLOAT ? fabs(value.re) <= INT8_MAX : (uint64_t)value.integer <= INT8_MAX;
+  return (in_every_range || scalar_in_range(dtype, value)) && scalar_store(dtype, element, value);
 }
 
 static bool write_out(const handle *out, const mt_shortcut *shortcut, const void *result) {
@@ -37,7 +38,8 @@ static bool write_out(const handle *out, const mt_shortcut *shortcut, const void
   return true;
 }
 
-__attribute__((always_inline)) static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_place, int count) {
+__attribute__((always_inline)) static inline bool attempt(lua_State *L, binding *b, const mt_op *op, bool in_place,
+                                                          int count) {
   mt_context *cx = b->cx;
   mt_layout_key keys[SHORTCUT_INPUTS] = {0};
   void *data[SHORTCUT_INPUTS];

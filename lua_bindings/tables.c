@@ -143,6 +143,22 @@ static bool read_plain(reader *r, int index, int depth, mt_dtype dtype) {
 
 static void read_any(reader *r, int index, int depth, mt_dtype dtype);
 
+/* Numbers that are stacked with tensors take their dtype, so it must be no narrower than the one asked for. */
+static void widen_tensors(reader *r, int items, lua_Integer count, mt_dtype dtype) {
+  lua_State *L = r->L;
+  for (lua_Integer i = 1; i <= count; i++, lua_settop(L, items)) {
+    lua_rawgeti(L, items, i);
+    const mt_tensor *item = to_box(L, r->b, -1, r->function)->tensor;
+    if (item == NULL || item->dtype == dtype || dtype_kind(item->dtype) > dtype_kind(dtype)) continue;
+    invocation call;
+    begin_invocation(L, r->b, &call, &op_table[OP_astype], r->function);
+    place_tensor(&call, 0, items + 1);
+    call.args[1] = value_dtype(dtype);
+    invoke(L, &call);
+    lua_rawseti(L, items, i);
+  }
+}
+
 /* A table that holds tensors is stacked level by level, by the op, so that gradients flow back to them. */
 static void read_mixed(reader *r, int index, int depth, mt_dtype dtype) {
   lua_State *L = r->L;
@@ -151,6 +167,7 @@ static void read_mixed(reader *r, int index, int depth, mt_dtype dtype) {
   lua_newtable(L);
   int items = lua_gettop(L);
   mt_meta first = {0};
+  bool has_numbers = false;
   for (lua_Integer i = 1; i <= count; i++) {
     r->place[depth] = i;
     lua_rawgeti(L, index, i);
@@ -158,6 +175,7 @@ static void read_mixed(reader *r, int index, int depth, mt_dtype dtype) {
     const mt_tensor *item = to_box(L, r->b, -1, r->function)->tensor;
     if (item == NULL) raise_error(L, r->function, "%s has been freed", place_text(r, depth + 1).text);
     if (i == 1) first = item->meta;
+    has_numbers |= item->weak;
     if (!shapes_match(r->b->cx, &first, &item->meta)) {
       raise_error(L, r->function, "%s is ragged: %s has the shape %s, where the first has %s", r->argument,
                   place_text(r, depth + 1).text, SHAPE_TEXT(r->b->cx, item), SHAPE_TEXT(r->b->cx, &first));
@@ -165,6 +183,7 @@ static void read_mixed(reader *r, int index, int depth, mt_dtype dtype) {
     lua_rawseti(L, items, i);
     lua_settop(L, items);
   }
+  if (r->has_dtype && has_numbers) widen_tensors(r, items, count, dtype);
   invocation call;
   begin_invocation(L, r->b, &call, &op_table[OP_stack], r->function);
   read_argument(L, &call, 0, items);

@@ -247,6 +247,12 @@ mt_tensor *view_index(mt_context *cx, mt_call *call) {
   return finish(cx, view, x);
 }
 
+mt_tensor *compose_element(mt_context *cx, mt_call *call) {
+  mt_tensor *element = CALL(cx, copy, CALL(cx, index, call->inputs[0], call->args[1]));
+  if (!failed(cx)) element->storage->read_only = true;
+  return element;
+}
+
 mt_tensor *view_narrow(mt_context *cx, mt_call *call) {
   const mt_tensor *x = call->inputs[0];
   int axis = resolve_axis(cx, "axis", call->args[1].integer, x->ndim);

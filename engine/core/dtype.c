@@ -120,6 +120,13 @@ static bool as_integer(mt_dtype dtype, mt_scalar value, int64_t *integer) {
   return mt_dtype_size(dtype) == 8 || (*integer >= dtype_min(dtype) && *integer <= (int64_t)dtype_max(dtype));
 }
 
+bool scalar_in_range(mt_dtype dtype, mt_scalar value) {
+  if (!is_inexact(dtype))
+    return value.integer >= dtype_min(dtype) && (value.integer <= 0 || (uint64_t)value.integer <= dtype_max(dtype));
+  double magnitude = fabs(value.kind <= KIND_INTEGER ? (double)value.integer : value.re);
+  return magnitude <= dtype_float_info(dtype).max || !isfinite(magnitude);
+}
+
 bool scalar_store(mt_dtype dtype, void *element, mt_scalar value) {
   if (value.im != 0 && !is_complex(dtype)) return false;
   int64_t integer = 0;

@@ -62,5 +62,7 @@ static inline mt_scalar scalar_bool(bool value) { return (mt_scalar){.kind = KIN
  * or too large a number in an integer, anything but 0 and 1 in a bool, an imaginary part in a real. */
 mt_scalar scalar_load(mt_dtype dtype, const void *element);
 bool scalar_store(mt_dtype dtype, void *element, mt_scalar value);
+/* Whether a Lua number of the dtype's kind or a lower one lies within its range. Infinities and NaN do. */
+bool scalar_in_range(mt_dtype dtype, mt_scalar value);
 
 #endif

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "ops/call.h"
 #include "ops/transfer.h"
 
 typedef struct binder {
   mt_context *cx;
+  const mt_request *request;
   mt_call *call;
   const mt_parameter *parameter;
   mt_device *asked_device;
@@ -96,11 +98,31 @@ static mt_status to_list(binder *b, mt_value *value, int64_t *lone) {
   return MT_OK;
 }
 
+/* Whether a user asks for a meta tensor, or gives one of unknown size. A recording names what is unknown instead. */
+static bool deals_in_unknown_sizes(const binder *b) {
+  for (int i = 0; i < b->request->arg_count && b->cx->depth <= 1 && b->cx->recorder == NULL; i++) {
+    const mt_value *value = &b->request->args[i];
+    if (value->kind == VALUE_TENSOR && !meta_known(&value->tensor->meta)) return true;
+    if (value->kind == VALUE_STRING && b->call->signature->parameters[i].type == PARAMETER_DEVICE)
+      return strcmp(value->string, b->cx->meta->tag) == 0;
+  }
+  return false;
+}
+
+/* So that a placeholder's shape can be passed on, with its -1. */
+static void read_unknown_sizes(binder *b, mt_value *shape) {
+  int64_t *sizes = scope_allocate(b->cx, (size_t)shape->count, sizeof *sizes);
+  if (sizes == NULL) return;
+  for (int i = 0; i < shape->count; i++) sizes[i] = shape->ints[i] == -1 ? DIM_UNKNOWN : shape->ints[i];
+  shape->ints = sizes;
+}
+
 static mt_status to_shape(binder *b, mt_value *value, int64_t *lone) {
   if (to_list(b, value, lone) != MT_OK) return b->cx->status;
   if (value->count > MT_MAX_DIMS) {
     return fail(b->cx, "%s has %d dimensions, but the most is %d", b->parameter->name, value->count, MT_MAX_DIMS);
   }
+  if (b->parameter->type == PARAMETER_SHAPE && deals_in_unknown_sizes(b)) read_unknown_sizes(b, value);
   int64_t lowest = b->parameter->type == PARAMETER_NEW_SHAPE ? -1 : 0;
   for (int i = 0; i < value->count; i++) {
     if (!dim_known(value->ints[i]) || value->ints[i] >= lowest) continue;
@@ -233,26 +255,25 @@ void replace_input(mt_call *call, int index, mt_tensor *replacement) {
 }
 
 static bool holds_all(mt_dtype dtype, const mt_tensor *weak) {
-  const int64_t *values = tensor_data(weak);
-  for (int64_t i = 0, count = tensor_size(weak); i < count; i++) {
-    if (values[i] < dtype_min(dtype) || (values[i] > 0 && (uint64_t)values[i] > dtype_max(dtype))) return false;
+  const char *element = tensor_data(weak);
+  for (int64_t left = tensor_size(weak); left > 0; left--, element += mt_dtype_size(weak->dtype)) {
+    if (!scalar_in_range(dtype, scalar_load(weak->dtype, element))) return false;
   }
   return true;
 }
 
-/* For OP_BY_VALUE: uint8 against 300 is a comparison with an int64. */
-static void widen_for_large_integers(mt_call *call) {
+/* For OP_BY_VALUE: uint8 against 300 is a comparison with an int64, and float32 against 1e300 with a float64. */
+static void widen_for_large_numbers(mt_call *call) {
   mt_dtype dtype = call->dtype;
-  for (int i = 0; i < call->input_count && dtype_in(dtype, MT_INTEGERS); i++) {
+  for (int i = 0; i < call->input_count && dtype != MT_BOOL; i++) {
     mt_tensor *x = call->inputs[i];
-    if (!x->weak || x->dtype != MT_INT64 || is_meta(x) || holds_all(dtype, x)) continue;
-    call->dtype = dtype_promote(dtype, MT_INT64);
+    if (x->weak && !is_meta(x) && !holds_all(dtype, x)) call->dtype = dtype_promote(dtype, x->dtype);
   }
 }
 
 static mt_status check_dtype(mt_context *cx, mt_call *call) {
   const mt_op *op = call->op;
-  if (op->flags & OP_BY_VALUE) widen_for_large_integers(call);
+  if (op->flags & OP_BY_VALUE) widen_for_large_numbers(call);
   if (op->flags & OP_FLOATS) call->dtype = dtype_inexact(call->dtype);
   if (op->dtypes == 0 || dtype_in(call->dtype, op->dtypes)) return cx->status;
   static const struct {
@@ -273,7 +294,8 @@ static mt_status check_dtype(mt_context *cx, mt_call *call) {
 
 /* A user's CPU tensor goes along with another device's only if it is 0-D or weak. Within a composite or a gradient
  * rule any does, since it was made from such a one. */
-static mt_status choose_device(const binder *b, const mt_request *request) {
+static mt_status choose_device(const binder *b) {
+  const mt_request *request = b->request;
   mt_context *cx = b->cx;
   mt_call *call = b->call;
   bool from_user = cx->depth <= 1;
@@ -308,7 +330,7 @@ mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *cal
   call->result_count = 0;
   call->masks = 0;
   call->indices = 0;
-  binder b = {.cx = cx, .call = call};
+  binder b = {.cx = cx, .call = call, .request = request};
   int total = 0;
   for (int i = 0; i < signature->count; i++) {
     b.parameter = &signature->parameters[i];
@@ -318,6 +340,6 @@ mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *cal
     if (given(*value) && convert(&b, value, &call->lone_ints[i]) != MT_OK) return cx->status;
     total += value->kind == VALUE_TENSORS ? value->count : value->kind == VALUE_TENSOR;
   }
-  if (gather_inputs(cx, call, total) != MT_OK || choose_device(&b, request) != MT_OK) return cx->status;
+  if (gather_inputs(cx, call, total) != MT_OK || choose_device(&b) != MT_OK) return cx->status;
   return check_dtype(cx, call);
 }

@@ -43,7 +43,7 @@ enum {
   OP_MUTATES = 1 << 3,      /* always writes its result to its first argument */
   OP_UPDATES = 1 << 4,      /* the output starts as a copy of the first input, which the kernel does not get */
   OP_FLOATS = 1 << 5,       /* takes integers and booleans as float64 */
-  OP_BY_VALUE = 1 << 6,     /* a weak integer that the dtype cannot hold counts as int64, as in comparisons */
+  OP_BY_VALUE = 1 << 6,     /* a Lua number beyond the dtype's range widens the dtype, as in comparisons */
   OP_KEEPS_HALVES = 1 << 7, /* the kernel gets 16-bit floats as they are, not as float32 */
   OP_ORDERED = 1 << 8,      /* a reduction that must meet the elements in row-major order */
   OP_TRUTH = 1 << 9,        /* Lua gets a boolean, unless given axis, keepdims or as_tensor */

@@ -73,7 +73,7 @@ static bool describe_result(const mt_trace *trace, int index, const mt_tensor *x
   const trace_window *window = &trace->results[index];
   const trace_buffer *buffer = &trace->buffers[window->place.buffer];
   *result = (mt_repeat_result){.key = tensor_key(x), .viewed = -1, .offset = window->place.offset};
-  if (result->key == 0 || x->broadcast || x->detached) return false;
+  if (result->key == 0 || x->broadcast || x->detached || x->storage->read_only) return false;
   if (buffer->kind == BUFFER_EXTERNAL) {
     result->viewed = window->place.buffer;
     return true;

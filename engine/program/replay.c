@@ -8,6 +8,7 @@ static mt_tensor *make_result(mt_context *cx, trace_buffer *buffer, const trace_
   if (external == NULL && buffer->storage == NULL) {
     buffer->storage = storage_new(cx, cx->cpu, buffer->bytes);
     if (buffer->storage == NULL) return NULL;
+    buffer->storage->read_only = window->read_only;
     buffer->data = buffer->storage->data;
   }
   mt_tensor *x = external != NULL ? tensor_alias(cx, external) : tensor_on(cx, buffer->storage, MT_BOOL, 0, NULL);

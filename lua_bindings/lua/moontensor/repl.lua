@@ -1,6 +1,7 @@
 -- The interpreter's read-eval-print loop.
 local Scope = require "moontensor.repl.scope"
 local console = require "moontensor.console"
+local help = require "moontensor.help"
 local mt = require "moontensor"
 local names = require "moontensor.repl.names"
 local show = require "moontensor.repl.show"
@@ -80,6 +81,7 @@ end
 local function print_results(...)
   if select("#", ...) == 0 then return end
   rawset(globals, "_", (...))
+  if rawequal(..., help) then return help() end
   stdout:write(show(table.pack(...), text.width(stdout), text.painter(stdout)), "\n")
 end
 
@@ -111,7 +113,7 @@ local function make_coroutines_interruptible(resume)
 end
 
 local function define_conveniences()
-  local conveniences = { help = require "moontensor.help" }
+  local conveniences = { help = help }
   for name, f in pairs(require "moontensor.terminal") do
     conveniences[name] = f
   end

@@ -7,7 +7,8 @@ return {
     .. "a range `{ first, last }` or `{ first, last, step = s }`, which includes both ends and drops what is outside; "
     .. '`{}` for all; `"..."` for all the dimensions between; or an integer tensor. Indices and ranges give views, and '
     .. "masks and integer tensors give copies. When every dimension gets an integer the result is a Lua number or "
-    .. "boolean, or else a 0-D tensor if it is complex, on meta, or has a gradient. `x[key] = v` broadcasts `v`.",
+    .. "boolean, or else a read-only 0-D copy if it is complex, on meta, or has a gradient. `x[key] = v` broadcasts "
+    .. "`v`.",
   {
     name = "Tensor.shape",
     returns = "(integer|string)[]",
