@@ -88,14 +88,19 @@ configure() {
   return 1
 }
 
-# Configures build-sanitizers, and makes it the build. One instruction set, at -O1, since compiling takes the most time.
+# The CMake option for a build that is only to be tested here.
+one_instruction_set() {
+  local isa=baseline
+  if grep -qsw avx2 /proc/cpuinfo; then isa=avx2; fi
+  echo "-DMOONTENSOR_INSTRUCTION_SETS=$isa"
+}
+
+# Configures build-sanitizers, and makes it the build. It is at -O1, since compiling takes most of its time.
 configure_sanitizers() {
-  local sets=()
   build=$root/build-sanitizers
-  if grep -qw avx2 /proc/cpuinfo; then sets=(-DMOONTENSOR_INSTRUCTION_SETS=avx2); fi
   configure -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
     "-DCMAKE_C_FLAGS=-O1 -gline-tables-only -fno-omit-frame-pointer" -DMOONTENSOR_SANITIZE=address,undefined \
-    -DMOONTENSOR_WERROR=ON -DMOONTENSOR_CUDA=OFF "${sets[@]}"
+    -DMOONTENSOR_WERROR=ON -DMOONTENSOR_CUDA=OFF "$(one_instruction_set)"
 }
 
 # prepare NAME NEED...: installs the needs and configures, unless the build remembers having done so for this list.
