@@ -73,11 +73,4 @@ function commands.time(count)
   return clock() - started
 end
 
-for line in io.lines() do
-  local words = {}
-  for word in line:gmatch "[^\t]+" do
-    words[#words + 1] = word
-  end
-  print(commands[words[1]](table.unpack(words, 2)))
-  io.flush()
-end
+require "scripts.benchmark.serve"(commands)

@@ -1,0 +1,326 @@
+"""What functions.py times: each case as Lua and as Python, and the operands that both name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Results = list[NDArray[Any]]
+
+
+def as_they_are(results: Results) -> Results:
+    return results
+
+
+@dataclass(frozen=True)
+class Case:
+    lua: str
+    python: str
+    # What must agree, where a result is not unique.
+    compared: Callable[[Results], Results] = as_they_are
+    # The results that are indices, which count from 1 in Lua.
+    indices: tuple[int, ...] = ()
+    large_only: bool = False
+
+    @property
+    def functions(self) -> list[str]:
+        """The functions that the Lua calls."""
+        return re.findall(r"\bmt\.([\w.]+)\(", self.lua)
+
+
+def case(lua: str, python: str | None = None, **details: Any) -> Case:
+    """The Python is the Lua with np for mt, unless it is given."""
+    return Case(lua, python or lua.replace("mt.", "np."), **details)
+
+
+def each(names: str, arguments: str, python_arguments: str | None = None, **details: Any) -> list[Case]:
+    """A case for each of some functions that NumPy has under the same name."""
+    return [
+        case(f"mt.{name}({arguments})", f"np.{name}({python_arguments or arguments})", **details)
+        for name in names.split()
+    ]
+
+
+def shapes(results: Results) -> Results:
+    return [np.zeros_like(result) for result in results]
+
+
+def magnitudes(results: Results) -> Results:
+    return [np.abs(result) for result in results]
+
+
+def spectrum(results: Results) -> Results:
+    return [np.sort(np.abs(results[0]))]
+
+
+def in_order(results: Results) -> Results:
+    return [np.sort(results[0])]
+
+
+def distribution(results: Results) -> Results:
+    """The shape and dtype, and of a large sample the mean and spread too, to two digits."""
+    sample = results[0]
+    moments = np.round([sample.mean(), sample.std()], 2) if sample.size > 1000 else np.zeros(2)
+    return [np.zeros_like(sample), moments]
+
+
+# Operands that hold indices. Lua's copies count from 1.
+INDEX_OPERANDS = ("places", "columns", "row_places")
+
+
+def operands(n: int) -> dict[str, Any]:
+    """For n of 8 or a million. Each array has n elements, unless it is a small partner of one that has."""
+    rng = np.random.default_rng(1)
+    height, width, order = (2, 4, 2) if n == 8 else (1000, 1000, 100)
+    x, y = rng.standard_normal((2, n))
+    square = rng.standard_normal((order, order, order)) / order**0.5 + 2 * np.eye(order)
+    symmetric = square @ square.mT
+    return {
+        "n": n,
+        "height": height,
+        "width": width,
+        "x": x,
+        "y": y,
+        "same": x.copy(),
+        "target": x.copy(),
+        "one": np.zeros(1),
+        "gappy": np.where(rng.random(n) < 0.1, np.nan, x),
+        "unit": rng.random(n),
+        "above_one": 1 + rng.exponential(size=n),
+        "ordered": np.sort(y),
+        "knots": np.linspace(-5, 5, min(n, 1000)),
+        "x32": x.astype(np.float32),
+        "y32": y.astype(np.float32),
+        "z": x + 1j * y,
+        "w": y - 2j * x,
+        "half": np.fft.rfft(x),
+        "i": rng.integers(-n, n, n),
+        "j": rng.integers(1, 60, n),
+        "counts": rng.integers(0, 3, n),
+        "mask": x > 0,
+        "other_mask": y > 0,
+        "trues": np.ones(n, bool),
+        "falses": np.zeros(n, bool),
+        "places": rng.integers(0, n, n),
+        "columns": rng.integers(0, width, (height, width)),
+        "row_places": rng.integers(0, height, height),
+        "m": x.reshape(height, width),
+        "m2": y.reshape(height, width),
+        "m32": x.astype(np.float32).reshape(height, width),
+        "mz": (x + 1j * y).reshape(height, width),
+        "half_m": np.fft.rfft2(x.reshape(height, width)),
+        "row": y[:width],
+        "column": y[:height].reshape(height, 1),
+        "rows100": x.reshape(-1, min(n, 100)),
+        "tall": rng.standard_normal((n // order, order)),
+        "tall_side": rng.standard_normal(n // order),
+        "points": rng.standard_normal((n // 3, 3)),
+        "points2": rng.standard_normal((n // 3, 3)),
+        "point": rng.standard_normal(3),
+        "cube": x.reshape(order, order, order),
+        "square": square,
+        "symmetric": symmetric,
+        "lower": np.linalg.cholesky(symmetric),
+        "pair": rng.standard_normal((1, 2) if n == 8 else (10, 10)),
+        "block": rng.standard_normal((order, order)),
+    }
+
+
+ELEMENTWISE = [
+    *each("negative positive square reciprocal abs sign signbit ceil floor trunc round exp expm1", "x"),
+    *each("sin cos tan atan sinh cosh tanh asinh isnan isinf isfinite", "x"),
+    *each("sqrt log log1p log2 log10 asin acos atanh", "unit"),
+    *each("acosh", "above_one"),
+    *each("add subtract multiply divide floor_divide remainder hypot copysign nextafter logaddexp atan2", "x, y"),
+    *each("maximum minimum equal not_equal less less_equal greater greater_equal isclose", "x, y"),
+    *each("allclose array_equal", "x, same"),
+    *each("pow", "unit, y"),
+    *each("conj real imag abs exp sqrt", "z"),
+    *each("multiply divide", "z, w"),
+    *each("bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift", "i, j"),
+    *each("add multiply floor_divide remainder", "i, j"),
+    *each("bitwise_invert", "i"),
+    *each("logical_and logical_or logical_xor", "mask, other_mask"),
+    *each("logical_not", "mask"),
+    *each("exp sin tanh", "x32"),
+    *each("add", "x32, y32"),
+    *each("add", "x, i"),
+    *each("where", "mask, x, y"),
+    *each("clip", "x, -1, 1"),
+    *each("nan_to_num", "gappy"),
+    case("x * 2.5"),
+    case("x ^ 2", "x ** 2"),
+    case("mt.complex(x, y)", "x + 1j * y"),
+    case("mt.sigmoid(x)", "scipy.special.expit(x)"),
+    case("mt.erf(x)", "scipy.special.erf(x)"),
+    case("mt.relu(x)", "np.maximum(x, 0)"),
+    case("mt.increment(one, 0)", "np.add(one, 0, out=one)"),
+]
+
+CREATION = [
+    *each("zeros ones", "{ n }", "n"),
+    *each("empty", "{ n }", "n", compared=shapes),
+    *each("full", "{ n }, 1.5", "n, 1.5"),
+    *each("zeros_like ones_like copy asarray", "x"),
+    *each("empty_like", "x", compared=shapes),
+    *each("full_like", "x, 1.5"),
+    *each("eye", "height, width"),
+    *each("arange", "n"),
+    *each("linspace", "0, 1, n"),
+    *each("meshgrid", "row, row"),
+    *each("tril triu", "m"),
+    *each("astype", 'x, "float32"'),
+    case("mt.tensor(x)", "np.array(x)"),
+    case('mt.to(x, "cpu")', 'x.to_device("cpu")'),
+    case("mt.detach(x)", "x.view()"),
+    case("mt.fill_(target, 1.5)", "target.fill(1.5) or target"),
+    case("mt.frombytes(x:tobytes(), { n })", "np.frombuffer(x.tobytes()).copy()"),
+    case("mt.rand({ n })", "rng.random(n)", compared=distribution),
+    case("mt.randn({ n })", "rng.standard_normal(n)", compared=distribution),
+    case("mt.randint(1, 4, { n })", "rng.integers(1, 5, n)", compared=distribution),
+    case("mt.randperm(n)", "rng.permutation(n)", compared=in_order, indices=(0,)),
+]
+
+ARRANGING = [
+    *each("concat stack", "{ x, y }", "(x, y)"),
+    *each("split", "x, 4"),
+    *each("unstack matrix_transpose flip diag linalg.diagonal", "m"),
+    *each("broadcast_arrays", "m, row"),
+    *each("broadcast_to", "row, { height, width }", "row, (height, width)"),
+    *each("reshape", "x, { height, width }", "x, (height, width)"),
+    *each("permute_dims", "m, { 2, 1 }", "m, (1, 0)"),
+    *each("moveaxis", "cube, 1, 3", "cube, 0, 2"),
+    *each("expand_dims", "x, 1", "x, 0"),
+    *each("squeeze", "column, 2", "column, 1"),
+    *each("diag", "row"),
+    *each("roll", "x, 3"),
+    *each("roll", "m, 1, { axis = 2 }", "m, 1, axis=1"),
+    *each("tile", "row, { height }", "row, height"),
+    *each("tile", "x, { 2 }", "x, 2"),
+    *each("pad", "m, 1"),
+    *each("pad", 'm, 1, { mode = "edge" }', 'm, 1, mode="edge"'),
+    case("mt.repeat_interleave(x, 2)", "np.repeat(x, 2)"),
+    case("mt.repeat_interleave(x, counts)", "np.repeat(x, counts)"),
+    case("mt.flatten(m)", "m.flatten()"),
+    *each("take", "x, places"),
+    *each("take_along_axis", "m, columns"),
+    case("mt.scatter_add(x, places, y)", "np.add.at(total := x.copy(), places, y) or total"),
+    case("x[places]"),
+    case("m[row_places]"),
+    case("x[mask]"),
+]
+
+REDUCTIONS = [
+    *each("sum mean var std max min count_nonzero cumulative_sum diff median", "x"),
+    *each("prod cumulative_prod", "x"),
+    *each("argmax argmin", "x", indices=(0,)),
+    *each("nansum nanmean nanmax nanmin", "gappy"),
+    *each("sum max cumulative_sum", "i"),
+    *each("sum max", "x32"),
+    *each("sum count_nonzero", "mask"),
+    *each("all", "trues"),
+    *each("any", "falses"),
+    *each("quantile", "x, 0.3"),
+    *each("histogram", "x"),
+    *each("interp", "x, knots, knots"),
+    *each("cov", "m"),
+    case("mt.logsumexp(x)", "scipy.special.logsumexp(x)"),
+    case("mt.softmax(m)", "scipy.special.softmax(m, -1)"),
+    case("mt.log_softmax(m)", "scipy.special.log_softmax(m, -1)"),
+]
+
+# Our sorts are stable. For argsort that shows in the result, so NumPy is asked for the same.
+SORTING = [
+    *each("sort", "x"),
+    *each("sort", "x32"),
+    *each("sort", "i"),
+    *each("sort", "rows100", large_only=True),
+    *each("argsort", "x", "x, stable=True", indices=(0,)),
+    *each("searchsorted", "ordered, x", indices=(0,)),
+    *each("isin", "i, j"),
+    *each("nonzero", "mask", indices=(0,)),
+    *each("unique_values", "i", compared=in_order),
+    *each("unique_values", "x", compared=in_order),
+    *each("unique_counts", "i"),
+    *each("unique_inverse", "i", indices=(1,)),
+    *each("unique_all", "i", indices=(1, 2)),
+    case("mt.topk(x, 3)", "x[top := (some := np.argpartition(x, -3)[-3:])[np.argsort(-x[some])]], top", indices=(1,)),
+]
+
+LINEAR_ALGEBRA = [
+    *each("linalg.inv linalg.det linalg.slogdet linalg.svdvals linalg.pinv linalg.matrix_rank linalg.cond", "square"),
+    *each("linalg.matrix_norm linalg.trace", "square"),
+    *each("linalg.cholesky linalg.eigvalsh", "symmetric"),
+    *each("linalg.qr linalg.svd", "square", compared=magnitudes),
+    *each("linalg.eigh", "symmetric", compared=magnitudes),
+    *each("linalg.eig linalg.eigvals", "square", compared=spectrum),
+    *each("linalg.solve matmul", "square, cube"),
+    *each("linalg.matrix_power", "square, 3"),
+    *each("linalg.vector_norm", "x"),
+    *each("linalg.outer", "row, row"),
+    *each("linalg.cross vecdot", "points, points2"),
+    *each("vecdot", "x, y"),
+    *each("tensordot", "m, m2"),
+    *each("kron", "pair, block"),
+    *each("einsum", '"ij,kj->ik", m, m2', '"ij,kj->ik", m, m2, optimize=n > 8'),
+    *each("einsum", '"ij,ij->i", m, m2'),
+    case("(mt.linalg.inv_ex(square))", "np.linalg.inv(square)"),
+    case("(mt.linalg.lstsq(tall, tall_side))", "np.linalg.lstsq(tall, tall_side)[0]"),
+    case("mt.linalg.lu(square)", "scipy.linalg.lu(square)"),
+    case("mt.linalg.matrix_exp(square)", "scipy.linalg.expm(square)"),
+    case(
+        "mt.linalg.solve_triangular(lower, cube, { lower = true })",
+        "scipy.linalg.solve_triangular(lower, cube, lower=True)",
+    ),
+    case("mt.linalg.cholesky_solve(lower, cube)", "scipy.linalg.cho_solve((lower, True), cube)"),
+]
+
+FOURIER = [
+    *each("fft.fft fft.ifft", "z"),
+    *each("fft.rfft fft.ihfft fft.fftshift fft.ifftshift", "x"),
+    *each("fft.irfft fft.hfft", "half"),
+    *each("fft.fftn fft.ifftn", "mz"),
+    *each("fft.rfftn fft.rfft", "m"),
+    *each("fft.irfftn", "half_m"),
+    *each("fft.fftfreq fft.rfftfreq", "n"),
+]
+
+LAYOUTS = [
+    *(
+        case(
+            f"mt.{name}({operand}, {axis + 1})", f"np.{name}({operand}, axis={axis})", large_only=True, indices=indices
+        )
+        for name, indices in [("sum", ()), ("var", ()), ("max", ()), ("argmax", (0,)), ("cumulative_sum", ())]
+        for operand, axes in [("m", (0, 1)), ("m.T", (0, 1)), ("m32", (0, 1)), ("points", (0, 1)), ("cube", (1,))]
+        for axis in axes
+    ),
+    *each("sort", "m, 1", "m, 0", large_only=True),
+    case("mt.copy(m.T)", "m.T.copy()"),
+    case("mt.copy(points.T)", "points.T.copy()"),
+    case("mt.copy(mt.flip(x))", "np.flip(x).copy()"),
+    case("mt.exp(m.T)"),
+    case("m.T + m2.T"),
+    case("m + m2.T", large_only=True),
+    case("m + row"),
+    case("m + column"),
+    case("points + point"),
+    case("points * points2[{ {}, { 1, 1 } }]", "points * points2[:, :1]"),
+    case("x[{ { 1, -1, step = 2 } }] + y[{ { 2, -1, step = 2 } }]", "x[::2] + y[1::2]"),
+    case("m[{ {}, { 2, -1 } }] - m[{ {}, { 1, -2 } }]", "m[:, 1:] - m[:, :-1]"),
+    case("mt.sum(x[{ { 1, -1, step = 2 } }])", "np.sum(x[::2])"),
+    case("mt.sum(m[{ {}, { 2, -1 } }])", "np.sum(m[:, 1:])"),
+    case("mt.concat({ points, points2 }, 2)", "np.concat((points, points2), axis=1)"),
+    case("mt.stack({ x, y }, 2)", "np.stack((x, y), axis=1)"),
+]
+
+CASES = ELEMENTWISE + CREATION + ARRANGING + REDUCTIONS + SORTING + LINEAR_ALGEBRA + FOURIER + LAYOUTS
+
+# Public functions that do no work on a tensor's elements, or whose time is that of a disk or of the caller's function.
+NOT_TIMED = """
+    broadcast_shapes can_cast finfo iinfo isdtype is_tensor result_type
+    devices has_kernel synchronize memory seed get_num_threads set_num_threads set_printoptions
+    load save grad no_grad placeholder program
+"""
