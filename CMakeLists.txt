@@ -1,6 +1,12 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(moontensor VERSION 0.1.0 LANGUAGES C)
 
+option(MOONTENSOR_INTERPRETER "Build the interpreter, which needs libedit" ${PROJECT_IS_TOP_LEVEL})
+option(MOONTENSOR_LIBRARIES "Build the shared and static libraries" ON)
+option(MOONTENSOR_TESTS "Build the C tests and the example hosts" ${PROJECT_IS_TOP_LEVEL})
+option(MOONTENSOR_INSTALL "Add to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
+set(MOONTENSOR_LUA_INCLUDE_DIR "" CACHE PATH "The headers of the host's own Lua 5.4, in place of the system's")
+set(MOONTENSOR_LUA_MODULE_DIR lib/lua/5.4 CACHE STRING "Where the Lua module is installed")
 option(MOONTENSOR_WERROR "Treat warnings as errors" OFF)
 set(MOONTENSOR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -13,6 +19,8 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Neither CPU detection nor the hiding of names in cmake/libraries.cmake survives it.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 # Contraction is off, so that a fused multiply-add is only ever one that the source asks for.
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wmissing-prototypes;-Wvla;-ffp-contract=off>"
@@ -40,9 +48,16 @@ if(MOONTENSOR_CUDA)
     add_subdirectory(kernels/cuda)
   endif()
 endif()
-install(DIRECTORY engine/include/ TYPE INCLUDE COMPONENT headers)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(MOONTENSOR_LIBRARIES)
+  include(cmake/libraries.cmake)
+endif()
+if(MOONTENSOR_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(MOONTENSOR_TESTS)
   enable_testing()
   add_subdirectory(spec/c)
+  add_subdirectory(spec/c/host)
 endif()

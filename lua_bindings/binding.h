@@ -22,7 +22,7 @@ typedef struct binding {
   const void *out_name;                                                    /* the interned string "out" */
   int module_reference, members_reference, box_reference, small_reference; /* in the registry */
   int ops_added; /* the index past the host's ops that have their functions */
-  bool paces_collector;
+  bool paces_collector, without_files;
   size_t bytes_at_step, bytes_at_collection;
   mt_print_options print_options;
 } binding;

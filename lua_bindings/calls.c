@@ -14,7 +14,8 @@ static void collect(lua_State *L, binding *b) {
 
 /* Steps alone are not enough. The incremental collector's finalizers fall behind a tight loop, and the generational
  * one takes a buffer that lived through two calls for an old one. So memory that has grown by half gets a full
- * collection, whose cost the size of Lua's own heap bounds. */
+ * collection, whose cost the size of Lua's own heap bounds. So does memory that has taken half the room under a limit,
+ * since a call that has already written something cannot be tried again. */
 static void pace_collector(lua_State *L, binding *b) {
   size_t live = b->cx->bytes_live;
   if (live < b->bytes_at_step) b->bytes_at_step = live;
@@ -22,7 +23,9 @@ static void pace_collector(lua_State *L, binding *b) {
   size_t debt = live - b->bytes_at_step;
   if (debt < STEP_BYTES || !b->paces_collector || !collector_is_running(L)) return;
   size_t growth = live - b->bytes_at_collection;
-  if (growth > SLACK_BYTES && growth > b->bytes_at_collection / 2 + lua_heap_bytes(L)) {
+  const mt_heap *heap = &b->cx->cpu->heap;
+  bool nears_limit = heap->limit != 0 && heap->used + (growth < heap->used ? growth : heap->used) > heap->limit;
+  if (nears_limit || (growth > SLACK_BYTES && growth > b->bytes_at_collection / 2 + lua_heap_bytes(L))) {
     collect(L, b);
   } else {
     b->bytes_at_step = live;

@@ -60,9 +60,10 @@ static void install(lua_State *L, int module, const mt_op *op, const char *name)
   const char *dot = strchr(name, '.');
   const char *short_name = dot != NULL ? dot + 1 : name;
   if (starts_with_a_tensor(op)) {
-    bool taken = lua_getfield(L, module + 1, short_name) != LUA_TNIL;
+    int taken_by = lua_getfield(L, module + 1, short_name);
     lua_pop(L, 1);
-    if (!taken || dot == NULL) {
+    /* A host's op may hide a method, but not a field such as `shape`. */
+    if (taken_by == LUA_TNIL || (taken_by == LUA_TFUNCTION && dot == NULL)) {
       lua_pushvalue(L, -1);
       lua_setfield(L, module + 1, short_name);
     }

@@ -101,7 +101,11 @@ static int invoke_the_whole_way(lua_State *L, invocation *call, const repeatable
   if (failed(cx) && retry_after_collecting(L, b, scope, writes)) results = dispatch_unboxed(call, r, &o);
 
   int count = 1;
-  if (several || results.count > 1) {
+  if (results.count == 2 && call->out_index[0] != 0 && call->out_index[1] != 0) {
+    /* The caller has given every result a place, so as to allocate nothing. */
+    count = 2;
+    for (int i = 0; i < count; i++) lua_pushvalue(L, call->out_index[i]);
+  } else if (several || results.count > 1) {
     count = push_results(L, b, scope, results, (flags & OP_LIST) != 0);
     for (int i = 0; i < 2 && i < count; i++) {
       if (call->out_index[i] != 0) lua_copy(L, call->out_index[i], i - count);

@@ -1,5 +1,6 @@
 /* Opening the module in a Lua state, and closing it with the state. */
 #include "console.h"
+#include "core/plugins.h"
 #include "embedded.h"
 #include "handles.h"
 
@@ -58,7 +59,6 @@ static int load_embedded(lua_State *L) {
 }
 
 static void preload_submodules(lua_State *L, binding *b) {
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   for (const embedded_module *module = embedded_modules; module->name != NULL; module++) {
     lua_pushlightuserdata(L, (void *)module);
     lua_pushcclosure(L, load_embedded, 1);
@@ -69,7 +69,13 @@ static void preload_submodules(lua_State *L, binding *b) {
   lua_setfield(L, -2, "moontensor.internal");
   lua_pushcfunction(L, open_console);
   lua_setfield(L, -2, "moontensor.console");
-  /* So that the submodules find this one, however the host opened it. */
+}
+
+/* The submodules use io, os, debug and require, which a sandbox may hide from a script but not from them. */
+static void preload(lua_State *L, binding *b) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  if (!b->without_files) preload_submodules(L, b);
+  /* So that `require` finds this one, however the host opened it. */
   lua_pushcfunction(L, luaopen_moontensor);
   lua_setfield(L, -2, "moontensor");
   lua_pop(L, 1);
@@ -89,7 +95,7 @@ static int new_table_reference(lua_State *L, int size) {
   return luaL_ref(L, LUA_REGISTRYINDEX);
 }
 
-static void open_parts(lua_State *L, binding *b, const binding_options *options) {
+static void open_parts(lua_State *L, binding *b) {
   b->module_reference = new_table_reference(L, 512);
   b->members_reference = new_table_reference(L, 2048); /* sparse, so that few lookups follow a chain */
   lua_pushliteral(L, "out");
@@ -106,7 +112,7 @@ static void open_parts(lua_State *L, binding *b, const binding_options *options)
   open_printing(L, b);
   open_gradients(L, b);
   open_devices(L, b);
-  if (!options->without_files) open_files(L, b);
+  if (!b->without_files) open_files(L, b);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
   lua_pushliteral(L, MT_VERSION);
   lua_setfield(L, -2, "version");
@@ -115,7 +121,9 @@ static void open_parts(lua_State *L, binding *b, const binding_options *options)
 
 static binding *new_binding(lua_State *L, mt_context *cx, const binding_options *options) {
   binding *b = new_userdata(L, sizeof *b);
-  *b = (binding){.paces_collector = !options->without_pacing, .print_options = DEFAULT_PRINT_OPTIONS};
+  *b = (binding){.paces_collector = !options->without_pacing,
+                 .without_files = options->without_files,
+                 .print_options = DEFAULT_PRINT_OPTIONS};
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, close_binding);
   lua_setfield(L, -2, "__gc");
@@ -124,7 +132,9 @@ static binding *new_binding(lua_State *L, mt_context *cx, const binding_options 
   if (cx != NULL) context_retain(cx);
   b->cx = cx != NULL ? cx : context_new(NULL, 0, message);
   if (b->cx == NULL) raise_error(L, "moontensor", "%s", message);
-  open_parts(L, b, options);
+  if (b->without_files) plugins_forbid_loading(b->cx);
+  if (failed(b->cx)) finish_call(L, b, scope_open(b->cx), "moontensor");
+  open_parts(L, b);
   /* Last, so that a state that ran out of memory on the way can try again. */
   lua_rawsetp(L, LUA_REGISTRYINDEX, &registry_key);
   return b;
@@ -141,7 +151,7 @@ binding *binding_open(lua_State *L, mt_context *cx, const binding_options *optio
     add_op_functions(L, b, &added->op);
   }
   if (b->cx->added_ops != NULL) b->ops_added = b->cx->added_ops->op.index + 1;
-  preload_submodules(L, b);
+  preload(L, b);
   finish_call(L, b, scope_open(b->cx), "moontensor");
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
   return b;
@@ -154,7 +164,7 @@ int luaopen_moontensor(lua_State *L) {
 
 /* Lua looks for this when a spec requires "moontensor.testing" before "moontensor". */
 int luaopen_moontensor_testing(lua_State *L) {
-  binding_open(L, NULL, NULL);
+  if (binding_open(L, NULL, NULL)->without_files) raise_error(L, "moontensor.testing", "the host has left it out");
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_getfield(L, -1, "moontensor.testing");
   lua_call(L, 0, 1);

@@ -12,8 +12,10 @@ mt_status api_return(mt_context *cx, size_t scope, const char *function);
 /* The same, after giving the caller a reference to `x`, or NULL if the call has failed. */
 mt_status api_return_tensor(mt_context *cx, size_t scope, const char *function, mt_tensor *x, mt_tensor **result);
 
-/* Copies a structure that starts with its size, zeroing what an older caller's lacks. False if it is NULL or that
- * size is not set. */
+/* Copies a structure that starts with its size, zeroing what an older caller's lacks. False if it is NULL, if that
+ * size is not set, or if a newer caller's asks for more: what is not understood may be a limit, and is never ignored.
+ */
+#define BAD_SIZE "size is not set, or a field is newer than this version"
 bool read_sized(void *to, size_t bytes, const void *from);
 
 /* A tensor in the current scope, on memory that is not the engine's. */

@@ -10,6 +10,9 @@ bool read_sized(void *to, size_t bytes, const void *from) {
   if (from != NULL) memcpy(&given_bytes, from, sizeof given_bytes);
   memset(to, 0, bytes);
   if (given_bytes <= sizeof given_bytes) return false;
+  for (size_t i = bytes; i < given_bytes; i++) {
+    if (((const char *)from)[i] != 0) return false;
+  }
   memcpy(to, from, given_bytes < bytes ? given_bytes : bytes);
   return true;
 }
@@ -43,7 +46,7 @@ mt_context *mt_context_new(const mt_config *given_config, char *message) {
   if (message == NULL) message = unwanted;
   mt_config config;
   bool sized = read_sized(&config, sizeof config, given_config);
-  const char *fault = given_config != NULL && !sized ? "size is not set" : fault_in(&config);
+  const char *fault = given_config != NULL && !sized ? BAD_SIZE : fault_in(&config);
   if (fault != NULL) {
     (void)snprintf(message, MT_MESSAGE_SIZE, "mt_context_new: in config, %s", fault);
     return NULL;
@@ -65,6 +68,7 @@ void mt_context_release(mt_context *context) {
   if (context != NULL) context_release(context);
 }
 
+const char *mt_version(void) { return MT_VERSION; }
 const char *mt_error_message(const mt_context *context) { return context->message; }
 size_t mt_memory_used(const mt_context *context) { return context->bytes_live; }
 void mt_interrupt(mt_context *context, bool requested) { atomic_store(&context->interrupted, requested); }

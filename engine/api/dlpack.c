@@ -81,6 +81,8 @@ static void delete_exported(dl_tensor *managed) {
 }
 
 mt_status mt_tensor_to_dlpack(mt_tensor *x, dl_tensor **result) {
+  if (result != NULL) *result = NULL;
+  if (x == NULL) return MT_ERROR_ARGUMENT;
   mt_context *cx = x->context;
   mt_device *device = tensor_device(x);
   bool on_cuda = strncmp(device->tag, "cuda:", strlen("cuda:")) == 0;

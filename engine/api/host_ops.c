@@ -94,7 +94,7 @@ static mt_status check_signature(mt_context *cx, const mt_signature *signature) 
 
 static mt_status check_definition(mt_context *cx, const mt_op_definition *definition) {
   if (definition->name == NULL || definition->signature == NULL || definition->kernel == NULL) {
-    return fail(cx, "the definition needs its size, name, signature and kernel");
+    return fail(cx, "the definition needs its name, signature and kernel");
   }
   if (!is_identifier(definition->name))
     return fail(cx, "the name \"%.50s\" is not up to %d letters, digits and underscores", definition->name,
@@ -139,7 +139,7 @@ static void add_op(mt_context *cx, const mt_op_definition *definition, mt_signat
 
 mt_status mt_register_op(mt_context *cx, const mt_op_definition *given_definition) {
   mt_op_definition definition;
-  (void)read_sized(&definition, sizeof definition, given_definition);
+  if (!read_sized(&definition, sizeof definition, given_definition)) fail(cx, "definition is NULL, or its " BAD_SIZE);
   mt_signature *signature =
       check_definition(cx, &definition) == MT_OK ? signature_parse(cx, definition.signature) : NULL;
   if (signature != NULL) add_op(cx, &definition, signature);

@@ -66,6 +66,7 @@ static void read_option(mt_context *cx, mt_request *request, const mt_argument *
       fail(cx, "%s must be a tensor", argument->name);
     request->out[is_first ? 0 : 1] = (mt_tensor *)argument->pointer;
   } else if (strcmp(argument->name, "requires_grad") == 0 && (op->flags & OP_CREATES)) {
+    if (argument->kind != MT_ARGUMENT_BOOL) fail(cx, "requires_grad must be a bool");
     request->requires_grad = argument->integer != 0;
   } else {
     fail(cx, "there is no option \"%.40s\"", argument->name);
@@ -100,13 +101,14 @@ mt_status mt_invoke(mt_context *cx, const char *op, int argument_count, const mt
   size_t scope = scope_open(cx);
   if (op == NULL || (argument_count > 0 && arguments == NULL) || (result_count > 0 && results == NULL)) {
     fail(cx, "op, arguments or results is NULL");
-    return api_return(cx, scope, "mt_invoke");
   }
+  if (argument_count < 0 || result_count < 0) fail(cx, "a count is negative");
   mt_value args[MAX_PARAMETERS] = {{VALUE_NONE}};
   mt_request request = {.args = args};
-  request.op = find_op(cx, op, &request.in_place);
+  request.op = op != NULL && !failed(cx) ? find_op(cx, op, &request.in_place) : NULL;
   if (request.op != NULL) read_arguments(cx, &request, args, argument_count, arguments);
   mt_results made = failed(cx) ? (mt_results){scope, 0} : dispatch(cx, &request);
-  for (int i = 0; i < result_count; i++) results[i] = i < made.count ? tensor_retain(result_at(cx, made, i)) : NULL;
-  return api_return(cx, scope, op);
+  for (int i = 0; i < result_count && results != NULL; i++)
+    results[i] = i < made.count ? tensor_retain(result_at(cx, made, i)) : NULL;
+  return api_return(cx, scope, op != NULL ? op : "mt_invoke");
 }

@@ -43,6 +43,7 @@ void *mt_tensor_data(const mt_tensor *tensor) {
 }
 
 mt_status mt_tensor_read(mt_tensor *tensor, void *elements, size_t bytes) {
+  if (tensor == NULL) return MT_ERROR_ARGUMENT;
   mt_context *cx = tensor->context;
   size_t scope = scope_open(cx);
   size_t own_bytes = (size_t)checked_bytes(cx, tensor->dtype, tensor->ndim, tensor->shape);
@@ -101,12 +102,13 @@ mt_tensor *borrow_buffer(mt_context *cx, mt_device *device, const mt_loan *loan)
 mt_status mt_tensor_lend(mt_context *cx, const mt_loan *given_loan, mt_tensor **result) {
   size_t scope = scope_open(cx);
   mt_loan loan;
-  if (!read_sized(&loan, sizeof loan, given_loan)) fail(cx, "loan is NULL, or its size is not set");
+  if (!read_sized(&loan, sizeof loan, given_loan)) fail(cx, "loan is NULL, or its " BAD_SIZE);
   if (result == NULL) fail(cx, "result is NULL");
   return api_return_tensor(cx, scope, "mt_tensor_lend", borrow_buffer(cx, cx->cpu, &loan), result);
 }
 
 mt_status mt_tensor_take_back(mt_tensor *tensor) {
+  if (tensor == NULL) return MT_ERROR_ARGUMENT;
   mt_context *cx = tensor->context;
   mt_storage *storage = tensor->storage;
   if (!storage->lent) fail(cx, "the tensor is not on a lent buffer");

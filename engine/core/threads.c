@@ -185,7 +185,11 @@ mt_status parallel_for(mt_context *cx, int64_t count, int64_t grain, mt_range_fn
   } else if (running_pool(cx) != NULL) {
     work_in_pool(cx->pool, &j);
   }
-  return poll_interrupt(cx);
+  /* An interrupt that the host withdrew too late has still left work undone. */
+  if (poll_interrupt(cx) == MT_OK && atomic_load_explicit(&j.next, memory_order_relaxed) < count) {
+    fail_with(cx, MT_ERROR_INTERRUPTED, "interrupted");
+  }
+  return cx->status;
 }
 
 mt_status set_thread_count(mt_context *cx, int64_t count) {

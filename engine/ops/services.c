@@ -112,6 +112,8 @@ static mt_status serve_parallel_for(const mt_launch *launch, int64_t count, int6
 
 static mt_status serve_poll(const mt_launch *launch) { return poll_interrupt(site_of(launch)->cx); }
 
+static bool serve_may_start_threads(const mt_launch *launch) { return site_of(launch)->cx->host_threads.run == NULL; }
+
 const mt_services engine_services = {.size = sizeof(mt_services),
                                      .scratch = serve_scratch,
                                      .host_scratch = serve_host_scratch,
@@ -120,4 +122,5 @@ const mt_services engine_services = {.size = sizeof(mt_services),
                                      .thread_count = serve_thread_count,
                                      .parallel_for = serve_parallel_for,
                                      .poll = serve_poll,
-                                     .matrix_on_cpu = serve_matrix_on_cpu};
+                                     .matrix_on_cpu = serve_matrix_on_cpu,
+                                     .may_start_threads = serve_may_start_threads};

@@ -263,7 +263,7 @@ static bool run_on_large_stack(blas_job *job) {
 mt_status blas_run_threaded(const mt_launch *launch, int64_t count, blas_task *task, void *argument) {
   mt_status status = ensure_loaded(launch);
   if (status != MT_OK) return status;
-  int threads = kernel_threads(launch);
+  int threads = launch->services->may_start_threads(launch) ? kernel_threads(launch) : 1;
   blas_job job = {task, argument, count, threads < MAX_BLAS_THREADS ? threads : MAX_BLAS_THREADS};
   bool done = false;
   if (threads > 1) {

@@ -8,11 +8,11 @@ endif()
 
 # Lua's static library is faster than its shared one, which is why `lua` has it too. C modules then find Lua's
 # functions among the interpreter's own symbols, so all of them must be there.
-find_library(LUA_ARCHIVE liblua5.4.a HINTS ${LUA_LIBRARY_DIRS})
+find_library(LUA_ARCHIVE liblua5.4.a HINTS ${MOONTENSOR_SYSTEM_LUA_LIBRARY_DIRS})
 if(LUA_ARCHIVE)
   target_link_libraries(moontensor_interpreter PRIVATE -Wl,--whole-archive ${LUA_ARCHIVE} -Wl,--no-whole-archive)
 else()
-  target_link_libraries(moontensor_interpreter PRIVATE PkgConfig::LUA)
+  target_link_libraries(moontensor_interpreter PRIVATE PkgConfig::MOONTENSOR_SYSTEM_LUA)
 endif()
 set_target_properties(moontensor_interpreter PROPERTIES OUTPUT_NAME moontensor ENABLE_EXPORTS ON
                                                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

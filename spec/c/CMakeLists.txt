@@ -21,4 +21,5 @@ endforeach()
 
 # This one gives a part of the interpreter a terminal and a clock of its own.
 target_sources(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings/cli/progress.c)
-target_include_directories(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings ${LUA_INCLUDE_DIRS})
+target_include_directories(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings
+                           ${MOONTENSOR_SYSTEM_LUA_INCLUDE_DIRS})

@@ -11,9 +11,10 @@ extern "C" {
 
 struct lua_State;
 
-/* Leaves out mt.save and mt.load. */
+/* For a sandbox: leaves out mt.save, mt.load and every submodule, and gives the context MT_CONFIG_NO_PLUGINS. Nothing
+ * that remains lets a script reach files, the environment or the terminal. */
 #define MT_LUA_NO_FILES UINT32_C(1)
-/* Never runs Lua's collector, which the host then paces itself, by mt_memory_used. */
+/* Never runs Lua's collector, not even at the memory limit. The host paces it, by mt_memory_used. */
 #define MT_LUA_NO_PACING UINT32_C(2)
 
 /* Pushes the module, which `require "moontensor"` gives too from then on. The state keeps the context alive; NULL gives

@@ -2,7 +2,9 @@
  *
  * One thread uses a context, and its tensors, at a time; different contexts share nothing. No function aborts, exits
  * or prints: those that can fail return a status, and leave the cause in mt_error_message. Indices and axes count from
- * 1, as in Lua. Structures that start with `size` are to be zeroed and given their sizeof, and grow only at the end. */
+ * 1, as in Lua. Structures that start with `size` are to be zeroed and given their sizeof, and grow only at the end.
+ * A context must not be NULL. A NULL tensor, which is what a failed call gives, is an error wherever there is a status
+ * to say so. The host's functions must return: no Lua error, longjmp or exception may leave them. */
 #ifndef MOONTENSOR_MOONTENSOR_H
 #define MOONTENSOR_MOONTENSOR_H
 
@@ -15,12 +17,15 @@ extern "C" {
 typedef struct mt_context mt_context;
 typedef struct mt_tensor mt_tensor;
 
+/* The MT_VERSION that the library was built with. */
+MT_EXPORT const char *mt_version(void);
+
 /* Contexts */
 
 /* Keeps the engine from loading device plug-ins of its own accord: CUDA's, and those in MOONTENSOR_PLUGINS. */
 #define MT_CONFIG_NO_PLUGINS UINT32_C(1)
 
-/* Whatever is left zero takes its default. The functions get `user`, and must not call this API. */
+/* Whatever is left zero takes its default. The functions get `user`, and of this API may call only mt_interrupt. */
 typedef struct mt_config {
   size_t size;
   void *user;
@@ -30,7 +35,7 @@ typedef struct mt_config {
   /* In bytes, on each device. No script can raise it. */
   size_t memory_limit;
   /* Calls task(argument, i) for each i below `count`, in any order on any threads, and returns when all have
-   * returned. With it, the engine starts no threads for its own kernels. */
+   * returned. With it, neither the engine nor OpenBLAS starts a thread. */
   void (*parallel_for)(void *user, int count, void (*task)(void *argument, int index), void *argument);
   /* Hears the warnings of calls made through this API. Those of a script's calls go to Lua's `warn`. */
   void (*warn)(void *user, const char *message);
@@ -85,7 +90,8 @@ typedef struct mt_loan {
   const int64_t *shape;
   const int64_t *strides; /* in elements, of any sign; NULL for row-major */
   bool read_only;         /* so too if the strides may give an element two places */
-  /* Called once, when the last tensor on the buffer has gone or the host takes it back; not if lending fails. */
+  /* Called once, when the last tensor on the buffer has gone or the host takes it back; not if lending fails. It
+   * must not call this API. */
   void (*release)(void *user);
   void *user;
 } mt_loan;

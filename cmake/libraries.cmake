@@ -1,0 +1,34 @@
+# The libraries for hosts: moontensor::moontensor, which is shared, and moontensor::static.
+#
+# Both are made from one object in which all is already linked. Our internal names have no prefix, so they are made
+# local to it. Lua's are made weak, so that a host links its own Lua, or none.
+set(parts moontensor_lua moontensor_engine moontensor_cpu)
+foreach(isa IN LISTS MOONTENSOR_INSTRUCTION_SETS)
+  list(APPEND parts moontensor_${isa})
+endforeach()
+list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+
+set(whole ${PROJECT_BINARY_DIR}/moontensor.o)
+add_custom_command(
+  OUTPUT ${whole}
+  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --weaken-symbol=lua_* --weaken-symbol=luaL_* ${whole}
+  DEPENDS ${parts} ${objects}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(moontensor_whole DEPENDS ${whole})
+
+set(system_libraries ${SLEEF_LDFLAGS} -lm -ldl -pthread)
+add_library(moontensor_shared SHARED ${whole})
+add_library(moontensor_static STATIC ${whole})
+foreach(library moontensor_shared moontensor_static)
+  add_dependencies(${library} moontensor_whole)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME moontensor LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>)
+  target_link_libraries(${library} PRIVATE ${system_libraries})
+endforeach()
+target_link_options(moontensor_shared PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
+set_target_properties(moontensor_shared PROPERTIES EXPORT_NAME moontensor VERSION ${PROJECT_VERSION}
+                                                   SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(moontensor_static PROPERTIES EXPORT_NAME static)
+add_library(moontensor::moontensor ALIAS moontensor_shared)
+add_library(moontensor::static ALIAS moontensor_static)

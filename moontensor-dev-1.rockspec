@@ -1,0 +1,30 @@
+rockspec_format = "3.0"
+package = "moontensor"
+version = "dev-1"
+
+-- `luarocks make` builds the folder that it is run in, and ignores this. For `luarocks build` or `luarocks pack` of
+-- this file, put the clone's absolute path in place of the dot.
+source = { url = "git+file://." }
+
+description = {
+  summary = "A tensor engine with NumPy's functions and PyTorch's gradients",
+  detailed = "Building needs CMake, pkg-config, and the headers of OpenBLAS, LAPACKE, SLEEF, Random123, libzip and Jansson.",
+  license = "MIT",
+}
+
+supported_platforms = { "linux" }
+dependencies = { "lua >= 5.4, < 5.5" }
+
+build = {
+  type = "cmake",
+  variables = {
+    CMAKE_BUILD_TYPE = "Release",
+    MOONTENSOR_CUDA = "OFF",
+    MOONTENSOR_INTERPRETER = "OFF",
+    MOONTENSOR_LIBRARIES = "OFF",
+    MOONTENSOR_TESTS = "OFF",
+    MOONTENSOR_LUA_INCLUDE_DIR = "$(LUA_INCDIR)",
+    MOONTENSOR_LUA_MODULE_DIR = "$(LIBDIR)",
+  },
+  copy_directories = {},
+}
