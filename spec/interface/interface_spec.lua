@@ -1,0 +1,12 @@
+local survey = require "spec.interface.survey"
+
+describe("the public interface", function()
+  local present, listed = survey.present(), survey.listed()
+
+  it("has lost nothing that a program may rely on", function() assert.are.same({}, survey.only_in(listed, present)) end)
+
+  it(
+    "has gained nothing unawares (`scripts/run spec/interface/survey.lua` lists what is meant to stay)",
+    function() assert.are.same({}, survey.only_in(present, listed)) end
+  )
+end)
