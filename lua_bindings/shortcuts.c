@@ -42,7 +42,7 @@ __attribute__((always_inline)) static inline bool attempt(lua_State *L, binding 
                                                           int count) {
   mt_context *cx = b->cx;
   mt_layout_key keys[SHORTCUT_INPUTS] = {0};
-  void *data[SHORTCUT_INPUTS];
+  void *data[SHORTCUT_INPUTS] = {0};
   handle out = {0};
   int options = 0;
 #pragma GCC unroll 2

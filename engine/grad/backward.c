@@ -120,12 +120,13 @@ static bool accumulate_slice(mt_context *cx, const mt_node *node, mt_tensor *gra
 }
 
 static void run_node(mt_context *cx, backward_pass *pass, mt_node *node) {
-  size_t scope = scope_open(cx), slot_count = (size_t)node->input_count + (size_t)node->output_count;
+  int input_count = node->input_count;
+  size_t scope = scope_open(cx), slot_count = (size_t)input_count + (size_t)node->output_count;
   mt_tensor *few_grads[FEW_SLOTS];
   mt_tensor **grads = slot_count <= FEW_SLOTS ? few_grads : scope_allocate(cx, slot_count, sizeof(mt_tensor *));
   if (!grads) return;
-  mt_tensor **output_grads = grads + node->input_count;
-  for (int i = 0; i < node->input_count; i++) {
+  mt_tensor **output_grads = grads + input_count;
+  for (int i = 0; i < input_count; i++) {
     grads[i] = NULL;
     if (node->slots[i].from) reach(cx, pass, node->slots[i].from);
   }
@@ -136,7 +137,7 @@ static void run_node(mt_context *cx, backward_pass *pass, mt_node *node) {
     if (!node->wanted) replace_gradient(&output->grad, NULL);
   }
   if (!failed(cx) && !accumulate_slice(cx, node, output_grads[0])) node_differentiate(cx, node, output_grads, grads);
-  for (int i = 0; i < node->input_count; i++)
+  for (int i = 0; i < input_count; i++)
     if (grads[i]) accumulate(cx, slot_edge(&node->slots[i]), grads[i]);
   scope_close(cx, scope);
 }

@@ -229,7 +229,7 @@ static mt_status gather_inputs(mt_context *cx, mt_call *call, int total) {
     for (int j = 0; j < (value->kind == VALUE_TENSOR ? 1 : value->count); j++) {
       mt_tensor *x = value->kind == VALUE_TENSOR ? value->tensor : value->tensors[j];
       if (check_operand(cx, parameter, x) != MT_OK) return cx->status;
-      uint32_t bit = call->input_count < MAX_INPUTS ? UINT32_C(1) << call->input_count : 0;
+      uint32_t bit = (unsigned)call->input_count < MAX_INPUTS ? UINT32_C(1) << call->input_count : 0;
       if (parameter->type == PARAMETER_MASK) {
         call->masks |= bit;
       } else if (parameter->type == PARAMETER_INDICES) {

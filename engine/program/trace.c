@@ -143,10 +143,12 @@ void trace_begin(mt_context *cx, mt_tracer *tracer, size_t count, mt_tensor *con
   if (failed(cx) || externals_collide(count, externals, NULL)) return;
   mt_trace *trace = host_allocate_zeroed(cx, sizeof *trace);
   tracer->trace = trace;
-  if (trace != NULL) {
-    trace->external_count = count;
-    trace->externals = host_allocate(cx, count * sizeof *trace->externals);
+  if (trace == NULL) {
+    clear_error(cx);
+    return;
   }
+  trace->external_count = count;
+  trace->externals = host_allocate(cx, count * sizeof *trace->externals);
   for (size_t i = 0; i < count && !failed(cx); i++) {
     describe_window(&trace->externals[i], externals[i]);
     if (add_buffer(cx, tracer, externals[i]->storage, BUFFER_EXTERNAL) != NO_VALUE)

@@ -69,6 +69,8 @@ ALWAYS_INLINE double fold_line(const void *in, bool single, bool largest, int64_
   return total;
 }
 
+/* The analyzer cannot know that `parts` is 1 or 2, and that `columns` is 1 where `inner` is.
+ * NOLINTBEGIN(clang-analyzer-core.*) */
 ALWAYS_INLINE void fold_piece(const job *j, bool single, bool largest, int64_t outer, int64_t chunk, int64_t tile) {
   int64_t top = chunk * j->chunk_rows, rows = j->n - top < j->chunk_rows ? j->n - top : j->chunk_rows;
   int64_t left = tile * TILE, columns = j->inner - left < TILE ? j->inner - left : TILE;
@@ -94,6 +96,7 @@ ALWAYS_INLINE void fold_piece(const job *j, bool single, bool largest, int64_t o
     }
   }
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 ALWAYS_INLINE void fold_pieces(const job *j, bool single, bool largest, int64_t begin, int64_t end) {
   if (j->inner == 1 && j->chunks == 1) {

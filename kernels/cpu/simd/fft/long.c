@@ -123,7 +123,7 @@ static void sweep_rows(void *argument, int64_t begin, int64_t end, int worker) {
   for (int64_t index = begin; index < end; index++) {
     panel p = panel_at(index, height);
     const fft_bundle *lines[PANEL_BUNDLES] = {0};
-    for (int b = 0; b < p.whole + (p.odd > 0); b++) {
+    for (int b = 0; b < p.whole || (b == p.whole && p.odd > 0); b++) {
       fft_bundle *band = s->space->middle + (index * PANEL_BUNDLES + b) * width;
       lines[b] = fft_short_run(&s->plan->rows, band, spare + b * (width + 1));
     }

@@ -42,7 +42,8 @@ void NAME(ITEM *items, ITEM *spare, int64_t count) {
   while (i < count && KEY(items[i - 1]) <= KEY(items[i])) i++;
   if (i == count) return;
 
-  key_range range = range_of((const uint64_t *)items, sizeof *items / sizeof(uint64_t), count);
+  int item_words = sizeof *items / sizeof(uint64_t); // NOLINT(bugprone-sizeof-expression): an item may be one word
+  key_range range = range_of((const uint64_t *)items, item_words, count);
   int bits = bit_length(range.highest - range.lowest);
   int digit_bits = (int)least_of(DIGIT_BITS, (least_of(bits, bit_length((uint64_t)count) + EXTRA_BITS) + 1) / 2);
   int shift = (int)greatest_of(0, bits - 2 * digit_bits);
