@@ -106,6 +106,14 @@ describe("moontensor.testing", function()
   end)
 
   describe("check_op", function()
+    it("takes the functions that give a Lua boolean", function()
+      local x, y = mt.tensor { 1.0, 2 }, mt.tensor { 1.0, 2.1 }
+      testing.check_op { fn = mt.allclose, inputs = { x, y }, expected = false }
+      testing.check_op { fn = mt.allclose, inputs = { x, y, { atol = 0.2 } }, expected = true }
+      testing.check_op { fn = mt.array_equal, inputs = { x, { 1, 2 } }, expected = true }
+      assert.has_error(function() testing.check_op { fn = mt.allclose, inputs = { x, y }, expected = true } end)
+    end)
+
     local x = T { { 1.0, 2 }, { 3, 4 } }
     local function case(fn) return { fn = fn, inputs = { x }, expected = { { 2, 4 }, { 6, 8 } } } end
 

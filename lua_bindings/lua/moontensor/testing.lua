@@ -102,9 +102,25 @@ local function inference_difference(real, inferred)
   end
 end
 
+local GIVE_BOOLEANS = { [mt.allclose] = true, [mt.array_equal] = true, [mt.all] = true, [mt.any] = true }
+
+--- A Lua boolean cannot be had on meta tensors or in a program, so the functions that give one are asked for a tensor.
+local function giving_tensors(fn)
+  if not GIVE_BOOLEANS[fn] then return fn end
+  return function(...)
+    local args = table.pack(...)
+    local last = args[args.n]
+    if type(last) ~= "table" or type(next(last)) ~= "string" then
+      args.n, args[args.n + 1] = args.n + 1, {}
+    end
+    args[args.n].as_tensor = true
+    return fn(table.unpack(args, 1, args.n))
+  end
+end
+
 --- The checks of one case, in order, each as what is tried and a function that says what is wrong.
 local function checks_of(case)
-  local call, tensors = arguments.bind(case.fn, case.inputs), arguments.tensors(case.inputs)
+  local call, tensors = arguments.bind(giving_tensors(case.fn), case.inputs), arguments.tensors(case.inputs)
   local function with(make) return call(arguments.map(tensors, make)) end
   local checks = {}
   local function add(what, check) checks[#checks + 1] = { what, check } end
