@@ -17,6 +17,20 @@ typedef uint32_t item_4 __attribute__((may_alias));
 typedef uint64_t item_8 __attribute__((may_alias, aligned(4)));
 typedef uint64_t item_16 __attribute__((vector_size(16), may_alias, aligned(8)));
 
+/* The two are the same or apart. For runs of some kilobytes the C library's copy is `rep movsb`, which some
+ * processors take four times as long over if the target is a few bytes further into its page than the source. */
+static inline void copy_bytes(void *to, const void *from, size_t bytes) {
+  typedef char run __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(1)));
+  if (bytes < sizeof(run)) {
+    memmove(to, from, bytes);
+    return;
+  }
+#pragma GCC unroll 4
+  for (size_t i = 0; i < bytes - sizeof(run); i += sizeof(run))
+    *(run *)((char *)to + i) = *(const run *)((const char *)from + i);
+  *(run *)((char *)to + bytes - sizeof(run)) = *(const run *)((const char *)from + bytes - sizeof(run));
+}
+
 #define SIZE 1
 #define ITEM unsigned char
 #include "cpu/simd/elementwise/copy.inc"

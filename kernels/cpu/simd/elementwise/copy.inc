@@ -6,12 +6,17 @@
 #define TRANSPOSE SCALAR_JOIN(transpose, SIZE)
 typedef ITEM QUAD __attribute__((vector_size(4 * SIZE), may_alias, aligned(4)));
 
-/* to[j][i] = from[i][j], in squares of four by four. */
+/* to[j][i] = from[i][j], in squares of four by four. The rows after these are the next tile's, and lie too far apart
+ * for the processor to foresee, so they are fetched meanwhile. */
 static void TRANSPOSE(ITEM *to, int64_t to_pitch, const ITEM *from, int64_t from_pitch, int64_t rows, int64_t columns) {
+  uintptr_t ahead = (uintptr_t)rows * (uintptr_t)from_pitch * SIZE;
   for (int64_t i = 0; i < rows; i += 4) {
     for (int64_t j = 0; j < columns; j += 4) {
       const ITEM *source = from + i * from_pitch + j;
       ITEM *target = to + j * to_pitch + i;
+      if (j * SIZE % 64 == 0) {
+        for (int k = 0; k < 4; k++) __builtin_prefetch((const void *)((uintptr_t)(source + k * from_pitch) + ahead));
+      }
       QUAD a = *(const QUAD *)source, b = *(const QUAD *)(source + from_pitch);
       QUAD c = *(const QUAD *)(source + 2 * from_pitch), d = *(const QUAD *)(source + 3 * from_pitch);
       QUAD even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6), odd_ab = __builtin_shufflevector(a, b, 1, 5, 3, 7);
@@ -36,7 +41,7 @@ static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis ou
     ITEM *target = to + row * outer.to_stride;
     const ITEM *source = from + row * outer.from_stride;
     if (inner.to_stride == 1 && inner.from_stride == 1) {
-      memmove(target, source, (size_t)inner.length * SIZE);
+      copy_bytes(target, source, (size_t)inner.length * SIZE);
     } else if (inner.to_stride == 1 && inner.from_stride == 0) {
       ITEM item = *source;
 #pragma omp simd
@@ -52,7 +57,7 @@ static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis ou
 }
 
 MAP_LOOP(SCALAR_JOIN(copy, SIZE)) {
-  memmove(out, a, (size_t)count * SIZE);
+  copy_bytes(out, a, (size_t)count * SIZE);
   return true;
 }
 
