@@ -20,8 +20,8 @@ mt_tensor *compose_linspace(mt_context *cx, mt_call *call) {
   bool ends = call->args[5].boolean && count > 1;
   double steps = count > 1 ? (double)(count - ends) : 1;
   mt_tensor *step = CALL(cx, divide, CALL(cx, subtract, stop, start), steps);
-  mt_tensor *points =
-      CALL(cx, add, CALL(cx, multiply, CALL(cx, arange, count, NONE, 1, MT_FLOAT64, call->device), step), start);
+  mt_tensor *points = CALL(cx, multiply, CALL(cx, arange, count, NONE, 1, MT_FLOAT64, call->device), step);
+  CALL_INTO(cx, points, add, points, start);
   if (ends) CALL(cx, assign, slice_at(cx, points, 0, count - 1), stop);
   return as_dtype(cx, is_inexact(dtype) ? points : CALL(cx, floor, points), dtype);
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define GRAIN 32768
+/* The element that a position this much further on names is fetched meanwhile. */
+#define AHEAD 32
 #define INLINE static inline __attribute__((always_inline))
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -84,7 +86,10 @@ INLINE void gather(const mt_launch *launch, int64_t begin, int64_t end, int64_t 
   if (inner == 1) {
     for (; left > 0; o++, j = 0) {
       int64_t stop = smaller(m, j + left);
-      for (left -= stop - j; j < stop; j++) move(at(out, o, j, 0), at(x, o, offset_at(positions, o, j, 0), 0));
+      for (left -= stop - j; j < stop; j++) {
+        if (j + AHEAD < stop) __builtin_prefetch(at(x, o, offset_at(positions, o, j + AHEAD, 0), 0));
+        move(at(out, o, j, 0), at(x, o, offset_at(positions, o, j, 0), 0));
+      }
     }
     return;
   }
@@ -108,7 +113,10 @@ INLINE void scatter(const mt_launch *launch, int64_t begin, int64_t end, int64_t
   int64_t m = launch->inputs[0].shape[1], inner = launch->outputs->shape[2];
   if (inner == 1) {
     for (int64_t o = begin; o < end; o++) {
-      for (int64_t j = 0; j < m; j++) apply(at(out, o, offset_at(positions, o, j, 0), 0), at(values, o, j, 0));
+      for (int64_t j = 0; j < m; j++) {
+        if (j + AHEAD < m) __builtin_prefetch(at(out, o, offset_at(positions, o, j + AHEAD, 0), 0), 1);
+        apply(at(out, o, offset_at(positions, o, j, 0), 0), at(values, o, j, 0));
+      }
     }
     return;
   }

@@ -14,26 +14,33 @@ static void SCALAR_JOIN(NAME, restore)(void *states, int64_t lanes, uint64_t fli
 /* Where there is a NaN, the extreme is one. */
 static inline int SCALAR_JOIN(NAME, matches)(ELEMENT x, ELEMENT extreme) { return (x == extreme) | IS_NAN(x); }
 
-static int32_t SCALAR_JOIN(NAME, find)(const ELEMENT *line, int32_t n, ELEMENT extreme) {
-  enum { PIECE = 64 };
-  int32_t start = 0, place = 0;
-  for (; start + PIECE < n; start += PIECE) {
-    int found = 0;
-    const ELEMENT *piece = line + start;
-#pragma omp simd reduction(| : found)
-    for (int i = 0; i < PIECE; i++) found |= SCALAR_JOIN(NAME, matches)(piece[i], extreme);
-    if (found) break;
-  }
-  /* Backwards, so that the first match stands and no branch depends on the data. */
-  for (int32_t i = (int32_t)least_of(start + PIECE, n) - 1; i >= start; i--) {
-    place ^= (place ^ i) & -SCALAR_JOIN(NAME, matches)(line[i], extreme);
-  }
-  return place;
-}
-
 static int32_t SCALAR_JOIN(NAME, find_strided)(const ELEMENT *line, int64_t step, int32_t n, ELEMENT extreme) {
   int32_t place = 0;
   while (place < n - 1 && !SCALAR_JOIN(NAME, matches)(line[place * step], extreme)) place++;
+  return place;
+}
+
+static int32_t SCALAR_JOIN(NAME, find)(const ELEMENT *line, int32_t n, ELEMENT extreme) {
+  typedef ELEMENT elements __attribute__((vector_size(VECTOR_BYTES), may_alias, aligned(1)));
+  typedef uint64_t words __attribute__((vector_size(VECTOR_BYTES)));
+  enum { VECTORS = 4, PIECE = VECTORS * VECTOR_BYTES / sizeof(ELEMENT) };
+  if (IS_NAN(extreme)) return SCALAR_JOIN(NAME, find_strided)(line, 1, n, extreme);
+  int32_t start = 0, place = n - 1;
+  for (; start + PIECE < n; start += PIECE) {
+    words hits = {0};
+    uint64_t found = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < VECTORS; i++) hits |= (words)(((const elements *)(line + start))[i] == extreme);
+#pragma GCC unroll 8
+    for (int i = 0; i < VECTOR_BYTES / 8; i++) found |= hits[i];
+    if (found != 0) break;
+  }
+  int32_t end = (int32_t)least_of(start + PIECE, n);
+#pragma omp simd reduction(min : place)
+  for (int32_t i = start; i < end; i++) {
+    int32_t candidate = i | (-(line[i] != extreme) & INT32_MAX);
+    place = candidate < place ? candidate : place;
+  }
   return place;
 }
 

@@ -123,7 +123,10 @@ static void choose_top_of_line(const line_sort *sort, const sort_job *job, void 
       worst_wanted = items[k - 1].key;
     }
     encode_keys(keys, sequence_from(job->from, done), length, job->order);
-    for (int64_t i = 0; i < length; i++) {
+    uint64_t candidates = 0;
+#pragma omp simd reduction(+ : candidates)
+    for (int64_t i = 0; i < length; i++) candidates += keys[i] <= worst_wanted;
+    for (int64_t i = 0; candidates > 0 && i < length; i++) {
       items[held] = (placed_key){keys[i], (uint64_t)(done + i)};
       held += keys[i] <= worst_wanted;
     }
