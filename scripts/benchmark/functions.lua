@@ -61,6 +61,8 @@ end
 
 function commands.time(calls)
   local count = assert(math.tointeger(calls))
+  -- The process has just been stopped, and NumPy's rounds follow each other with warm caches.
+  repeated(count // 2)
   local start = clock()
   repeated(count)
   return clock() - start
