@@ -69,6 +69,7 @@ function cases.train(x, labels, ...)
   end
   return function()
     local hidden = ((x:matmul(w1) + b1):relu():matmul(w2) + b2):relu()
+    ---@type moontensor.Tensor
     local loss = -(hidden:matmul(w3) + b3):log_softmax():take_along_axis(labels):mean()
     loss:backward()
     mt.no_grad(descend)

@@ -132,9 +132,7 @@ local words, first, last = {}, 1, 128
 for _, word in ipairs(arg) do
   local from, to = word:match "^([1-9]%d*)%-?(%d*)$"
   if from then
-    first, last =
-      tonumber(from), --[[@as integer]]
-      tonumber(to == "" and from or to) --[[@as integer]]
+    first, last = tonumber(from, 10), tonumber(to == "" and from or to, 10)
   else
     words[word] = true
   end

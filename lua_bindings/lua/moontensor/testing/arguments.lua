@@ -43,7 +43,7 @@ end
 
 --- `fn` as a function of the tensors in `args` alone. It returns a list, with any list among the results spread out.
 ---@param fn function
----@param args any[] with `n`, if any are nil
+---@param args table a list, with `n`, if any are nil
 ---@return fun(tensors: moontensor.Tensor[]): any[]
 function arguments.bind(fn, args)
   local count = args.n or #args

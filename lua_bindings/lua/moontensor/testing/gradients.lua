@@ -24,8 +24,10 @@ end
 local function is_differentiable(value) return mt.is_tensor(value) and compare.PRECISION[value.dtype] ~= nil end
 
 --- A tensor as one list of real numbers: its real parts, then any imaginary ones.
+---@return number[]
 local function coordinates(x)
   local re, im = compare.elements(x)
+  ---@cast re number[]
   return im and table.move(im, 1, #im, #re + 1, re) or re
 end
 
@@ -213,7 +215,7 @@ function gradients.difference(call, tensors, options)
   end)
   local function first_name(n) return "the gradient for tensor " .. n end
   local difference, seeds, epsilon = first_order_difference(call, tensors, options, first_name, 0)
-  if difference or options.order ~= 2 then return difference end
+  if not seeds or options.order ~= 2 then return difference end
 
   local function gradient_of(all)
     local grads = gradients.analytic(call, { table.unpack(all, 1, count) }, { table.unpack(all, count + 1) }, true)
