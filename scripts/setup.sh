@@ -36,6 +36,8 @@ aarch64_needs=(
   "libc6-dev-arm64-cross package"
   "qemu-user program qemu-aarch64"
 )
+# shellcheck disable=SC2034
+install_needs=("ccache program ccache" "luarocks program luarocks" "git program git" "g++ program c++" "zip program zip")
 
 say() { printf 'moontensor: %s\n' "$*" >&2; }
 

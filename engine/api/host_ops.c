@@ -74,18 +74,37 @@ static bool is_identifier(const char *name) {
   return length > 0 && length <= LONGEST_NAME && name[length] == '\0' && (name[0] < '0' || name[0] > '9');
 }
 
+/* The parser trusts our own rows, and so reads whatever a default says as best it can. */
+static bool has_fitting_default(const mt_parameter *p) {
+  const char *text = p->default_text;
+  if (text == NULL) return false;
+  if (p->type == PARAMETER_BOOL) return p->fallback.kind == VALUE_BOOL;
+  if (p->type == PARAMETER_REAL && strcmp(text + (text[0] == '-'), "inf") == 0) return true;
+  bool is_number = strpbrk(text, "0123456789") != NULL && text[strspn(text, "0123456789.e+-")] == '\0';
+  return is_number && (p->fallback.kind == VALUE_INT || (p->type == PARAMETER_REAL && p->fallback.kind == VALUE_REAL));
+}
+
+static bool name_is_taken(const mt_signature *signature, int index) {
+  const char *name = signature->parameters[index].name;
+  for (int i = 0; i < index; i++) {
+    if (strcmp(signature->parameters[i].name, name) == 0) return true;
+  }
+  return strcmp(name, "out") == 0;
+}
+
 static mt_status check_signature(mt_context *cx, const mt_signature *signature) {
   int tensors = 0;
   for (int i = 0; i < signature->count; i++) {
     const mt_parameter *p = &signature->parameters[i];
     bool is_tensor = p->type == PARAMETER_TENSOR && !p->optional && i == tensors && i < signature->positional_count;
     bool is_attribute = p->type == PARAMETER_INT || p->type == PARAMETER_REAL || p->type == PARAMETER_BOOL;
-    if (!is_identifier(p->name) || !(is_tensor || (is_attribute && (!p->optional || given(p->fallback))))) {
-      return fail(
-          cx,
-          "parameter %d must be a tensor before all others, or an int, real or bool that is required or has a default",
-          i + 1);
+    if (!is_identifier(p->name) || !(is_tensor || (is_attribute && (!p->optional || has_fitting_default(p))))) {
+      return fail(cx,
+                  "parameter %d must be a tensor before all others, or an int, real or bool that is required or has a "
+                  "default of its type",
+                  i + 1);
     }
+    if (name_is_taken(signature, i)) return fail(cx, "the name of parameter %d, %s, is taken", i + 1, p->name);
     tensors += is_tensor;
   }
   return tensors >= 1 && tensors <= MAX_INPUTS ? MT_OK

@@ -74,9 +74,19 @@ static bool overwrites_an_input(const mt_frame *frame, const mt_region *output) 
   return false;
 }
 
-/* Whatever the kernel cannot take as it is (strides, dtype, device, an overlap) goes by way of a temporary. */
+static bool works_in_place(const mt_frame *frame) {
+  for (int o = frame->launch.input_count; o < frame->count; o++) {
+    for (int i = 0; i < frame->launch.input_count; i++) {
+      if (regions_overlap(&frame->regions[o], &frame->regions[i])) return true;
+    }
+  }
+  return false;
+}
+
+/* Whatever the kernel cannot take as it is (strides, dtype, device, an overlap) goes by way of a temporary. `spoiled`
+ * is set from the point where a failure may leave the inputs changed. */
 static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *const *inputs,
-                         mt_tensor *const *outputs) {
+                         mt_tensor *const *outputs, bool *spoiled) {
   mt_frame frame;
   if (begin_planned_frame(cx, &frame, plan, device) != MT_OK) return cx->status;
   int input_count = frame.launch.input_count;
@@ -101,6 +111,7 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
     if (new_region(cx, &staged[o], region, frame.site.device, dtype) != MT_OK) return cx->status;
     *region = staged[o];
   }
+  *spoiled = updates;
   if (updates) {
     mt_region first;
     region_of(&first, inputs[0]);
@@ -109,7 +120,7 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
   }
 
   frame_finish(&frame);
-  frame_launch(&frame);
+  *spoiled |= frame_launch(&frame) == MT_OK || works_in_place(&frame);
   for (int o = 0; o < plan->output_count; o++) {
     if (is_staged[o]) copy_region(cx, &targets[o], &staged[o]);
   }
@@ -162,13 +173,16 @@ int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to)
         is_given[o] ? scope_adopt(cx, tensor_retain(to->out[o])) : new_tensor(cx, call->device, &plan.outputs[o]);
   }
   if (failed(cx)) return 0;
+  uint64_t writes = cx->writes;
   for (int o = 0; o < plan.output_count; o++) {
     if (is_given[o]) note_write(outputs[o]);
   }
 
   size_t scope = scope_open(cx);
   if (!call->device->is_meta && !apply_empty_rule(cx, &plan, inputs, outputs)) {
-    execute(cx, &plan, call->device, inputs, outputs);
+    bool spoiled = false;
+    /* With its inputs as they were, a call that lacked memory can be tried again. */
+    if (execute(cx, &plan, call->device, inputs, outputs, &spoiled) == MT_ERROR_MEMORY && !spoiled) cx->writes = writes;
   }
   scope_close(cx, scope);
   return plan.output_count;

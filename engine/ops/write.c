@@ -40,7 +40,10 @@ mt_status write_into(mt_context *cx, mt_tensor *target, mt_tensor *source) {
     if (!meta_same_shape(&source->meta, &target->meta)) source = CALL(cx, broadcast_to, source, SHAPE_OF(target));
     if (failed(cx) || tape_check_write(cx, target, source) != MT_OK) return cx->status;
   }
+  uint64_t writes = cx->writes;
   note_write(target);
-  if (copy_elements(cx, target, source) == MT_OK && tracked) tape_record_write(cx, target);
+  /* A copy gets its memory before it overwrites any of its source, so it can be tried again. */
+  if (copy_elements(cx, target, source) == MT_ERROR_MEMORY) cx->writes = writes;
+  if (!failed(cx) && tracked) tape_record_write(cx, target);
   return cx->status;
 }
