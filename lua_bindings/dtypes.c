@@ -117,15 +117,17 @@ static int broadcast_shapes(lua_State *L) {
 }
 
 void open_dtypes(lua_State *L, binding *b) {
-  add_functions(L, b,
-                (luaL_Reg[]){{"result_type", result_type},
-                             {"can_cast", can_cast},
-                             {"finfo", finfo},
-                             {"iinfo", iinfo},
-                             {"isdtype", isdtype},
-                             {"broadcast_shapes", broadcast_shapes},
-                             {0}});
+  const luaL_Reg of_tensors[] = {
+      {"result_type", result_type}, {"can_cast", can_cast}, {"finfo", finfo}, {"iinfo", iinfo}, {0}};
+  add_functions(L, b, of_tensors);
+  add_functions(L, b, (luaL_Reg[]){{"isdtype", isdtype}, {"broadcast_shapes", broadcast_shapes}, {0}});
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->module_reference);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, b->members_reference);
+  for (const luaL_Reg *function = of_tensors; function->name != NULL; function++) {
+    lua_getfield(L, -2, function->name);
+    lua_setfield(L, -2, function->name);
+  }
+  lua_pop(L, 1);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     lua_setfield(L, -2, lua_pushstring(L, dtype_name((mt_dtype)dtype)));
   }

@@ -52,7 +52,8 @@ static const char *push_function(lua_State *L, binding *b, const mt_op *op, cons
 /* Read from the signature's text, so that loading the module parses none. */
 static bool starts_with_a_tensor(const mt_op *op) {
   const char *end = op->signature + strcspn(op->signature, ":,");
-  return *end != ':' || strncmp(end, ": mask", 6) == 0 || strncmp(end, ": indices", 9) == 0;
+  return *end != ':' || strncmp(end, ": mask", 6) == 0 || strncmp(end, ": indices", 9) == 0 ||
+         strncmp(end, ": ...", 5) == 0;
 }
 
 /* Pops the function into the module at `module`, and into the tensors' members above that. */

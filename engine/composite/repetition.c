@@ -93,7 +93,17 @@ mt_tensor *compose_repeat(mt_context *cx, mt_call *call) {
   return apart_from(cx, repeat_blocks(cx, source, axis, axis + 1, repeats.integer), x);
 }
 
-typedef enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP } pad_mode;
+typedef enum pad_mode {
+  PAD_CONSTANT,
+  PAD_EDGE,
+  PAD_REFLECT,
+  PAD_SYMMETRIC,
+  PAD_WRAP,
+  PAD_MAXIMUM,
+  PAD_MINIMUM,
+  PAD_MEAN,
+  PAD_MEDIAN
+} pad_mode;
 
 /* Widths and constants both broadcast to {ndim, 2}: one for each side of each axis. */
 static bool fits_sides(int64_t rows, int64_t columns, int ndim) {
@@ -109,10 +119,13 @@ static void read_widths(mt_context *cx, mt_value widths, int ndim, int64_t sides
     fail(cx, "widths must be a number, {before, after}, or a list of such pairs for each of the %d axes", ndim);
     return;
   }
+  for (int i = 0; i < widths.count; i++) {
+    if (!dim_at_most(cx, 0, widths.ints[i]))
+      fail(cx, "widths must not be negative, but one is %lld", (long long)widths.ints[i]);
+  }
   for (int axis = 0; axis < ndim; axis++) {
     for (int side = 0; side < 2; side++) {
-      int64_t width = sides[axis][side] = widths.ints[(rows == 1 ? 0 : axis * columns) + (columns == 1 ? 0 : side)];
-      if (!dim_at_most(cx, 0, width)) fail(cx, "widths must not be negative, but one is %lld", (long long)width);
+      sides[axis][side] = widths.ints[(rows == 1 ? 0 : axis * columns) + (columns == 1 ? 0 : side)];
     }
   }
 }
@@ -132,9 +145,20 @@ static mt_tensor *read_constants(mt_context *cx, mt_call *call, const mt_tensor 
   return CALL(cx, broadcast_to, on_device(cx, constants, call->device), INTS(x->ndim, 2));
 }
 
+/* Of a copy, since a gradient may need these values and the tensor around them is still being written. */
+static mt_tensor *statistic(mt_context *cx, mt_tensor *inside, int axis, pad_mode mode) {
+  mt_tensor *x = CALL(cx, copy, inside);
+  if (mode == PAD_MAXIMUM) return CALL(cx, max, x, AXIS(axis), true);
+  if (mode == PAD_MINIMUM) return CALL(cx, min, x, AXIS(axis), true);
+  mt_tensor *middle = mode == PAD_MEAN ? CALL(cx, mean, x, AXIS(axis), true) : CALL(cx, median, x, AXIS(axis), true);
+  return dtype_in(x->dtype, MT_INTEGERS) ? CALL(cx, astype, CALL(cx, round, middle), x->dtype)
+                                         : as_dtype(cx, middle, x->dtype);
+}
+
 /* What belongs in the `width` places from `first`, counted from the start of `inside`, which they lie outside. */
 static mt_tensor *continuation(mt_context *cx, mt_tensor *inside, int axis, int64_t first, int64_t width,
                                pad_mode mode) {
+  if (mode >= PAD_MAXIMUM) return statistic(cx, inside, axis, mode);
   int64_t n = tensor_dim(inside, axis);
   if (mode == PAD_EDGE || n == 1) return narrow(cx, inside, axis, first < 0 ? 0 : n - 1, 1);
   int64_t period = mode == PAD_WRAP ? n : mode == PAD_REFLECT ? 2 * n - 2 : 2 * n;
@@ -152,6 +176,9 @@ mt_tensor *compose_pad(mt_context *cx, mt_call *call) {
   int64_t widths[MT_MAX_DIMS][2] = {{0}};
   read_widths(cx, call->args[1], x->ndim, widths);
   mt_tensor *constants = read_constants(cx, call, x);
+  if (is_complex(x->dtype) && mode >= PAD_MAXIMUM && mode != PAD_MEAN) {
+    fail(cx, "this mode needs an order, which the complex numbers of x lack");
+  }
   mt_meta shape = x->meta;
   for (int axis = 0; axis < x->ndim; axis++) {
     int64_t added = dim_add(cx, widths[axis][0], widths[axis][1]);

@@ -116,8 +116,10 @@ mt_tensor *compose_cov(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
   if (x->ndim > 2) return refuse(cx, "x must have at most two dimensions, but is %s", SHAPE_TEXT(cx, x));
   x = as_dtype(cx, x, dtype_promote(x->dtype, MT_FLOAT64));
-  if (x->ndim < 2) return CALL(cx, var, x, NONE, call->args[2]);
-  if (!call->args[1].boolean) x = CALL(cx, matrix_transpose, x);
+  if (x->ndim == 2 && !call->args[1].boolean) x = CALL(cx, matrix_transpose, x);
+  if (x->ndim < 2 || tensor_dim(x, 0) == 1) return as_dtype(cx, CALL(cx, var, x, NONE, call->args[2]), x->dtype);
+  /* One variable gives a result of another rank, so the shape for a count that is not known assumes more. */
+  if (!dim_known(tensor_dim(x, 0))) dim_at_most(cx, 2, tensor_dim(x, 0));
   mt_tensor *deviations = CALL(cx, subtract, x, CALL(cx, mean, x, 2, true));
   mt_tensor *adjoint = CALL(cx, matrix_transpose, is_complex(x->dtype) ? CALL(cx, conj, deviations) : deviations);
   mt_tensor *freedom = degrees_of_freedom(cx, tensor_dim(x, 1), call->args[2].real, MT_FLOAT64);

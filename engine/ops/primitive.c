@@ -130,6 +130,9 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
 static mt_tensor *filling(mt_context *cx, const mt_op *op, mt_fill fill, const mt_tensor *output) {
   static const double values[] = {[FILL_ZERO] = 0, [FILL_ONE] = 1, [FILL_NAN] = NAN, [FILL_MINUS_INFINITY] = -INFINITY};
   if (fill == FILL_NUMBER) return new_scalar(cx, output->dtype, scalar_real(op->empty_number));
+  if (fill == FILL_NAN && is_complex(output->dtype)) {
+    return new_scalar(cx, output->dtype, (mt_scalar){.kind = KIND_COMPLEX, .re = NAN, .im = NAN});
+  }
   if (fill != FILL_IDENTITY) return new_scalar(cx, output->dtype, scalar_real(values[fill]));
   return CALL(cx, eye, tensor_dim(output, -2), tensor_dim(output, -1), 0, output->dtype, tensor_device(output));
 }

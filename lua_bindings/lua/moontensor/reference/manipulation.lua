@@ -98,7 +98,8 @@ print(a.size, b.size) --> 6 6]],
     text = "Extends each axis at both ends. `widths` is one number, `{before, after}`, or a list of such a pair for "
       .. 'each axis. The mode "constant" adds `constant_values`, which take the same forms and are 0 by default. '
       .. '"edge" repeats the end, "reflect" mirrors about it, "symmetric" mirrors with it, and "wrap" goes on from '
-      .. "the other end.",
+      .. 'the other end. "maximum", "minimum", "mean" and "median" add that statistic of the axis, '
+      .. "rounded for integers.",
     empty = 'Only "constant" can extend an axis of length 0.',
     example = [[
 local y = mt.pad({ 1, 2, 3 }, { 2, 1 }, { mode = "reflect" })

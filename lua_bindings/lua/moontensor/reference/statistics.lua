@@ -45,7 +45,7 @@ return {
   {
     name = "cov",
     text = "The covariance matrix of variables that are the rows of `x`, or its columns if `rowvar` is false, in \z
-      float64 or complex128. A vector gives its variance as a 0-D tensor; a matrix always gives a matrix.",
+      float64 or complex128. One variable, such as a vector, gives its variance as a 0-D tensor.",
     empty = "With no more observations than `correction`, it is NaN.",
     example = [[print(table.concat(mt.cov({ { 1, 2, 3 }, { 6, 4, 2 } })[1]:totable(), " ")) --> 1.0 -2.0]],
   },
