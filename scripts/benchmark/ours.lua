@@ -69,8 +69,7 @@ function cases.train(x, labels, ...)
   end
   return function()
     local hidden = ((x:matmul(w1) + b1):relu():matmul(w2) + b2):relu()
-    ---@type moontensor.Tensor
-    local loss = -(hidden:matmul(w3) + b3):log_softmax():take_along_axis(labels):mean()
+    local loss = (hidden:matmul(w3) + b3):log_softmax():take_along_axis(labels):mean():negative()
     loss:backward()
     mt.no_grad(descend)
     return w1, b1, w2, b2, w3, b3
