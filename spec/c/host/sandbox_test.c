@@ -114,6 +114,18 @@ static void a_host_can_keep_the_collector_to_itself(void **state) {
   close_host(&h);
 }
 
+/* "stack overflow" is what Lua says when its stack cannot grow. */
+static const char work_or_lack_memory[] =
+    "local function work()\n"
+    "  local a = mt.tensor({ { 4.0, 7 }, { 2, 6 } }, { requires_grad = true })\n"
+    "  local program = mt.program(function(x) return x:det() + x[1]:sort():sum() end, mt.placeholder { 'n', 'n' })\n"
+    "  program(a):backward()\n"
+    "  assert(a.grad:allclose { { 7, -1 }, { -7, 4 } } and tostring(a):find '7' and #a:unstack() == #a:totable())\n"
+    "  for _ = 1, 3 do assert(math.abs(program(a:detach()):item() - 21) < 1e-9) end\n"
+    "end\n"
+    "local ok, message = pcall(work)\n"
+    "if not ok then assert(message:find 'not enough memory' or message:find 'stack overflow', message); work() end";
+
 static void any_allocation_may_fail(void **state) {
   (void)state;
   bool reached = true;
@@ -121,18 +133,26 @@ static void any_allocation_may_fail(void **state) {
     host h = {.refused_allocation = number};
     if (open_context(&h, (mt_config){.thread_count = 1}) != NULL) {
       open_lua(&h, MT_LUA_NO_PACING);
-      assert_runs(&h, "local function work()\n"
-                      "  local a = mt.tensor({ { 4.0, 7 }, { 2, 6 } }, { requires_grad = true })\n"
-                      "  local program = mt.program(function(x) return x:det() + x[1]:sort():sum() end,\n"
-                      "    mt.placeholder { 'n', 'n' })\n"
-                      "  program(a):backward()\n"
-                      "  assert(a.grad:allclose { { 7, -1 }, { -7, 4 } } and tostring(a):find '7')\n"
-                      "  for _ = 1, 2 do assert(math.abs(program(a:detach()):item() - 21) < 1e-9) end\n"
-                      "end\n"
-                      "local ok, message = pcall(work)\n"
-                      "if not ok then assert(message:find 'not enough memory', message); work() end");
+      assert_runs(&h, work_or_lack_memory);
     }
     reached = h.allocations >= number;
+    close_host(&h);
+  }
+}
+
+static void any_allocation_of_luas_may_fail(void **state) {
+  (void)state;
+  bool reached = true;
+  for (long number = 1; reached; number++) {
+    host h = {0};
+    open_limited(&h, 0);
+    assert_int_equal(luaL_loadstring(h.L, work_or_lack_memory), LUA_OK);
+    h.refused_by_lua = h.lua_allocations + number;
+    int status = lua_pcall(h.L, 0, 0, 0);
+    if (status != LUA_OK && status != LUA_ERRMEM) fail_msg("%s", lua_tostring(h.L, -1));
+    reached = h.lua_allocations >= h.refused_by_lua;
+    h.refused_by_lua = 0;
+    assert_runs(&h, work_or_lack_memory);
     close_host(&h);
   }
 }
@@ -217,6 +237,7 @@ int main(void) {
                                      cmocka_unit_test(garbage_is_collected_before_a_call_fails),
                                      cmocka_unit_test(a_host_can_keep_the_collector_to_itself),
                                      cmocka_unit_test(any_allocation_may_fail),
+                                     cmocka_unit_test(any_allocation_of_luas_may_fail),
                                      cmocka_unit_test(a_frame_allocates_nothing),
                                      cmocka_unit_test(an_interrupted_op_fails_once),
                                      cmocka_unit_test(without_files_nothing_reaches_outside)};

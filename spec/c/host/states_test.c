@@ -127,7 +127,8 @@ static void a_child_of_fork_goes_on_with_the_state(void **state) {
     pid_t child = fork();
     if (child == 0) {
       alarm(60);
-      bool right = !works || (!luaL_dostring(h.L, work) && threads_in_process() == 3);
+      long threads = threads_in_process();
+      bool right = !works || (!luaL_dostring(h.L, work) && threads_in_process() == threads + 2);
       lua_close(h.L);
       mt_context_release(h.cx);
       _exit(right && h.bytes == 0 ? 0 : 1);

@@ -33,8 +33,9 @@ static void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t
     free(memory);
     return NULL;
   }
-  ((host *)user)->lua_allocations++;
-  return realloc(memory, bytes);
+  host *h = user;
+  long since = ++h->lua_allocations - h->refused_by_lua;
+  return h->refused_by_lua != 0 && (since == 0 || since == 1) ? NULL : realloc(memory, bytes);
 }
 
 mt_context *open_context(host *h, mt_config config) {

@@ -21,6 +21,7 @@ typedef struct host {
   size_t bytes, peak;
   long allocations, lua_allocations;
   long refused_allocation; /* this one, by its number, and none if 0 */
+  long refused_by_lua;     /* the same, with the attempt that Lua makes after it */
   int wrong_sizes;         /* releases that gave another size than was allocated */
   int parallel_calls, warnings;
 } host;
