@@ -103,7 +103,7 @@ mt_status mt_invoke(mt_context *cx, const char *op, int argument_count, const mt
     fail(cx, "op, arguments or results is NULL");
   }
   if (argument_count < 0 || result_count < 0) fail(cx, "a count is negative");
-  mt_value args[MAX_PARAMETERS] = {{VALUE_NONE}};
+  mt_value args[MAX_PARAMETERS] = {{.kind = VALUE_NONE}};
   mt_request request = {.args = args};
   request.op = op != NULL && !failed(cx) ? find_op(cx, op, &request.in_place) : NULL;
   if (request.op != NULL) read_arguments(cx, &request, args, argument_count, arguments);

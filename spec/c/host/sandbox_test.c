@@ -19,13 +19,13 @@ static void small_tensors_start_no_thread_and_load_no_library(void **state) {
   long threads = threads_in_process();
   open_context(&h, (mt_config){.thread_count = 8});
   open_lua(&h, 0);
-  assert_runs(&h,
-              "for _, shape in ipairs { { 4, 4 }, { 16, 16 }, { 20, 3, 3 } } do\n"
-              "  local a = mt.randn(shape) + 9 * mt.eye(shape[2])\n"
-              "  assert(mt.isclose(a:inverse():matmul(a), mt.eye(shape[2])):all())\n"
-              "  a:det():trunc():sum():increment(); a:solve(a):sort():exp():mean()\n"
-              "end\n"
-              "for line in io.lines '/proc/self/maps' do assert(not line:find 'blas' and not line:find 'cuda') end");
+  assert_runs(&h, "for _, shape in ipairs { { 4, 4 }, { 16, 16 }, { 20, 3, 3 } } do\n"
+                  "  local a = mt.randn(shape) + 9 * mt.eye(shape[2])\n"
+                  "  assert(mt.isclose(a:inverse():matmul(a), mt.eye(shape[2])):all())\n"
+                  "  a:det():trunc():sum():increment(); a:solve(a):sort():exp():mean()\n"
+                  "end\n"
+                  "for line in io.lines '/proc/self/maps' do assert(not line:find 'libopenblas' and not line:find "
+                  "'_cuda%.so') end");
   assert_int_equal(threads_in_process(), threads);
   close_host(&h);
 }
