@@ -26,10 +26,18 @@ mt_storage *storage_new(mt_context *cx, mt_device *device, size_t bytes) {
   return NULL;
 }
 
+/* Its owner may reuse it at once, so queued work must be done with it. A device that fails here will say so again. */
+static void end_loan(mt_storage *storage) {
+  const mt_device *device = storage->device;
+  char ignored[MT_MESSAGE_SIZE];
+  if (device->interface.synchronize != NULL) (void)device->interface.synchronize(device->state, ignored);
+  storage->on_release(storage->user);
+}
+
 void storage_release(mt_context *cx, mt_storage *storage) {
   if (--storage->references > 0) return;
   if (storage->history != NULL) tape_forget_storage(cx, storage);
-  if (storage->on_release != NULL) storage->on_release(storage->user);
+  if (storage->on_release != NULL) end_loan(storage);
   block_release(cx, storage->device, storage->block);
   host_release(cx, storage, storage->own_bytes);
 }

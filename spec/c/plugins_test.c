@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "../../examples/device/example.c" // NOLINT(bugprone-suspicious-include)
+#include "api/api.h"
 #include "core/plugins.h"
 
 #undef fail
@@ -38,6 +39,35 @@ static void a_linked_device_belongs_to_one_context(void **state) {
   context_release(cx);
 }
 
+static int waits, waits_at_release = -1;
+
+static mt_status count_wait(void *device, char *message) {
+  (void)device, (void)message;
+  waits++;
+  return MT_OK;
+}
+
+static void note_release(void *user) {
+  (void)user;
+  waits_at_release = waits;
+}
+
+static void a_borrowed_buffer_goes_back_only_after_queued_work(void **state) {
+  (void)state;
+  mt_device_interface queueing = *mt_plugin();
+  queueing.synchronize = count_wait;
+  mt_context *cx = new_context();
+  assert_int_equal(plugin_register(cx, &queueing), MT_OK);
+  double element;
+  mt_loan loan = {.data = device_address(&element), .dtype = MT_FLOAT64, .release = note_release};
+  size_t scope = scope_open(cx);
+  borrow_buffer(cx, device_find(cx, "example"), &loan);
+  assert_int_equal(cx->status, MT_OK);
+  scope_close(cx, scope);
+  assert_int_equal(waits_at_release, 1);
+  context_release(cx);
+}
+
 static void a_host_can_forbid_loading(void **state) {
   (void)state;
   assert_int_equal(setenv("MOONTENSOR_PLUGINS", "/no/such.so", 1), 0);
@@ -57,6 +87,7 @@ static void a_host_can_forbid_loading(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_linked_device_belongs_to_one_context),
+                                     cmocka_unit_test(a_borrowed_buffer_goes_back_only_after_queued_work),
                                      cmocka_unit_test(a_host_can_forbid_loading)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
