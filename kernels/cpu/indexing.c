@@ -189,13 +189,7 @@ static mt_status run_repeat_total(const mt_launch *launch) {
   const int64_t *repeats = launch->inputs->data;
   int64_t total = 0, n = launch->inputs->shape[0];
   for (int64_t i = 0; i < n; i++) {
-    if (repeats[i] < 0) {
-      return kernel_fail(launch, MT_ERROR_DATA, "repeats[%lld] is %lld, but must not be negative", (long long)i + 1,
-                         (long long)repeats[i]);
-    }
-    if (__builtin_add_overflow(total, repeats[i], &total)) {
-      return kernel_fail(launch, MT_ERROR_DATA, "the sum of repeats is too large");
-    }
+    if (repeats[i] < 0 || __builtin_add_overflow(total, repeats[i], &total)) return fail_repeats(launch, i, repeats[i]);
   }
   *(int64_t *)launch->outputs->data = total;
   return MT_OK;

@@ -151,6 +151,14 @@ static void scatter_sum(Job &job) {
   }
 }
 
+/* Of all the elements of a row-major array of bools or integers. */
+static const int64_t *running_totals(Job &job, const mt_array &x) {
+  int64_t count = element_count(x), *totals = job.scratch<int64_t>(count);
+  Cube in = {elements_of(x), {0, 1, 0}}, out = {elements_at(totals, MT_INT64), {0, 1, 0}};
+  run_scan(job, {in, out, MT_UINT64, 1, count, 1, false, false});
+  return totals;
+}
+
 /* `ranks` has the number of true elements up to each, and the walk's one operand is the mask. */
 static __global__ void write_true_places(int64_t *places, int64_t total, const int64_t *ranks,
                                          const __grid_constant__ Walk<1> mask) {
@@ -167,16 +175,47 @@ static void true_places(Job &job) {
   Walk<1> mask = {};
   mask.set_shape(in);
   mask.set(0, in, MT_BOOL);
-  int64_t *ranks = job.scratch<int64_t>(mask.count);
-  run_scan(job, {{mask.operands[0], {0, 1, 0}},
-                 {elements_at(ranks, MT_INT64), {0, 1, 0}},
-                 MT_UINT64,
-                 1,
-                 mask.count,
-                 1,
-                 false,
-                 false});
-  job.run(write_true_places, thread_for_each(mask.count), (int64_t *)out.data, out.shape[1], ranks, mask);
+  job.run(write_true_places, thread_for_each(mask.count), (int64_t *)out.data, out.shape[1], running_totals(job, in),
+          mask);
+}
+
+/* Sums wrap, but the first that is too large is still below 2^64, and so negative. */
+static __global__ void check_repeats(const int64_t *repeats, const int64_t *ends, int64_t n, int64_t *total,
+                                     Fault *fault) {
+  FOR_EACH_THREAD(i, n) {
+    if (repeats[i] < 0 || ends[i] < 0) report_fault(fault, i);
+    if (i == n - 1) *total = ends[i];
+  }
+}
+
+static void repeat_total(Job &job) {
+  const mt_array &in = job.launch.inputs[0];
+  const int64_t *repeats = (const int64_t *)in.data, *ends = running_totals(job, in);
+  Fault *fault = job.new_fault();
+  job.run(check_repeats, thread_for_each(in.shape[0]), repeats, ends, in.shape[0],
+          (int64_t *)job.launch.outputs[0].data, fault);
+  int64_t first = job.first_fault(fault), value = 0;
+  if (first < 0) return;
+  job.read(&value, repeats + first, sizeof value);
+  if (!job.failed()) job.status = fail_repeats(&job.launch, first, value);
+}
+
+/* Each place searches for the first run that ends beyond it. */
+static __global__ void write_runs(int64_t *positions, int64_t total, const int64_t *ends, int64_t n) {
+  FOR_EACH_THREAD(place, total) {
+    int64_t low = 0, high = n - 1;
+    while (low < high) {
+      int64_t middle = low + (high - low) / 2;
+      ends[middle] > place ? high = middle : low = middle + 1;
+    }
+    positions[place] = low + 1;
+  }
+}
+
+static void repeat_positions(Job &job) {
+  const mt_array &in = job.launch.inputs[0], &out = job.launch.outputs[0];
+  job.run(write_runs, thread_for_each(out.shape[0]), (int64_t *)out.data, out.shape[0], running_totals(job, in),
+          in.shape[0]);
 }
 
 const mt_kernel indexing_kernels[] = {
@@ -185,5 +224,7 @@ const mt_kernel indexing_kernels[] = {
     {"scatter", as_kernel<scatter>, MT_ALL_DTYPES, MT_KERNEL_STRIDED, nullptr},
     {"scatter_sum", as_kernel<scatter_sum>, MT_ALL_DTYPES & ~MT_HALVES, MT_KERNEL_STRIDED, nullptr},
     {"true_places", as_kernel<true_places>, MT_ALL_DTYPES, 0, nullptr},
+    {"repeat_total", as_kernel<repeat_total>, MT_ALL_DTYPES, 0, nullptr},
+    {"repeat_positions", as_kernel<repeat_positions>, MT_ALL_DTYPES, 0, nullptr},
     {},
 };

@@ -61,8 +61,34 @@ template <bool PRODUCT> static void cumulative(Job &job) {
                  out.shape[1] > in.shape[1]});
 }
 
+/* A whole line to each thread: the product of a stretch's factors could overflow where the recurrence does not. */
+template <class T>
+static __global__ void recur_lines(const T *__restrict__ factors, const T *__restrict__ terms, T *__restrict__ out,
+                                   int64_t lines, int64_t n, Divisor inner, bool backwards) {
+  FOR_EACH_THREAD(line, lines) {
+    int64_t o = line, i = inner.peel(o), step = backwards ? -inner.value : inner.value;
+    int64_t at = (o * n + (backwards ? n - 1 : 0)) * inner.value + i;
+    T value = out[at] = terms[at];
+    UNROLL_BY_4 for (int64_t j = 1; j < n; j++, at += step) {
+      out[at + step] = value = terms[at + step] + factors[backwards ? at : at + step] * value;
+    }
+  }
+}
+
+static void recurrence(Job &job) {
+  const mt_launch &launch = job.launch;
+  const int64_t *shape = launch.outputs[0].shape;
+  with_inexact_type(launch.dtype, [&](auto zero) {
+    typedef decltype(zero) T;
+    job.run(recur_lines<T>, thread_for_each(shape[0] * shape[2]), (const T *)launch.inputs[0].data,
+            (const T *)launch.inputs[1].data, (T *)launch.outputs[0].data, shape[0] * shape[2], shape[1],
+            divisor(shape[2]), launch.attributes[0].integer != 0);
+  });
+}
+
 const mt_kernel scan_kernels[] = {
     {"cumulative_sum", as_kernel<cumulative<false>>, MT_ALL_DTYPES, MT_KERNEL_STRIDED | MT_KERNEL_CONVERTS, nullptr},
     {"cumulative_prod", as_kernel<cumulative<true>>, MT_ALL_DTYPES, MT_KERNEL_STRIDED | MT_KERNEL_CONVERTS, nullptr},
+    {"recurrence", as_kernel<recurrence>, MT_INEXACTS & ~MT_HALVES, 0, nullptr},
     {},
 };

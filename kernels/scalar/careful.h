@@ -185,30 +185,46 @@ SCALAR_FN void bring_up_pivot(factored *f, int64_t k) {
   f->odd = !f->odd;
 }
 
-/* A zero pivot is replaced by an infinitesimal, under which det times the inverse is still the adjugate. */
-SCALAR_FN factored careful_factor(int64_t n, matrix_view a, void *scratch) {
+SCALAR_FN factored careful_begin(int64_t n, matrix_view a, void *scratch) {
   wide_number *lu = (wide_number *)scratch, *inverse = lu + n * n;
-  factored f = factored_begin(n, a, view_make(lu, VIEW_OF_WIDE_NUMBERS, n, 1),
-                              view_make(inverse, VIEW_OF_WIDE_NUMBERS, 1, n), inverse + n * n);
+  return factored_begin(n, a, view_make(lu, VIEW_OF_WIDE_NUMBERS, n, 1), view_make(inverse, VIEW_OF_WIDE_NUMBERS, 1, n),
+                        inverse + n * n);
+}
+
+/* A zero pivot is replaced by an infinitesimal, under which det times the inverse is still the adjugate. */
+SCALAR_FN void careful_pivot(factored *f, int64_t k) {
+  wide_number *pivot = (wide_number *)f->lu.data + k * f->n + k;
+  bring_up_pivot(f, k);
+  if (wide_is_zero(*pivot)) *pivot = wide_make(1, 0, -WIDE_INFINITE_EXPONENT), f->zero_pivot = true;
+}
+
+/* Step k of the elimination, for row i. */
+SCALAR_FN void careful_clear_row(const factored *f, int64_t k, int64_t i) {
+  int64_t n = f->n;
+  wide_number *lu = (wide_number *)f->lu.data;
+  if (wide_is_zero(lu[i * n + k])) return;
+  wide_number multiplier = lu[i * n + k] = wide_divide(lu[i * n + k], lu[k * n + k]);
+  for (int64_t j = k + 1; j < n; j++) lu[i * n + j] = wide_less_product(lu[i * n + j], multiplier, lu[k * n + j]);
+}
+
+SCALAR_FN factored careful_factor(int64_t n, matrix_view a, void *scratch) {
+  factored f = careful_begin(n, a, scratch);
   for (int64_t k = 0; k < n; k++) {
-    bring_up_pivot(&f, k);
-    if (wide_is_zero(lu[k * n + k])) lu[k * n + k] = wide_make(1, 0, -WIDE_INFINITE_EXPONENT), f.zero_pivot = true;
-    for (int64_t i = k + 1; i < n; i++) {
-      if (wide_is_zero(lu[i * n + k])) continue;
-      wide_number multiplier = lu[i * n + k] = wide_divide(lu[i * n + k], lu[k * n + k]);
-      for (int64_t j = k + 1; j < n; j++) lu[i * n + j] = wide_less_product(lu[i * n + j], multiplier, lu[k * n + j]);
-    }
+    careful_pivot(&f, k);
+    for (int64_t i = k + 1; i < n; i++) careful_clear_row(&f, k, i);
   }
   return f;
 }
 
+SCALAR_FN void careful_invert_column(const factored *f, int64_t j) {
+  wide_number *column = (wide_number *)f->inverse.data + j * f->n;
+  for (int64_t i = 0; i < f->n; i++) column[i] = wide_real(i == j ? 1 : 0);
+  substitute_widely(f->n, f->lu, true, true, column);
+  substitute_widely(f->n, f->lu, false, false, column);
+}
+
 SCALAR_FN void careful_invert(const factored *f) {
-  for (int64_t j = 0; j < f->n; j++) {
-    wide_number *column = (wide_number *)f->inverse.data + j * f->n;
-    for (int64_t i = 0; i < f->n; i++) column[i] = wide_real(i == j ? 1 : 0);
-    substitute_widely(f->n, f->lu, true, true, column);
-    substitute_widely(f->n, f->lu, false, false, column);
-  }
+  for (int64_t j = 0; j < f->n; j++) careful_invert_column(f, j);
 }
 
 /* Factors and judges `a`. False if there is nothing to go on with: it is not finite, or it has a zero pivot. */

@@ -26,7 +26,17 @@ SCALAR_FN bool next_minor(exact_minor a, exact_minor b, exact_minor c, exact_min
   return true;
 }
 
-SCALAR_FN void read_integers(int64_t n, matrix_view a, exact_minor *m) {
+/* An elimination under way. The rows of one step are independent, so a device can share them among its threads. */
+typedef struct bareiss {
+  int64_t n;
+  exact_minor *m;
+  double_word magnitude; /* of the last minor, which alone may need more than 64 bits */
+  bool negative, odd;
+} bareiss;
+
+/* `a` is int64 or uint64. */
+SCALAR_FN bareiss bareiss_begin(int64_t n, matrix_view a, void *scratch) {
+  exact_minor *m = (exact_minor *)scratch;
   for (int64_t i = 0; i < n; i++) {
     for (int64_t j = 0; j < n; j++) {
       uint64_t bits = ((const uint64_t *)a.data)[i * a.row_stride + j * a.column_stride];
@@ -34,39 +44,58 @@ SCALAR_FN void read_integers(int64_t n, matrix_view a, exact_minor *m) {
       m[i * n + j].magnitude = m[i * n + j].negative ? 0 - bits : bits;
     }
   }
+  bareiss e = {n, m, m[0].magnitude, m[0].negative, false};
+  return e;
 }
 
-/* `a` is int64 or uint64. False if a minor other than the last needs more than 64 bits. */
-SCALAR_FN bool exact_det(int64_t n, matrix_view a, void *scratch, double *det) {
-  exact_minor *m = (exact_minor *)scratch, previous = {1, false};
-  read_integers(n, a, m);
-  double_word magnitude = m[0].magnitude;
-  bool negative = m[0].negative, odd = false;
-  for (int64_t k = 0; k + 1 < n; k++) {
-    int64_t row = k;
-    while (row < n && m[row * n + k].magnitude == 0) row++;
-    if (row == n) {
-      magnitude = 0;
-      break;
-    }
-    for (int64_t j = k; row != k && j < n; j++) {
-      exact_minor held = m[k * n + j];
-      m[k * n + j] = m[row * n + j], m[row * n + j] = held;
-    }
-    odd = odd != (row != k);
-    exact_minor pivot = m[k * n + k];
-    bool last = k + 2 == n, same_pivot = pivot.magnitude == previous.magnitude && pivot.negative == previous.negative;
-    for (int64_t i = k + 1; i < n; i++) {
-      if (m[i * n + k].magnitude == 0 && same_pivot && !last) continue;
-      for (int64_t j = k + 1; j < n; j++) {
-        if (!next_minor(pivot, m[k * n + j], m[i * n + k], m[i * n + j], previous, &magnitude, &negative)) return false;
-        if (magnitude >> 64 != 0 && !last) return false;
-        m[i * n + j].magnitude = (uint64_t)magnitude, m[i * n + j].negative = negative;
-      }
-    }
-    previous = pivot;
+/* False if there is none, and then the elimination is over. */
+SCALAR_FN bool bareiss_pivot(bareiss *e, int64_t k) {
+  int64_t n = e->n, row = k;
+  exact_minor *m = e->m;
+  while (row < n && m[row * n + k].magnitude == 0) row++;
+  if (row == n) {
+    e->magnitude = 0;
+    return false;
   }
-  *det = negative != odd && magnitude != 0 ? -(double)magnitude : (double)magnitude;
+  for (int64_t j = k; row != k && j < n; j++) {
+    exact_minor held = m[k * n + j];
+    m[k * n + j] = m[row * n + j], m[row * n + j] = held;
+  }
+  e->odd = e->odd != (row != k);
+  return true;
+}
+
+/* Step k, for row i. False if a minor other than the last needs more than 64 bits. */
+SCALAR_FN bool bareiss_clear_row(bareiss *e, int64_t k, int64_t i) {
+  int64_t n = e->n;
+  exact_minor *m = e->m, pivot = m[k * n + k], previous = {1, false};
+  if (k > 0) previous = m[(k - 1) * (n + 1)];
+  bool last = k + 2 == n, same_pivot = pivot.magnitude == previous.magnitude && pivot.negative == previous.negative;
+  if (m[i * n + k].magnitude == 0 && same_pivot && !last) return true;
+  for (int64_t j = k + 1; j < n; j++) {
+    double_word magnitude;
+    bool negative;
+    if (!next_minor(pivot, m[k * n + j], m[i * n + k], m[i * n + j], previous, &magnitude, &negative)) return false;
+    if (last) e->magnitude = magnitude, e->negative = negative;
+    if (!last && magnitude >> 64 != 0) return false;
+    m[i * n + j].magnitude = (uint64_t)magnitude, m[i * n + j].negative = negative;
+  }
+  return true;
+}
+
+SCALAR_FN double bareiss_det(const bareiss *e) {
+  return e->negative != e->odd && e->magnitude != 0 ? -(double)e->magnitude : (double)e->magnitude;
+}
+
+/* False if the minors are too large. */
+SCALAR_FN bool exact_det(int64_t n, matrix_view a, void *scratch, double *det) {
+  bareiss e = bareiss_begin(n, a, scratch);
+  for (int64_t k = 0; k + 1 < n && bareiss_pivot(&e, k); k++) {
+    for (int64_t i = k + 1; i < n; i++) {
+      if (!bareiss_clear_row(&e, k, i)) return false;
+    }
+  }
+  *det = bareiss_det(&e);
   return true;
 }
 

@@ -16,4 +16,11 @@ static inline mt_status fail_index(const mt_launch *launch, int64_t index, int64
                                 (long long)index, (long long)size);
 }
 
+/* For the first of the repeats that is negative, or that makes their sum overflow. `place` counts from 0. */
+static inline mt_status fail_repeats(const mt_launch *launch, int64_t place, int64_t repeats) {
+  if (repeats >= 0) return launch->services->fail(launch, MT_ERROR_DATA, "the sum of repeats is too large");
+  return launch->services->fail(launch, MT_ERROR_DATA, "repeats[%lld] is %lld, but must not be negative",
+                                (long long)place + 1, (long long)repeats);
+}
+
 #endif

@@ -1,5 +1,5 @@
 /* cuBLAS and cuSOLVER, as the textbook's loops on column-major matrices. Where their documents promise nothing, as for
- * the factors of a singular matrix or whether a NaN is noticed, these give what is least convenient. */
+ * the factors of a singular matrix or for a NaN, these give what is least convenient. */
 #include "simulation.h"
 
 #include <cusolverDn.h>
@@ -82,8 +82,15 @@ template <class T> void swap_rows(Matrix<T> a, int64_t i, int64_t other) {
   for (int64_t j = 0; j < a.columns; j++) std::swap(a(i, j), a(other, j));
 }
 
+template <class T> void require_finite(Matrix<T> a) {
+  for (int64_t j = 0; j < a.columns; j++) {
+    for (int64_t i = 0; i < a.rows; i++) require(a(i, j) * T(0) == T(0), "a matrix to be factored must be finite");
+  }
+}
+
 /* A zero pivot is reported and then divided by. */
 template <class T, class Pivot> int factor(Matrix<T> a, Pivot *pivots) {
+  require_finite(a);
   int info = 0;
   for (int64_t k = 0; k < a.rows; k++) {
     int64_t best = k;
@@ -130,8 +137,9 @@ void trsm(Call &call, cublasSideMode_t side, cublasFillMode_t fill, cublasOperat
              call.matrix<T>(b, m, n, ldb).transposed(right));
 }
 
-/* A NaN goes through unreported, an imaginary part on the diagonal is used, and the other triangle is spoilt. */
+/* An imaginary part on the diagonal is used, and the other triangle is spoilt. */
 template <class T> int cholesky(cublasFillMode_t fill, Matrix<T> stored) {
+  require_finite(stored);
   Matrix<T> a = stored.transposed(fill == CUBLAS_FILL_MODE_UPPER);
   for (int64_t k = 0; k < a.rows; k++) {
     if (std::real(a(k, k)) <= 0) return (int)k + 1;

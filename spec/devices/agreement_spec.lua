@@ -177,6 +177,18 @@ local function specify(device)
         )
       end
     end)
+
+    it("differentiate a running product, twice and through its zeros", function()
+      for _, dtype in ipairs(INEXACTS) do
+        local a = random({ 3, 11, 100 }, dtype)
+        a[{ 1, 4 }], a[{ {}, 9, 2 }] = 0, 0
+        passes(function(x)
+          x = mt.tensor(x, { requires_grad = true })
+          local first = mt.grad(x:cumulative_prod(2):sum():real(), { x }, { create_graph = true })
+          return first:detach(), mt.grad(first:sum():real(), { x })
+        end, { a }, 64)
+      end
+    end)
   end)
 
   describe("indexing:", function()
@@ -200,6 +212,16 @@ local function specify(device)
         function(x, mask) return x[mask], table.unpack(mt.nonzero(mask)) end,
         { random { 30, 7, 41 }, random({ 30, 7, 41 }, "bool") }
       )
+    end)
+
+    it("repeats by a tensor, and refuses counts that are negative or too large", function()
+      local x, counts = random { 3000 }, mt.randint(0, 3, { 3000 })
+      counts[1], counts[3000] = 0, 0
+      passes(mt.repeat_interleave, { x, counts })
+      counts[2000], counts[2900] = -5, -1
+      fails("repeats[2000] is -5", mt.repeat_interleave, { x, counts })
+      counts[{ { 10, 13 } }] = 1 << 62
+      fails("the sum of repeats is too large", mt.repeat_interleave, { x, counts })
     end)
 
     it("names the first index that is out of range", function()
@@ -298,13 +320,15 @@ local function specify(device)
     end)
 
     it("solves for more columns than one team takes, and a bad one spoils only itself", function()
-      local b = random { 2, 5, 150 }
-      b[{ 2, 3, 100 }], b[{ 1, {}, 140 }] = 0 / 0, 1e-300
-      passes(function(a, y) return a:solve(y), linalg.solve_triangular(a, y) end, { positive(2, 5, "float64"), b }, 64)
+      for _, n in ipairs { 5, 37 } do
+        local a, b = positive(2, n, "float64"), random { 2, n, 150 }
+        b[{ 2, 3, 100 }], b[{ 1, {}, 140 }] = 0 / 0, 1e-300
+        passes(function(x, y) return x:solve(y), linalg.solve_triangular(x, y) end, { a, b }, 64)
+      end
     end)
 
     it("keeps the CPU's rules for singular, NaN and badly scaled matrices", function()
-      for _, n in ipairs { 3, 4, 7, 20, 34 } do
+      for _, n in ipairs { 3, 4, 7, 20, 34, 70 } do
         local a = mt.round(matrices(7, n, "float64") * 64)
         a[{ 2, 1 }] = a[{ 2, 2 }] * 3 - a[{ 2, 3 }] * 7
         a[{ 3, 2, 2 }], a[{ 4, {}, n }] = 0 / 0, 0
@@ -327,6 +351,18 @@ local function specify(device)
         fails("the matrix at {2} is singular", linalg.solve, { a, b })
         fails("the matrix at {1, 2} is singular", mt.inverse, { mt.reshape(a[{ { 3, 6 } }], { 2, 2, n, n }) })
         passes(mt.det, { matrices(2, n, "float64") * mt.flip(scales) }, 256)
+      end
+    end)
+
+    it("keeps them for infinities, for elements near overflow, and for complex matrices", function()
+      for _, size in ipairs { { 6, 33 }, { 6, 257 } } do
+        local batch, n = table.unpack(size)
+        local a = mt.tile(mt.eye(n, { dtype = "complex128" }), { batch, 1, 1 })
+        a[{ {}, { 1, 9 }, { 1, 9 } }] = matrices(batch, 9, "complex128")
+        a[{ 2, n, n }], a[{ 3, 1, 2 }], a[{ 6, n }] = 1 / 0, 0 / 0, 0
+        a[{ 4, 1 }], a[{ 5, {}, 2 }] = a[{ 4, 1 }] * 2 ^ 1000, a[{ 5, {}, 2 }] * 2 ^ -900
+        passes(function(x) return linalg.inv_ex(x) end, { n > 256 and a[{ { 3, 4 } }] or a }, 64)
+        passes(function(x) return select(2, linalg.slogdet(x)) + 100 end, { a:real() }, 64)
       end
     end)
 
@@ -366,6 +402,11 @@ local function specify(device)
       for _, n in ipairs { 1, 3, 6, 34 } do
         passes(mt.det, { mt.randint(-1, 1, { 5, n, n }) })
       end
+      -- In the first, every minor is small. The second is singular, and the third has minors beyond 64 bits.
+      local a = mt.randint(-1, 1, { 3, 70, 70 }):triu { k = 1 } + mt.eye(70, { dtype = "int64" })
+      a[{ 1, 70, 70 }], a[{ 2, 9, 9 }], a[3] = (1 << 53) - 1, 0, a[3] * 4
+      local _, dets = agree(mt.det, { mt.flip(a, { axis = 2 }) })
+      assert.are.same({ 1 - 2 ^ 53, 0, -2 ^ 140 }, dets:totable())
     end)
   end)
 end

@@ -1,4 +1,7 @@
 -- Specs that steer or watch the simulation of CUDA. scripts/check-devices runs them with its plug-in loaded.
+local cases = require "spec.laws.cases"
+local gradients = require "moontensor.testing.gradients"
+local internal = require "moontensor.internal"
 local kernel_table = require "spec.devices.kernel_table"
 local mt = require "moontensor"
 local process = require "spec.devices.process"
@@ -19,6 +22,27 @@ end
 
 local function in_new_process(source)
   return process.lua(os.getenv "MOONTENSOR_PLUGINS", "local simulation = require 'cuda_simulation' " .. source)
+end
+
+--- The primitives that a sample's first and second derivatives call.
+local function wanted_by_gradients(case)
+  local leaves = {}
+  local inputs = case:inputs(function(x)
+    x = x:to "cuda"
+    if not gradients.any_differentiable { x } then return x end
+    x.requires_grad, leaves[#leaves + 1] = true, x
+    return x:copy()
+  end)
+  local results = case:call(inputs)
+  internal.kernels_wanted "cuda"
+  for _ = 1, 2 do
+    local total
+    for _, y in pairs(results) do
+      if mt.is_tensor(y) and y.requires_grad then total = (y * y):sum():real() + (total or 0) end
+    end
+    results = total and { mt.grad(total, leaves, { create_graph = true }) } or {}
+  end
+  return internal.kernels_wanted "cuda"
 end
 
 for name, order in pairs { forward = 1, backward = -1 } do
@@ -47,6 +71,36 @@ describe("cuda", function()
     assert.are.equal(1, calls_of(function() mt.synchronize "cuda" end).cudaStreamSynchronize)
   end)
 
+  it("keeps a determinant of middle size on the device, whatever care it needs, and does not wait for it", function()
+    local x = mt.tile(mt.eye(40, CUDA), { 4, 1, 1 })
+    x[{ 2, 1, 1 }], x[{ 3, 1, 1 }], x[{ 4, 1, 1 }] = 2 ^ -700, 0, 1 / 0
+    local integers, dets, exact, status = mt.eye(40, { dtype = "int32", device = "cuda" }) * 2
+    local calls = calls_of(function()
+      dets, exact, status = x:det(), integers:det(), select(2, mt.linalg.inv_ex(x))
+    end)
+    assert.is_nil(calls.cudaStreamSynchronize)
+    assert.are.same(
+      { { 1, 2 ^ -700, 0, 1 / 0 }, 2 ^ 40, { 0, 0, 1, 0 } },
+      { dets:totable(), exact:item(), status:totable() }
+    )
+  end)
+
+  it("differentiates twice, on the device, all that it computes there", function()
+    local checked, missing = 0, {}
+    for _, row in ipairs(cases.rows) do
+      for _, case in ipairs(row.names[1] and mt.has_kernel(row.names[1], "cuda") and row.cases or {}) do
+        if not case.sample.fails and not case.sample.no_grad and gradients.any_differentiable(case.tensors) then
+          for _, id in ipairs(wanted_by_gradients(case)) do
+            missing[id] = not mt.has_kernel(id, "cuda") and row.id or nil
+          end
+          checked = checked + 1
+        end
+      end
+    end
+    assert.are.same({}, missing)
+    assert.is_true(checked > 300)
+  end)
+
   it("chooses its own kernels, cuBLAS or cuSOLVER by size, and leaves ordinary matrices on the device", function()
     local function inverting(batch, n)
       local x = mt.randn({ batch, n, n }, CUDA)
@@ -60,8 +114,8 @@ describe("cuda", function()
   end)
 
   it("hands the CPU only the large matrix that needs it, also in a program, and keeps no memory", function()
-    local program = mt.program(function(a) return (a * 2):inverse() end, mt.placeholder { "b", 40, 40 })
-    local x = mt.tile(mt.eye(40, CUDA), { 3, 1, 1 })
+    local program = mt.program(function(a) return (a * 2):inverse() end, mt.placeholder { "b", 257, 257 })
+    local x = mt.tile(mt.eye(257, CUDA), { 3, 1, 1 })
     for _ = 1, 3 do
       assert.are.equal(1, calls_of(function() program(x) end).download)
     end
@@ -135,6 +189,23 @@ describe("cuda", function()
       kept[1]:free()
       print(mt.memory("cuda").cached, mebibyte().size)]]
     assert.matches("^3145728\n[^\n]*memory[^\n]*\n1048576\t1048576$", output)
+  end)
+
+  it("keeps nothing, wherever in a large inverse the memory runs out", function()
+    local output = in_new_process [[
+      local x = mt.tile(mt.eye(64, { device = "cuda" }), { 8, 1, 1 })
+      collectgarbage()
+      local before, refusals = mt.memory("cuda").used, 0
+      for room = 0, 3 << 20, 1 << 16 do
+        simulation.set("memory", before + room)
+        local ran, result = pcall(function() return x:inverse():sum():item() end)
+        assert(result == 512 or result:find "not enough memory", result)
+        collectgarbage()
+        assert(mt.memory("cuda").used == before)
+        refusals = refusals + (ran and 0 or 1)
+      end
+      print(refusals > 20, x:inverse():sum():item())]]
+    assert.are.equal("true\t512.0", output)
   end)
 
   it("stays failed after a fault in a kernel, while the CPU goes on", function()

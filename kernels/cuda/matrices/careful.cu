@@ -2,24 +2,20 @@
 #include "cuda/matrices/problem.cuh"
 #include "scalar/exact_det.h"
 
-constexpr int64_t MOST_SCRATCH = 32 << 20;
-
 DEVICE_FN matrix_status do_carefully(const Problem &problem, int64_t matrix, int64_t column, void *scratch) {
   int64_t n = problem.n, k = least(STRIP, problem.k - column);
   matrix_view a = view_of(problem.a, matrix), b = view_of(problem.b, matrix, column);
   matrix_view out = view_of(problem.out, matrix, column);
-  double re, im;
+  double exact;
   switch (problem.task) {
   case INVERSE: return careful_inverse(n, a, out, scratch);
   case SOLVE: return careful_solve(n, k, a, b, out, scratch);
   case TRIANGULAR: return careful_solve_triangular(n, k, a, problem.lower, problem.unit_diagonal, b, out, scratch);
-  case CHOLESKY: /* a pivot that was not positive has left NaN in all that came after it */
-    view_read(out, n - 1, n - 1, &re, &im);
-    return careful_cholesky(n, a, !isnan(re), problem.check, out, scratch);
+  case CHOLESKY: return careful_cholesky(n, a, has_positive_pivots(problem, matrix), problem.check, out, scratch);
   case COFACTORS: careful_cofactors(n, a, out, scratch); break;
   case DET:
-    if (is_among(problem.a.elements.dtype, MT_INTEGERS) && exact_det(n, a, scratch, &re)) {
-      write_det(problem, matrix, wide_real(re));
+    if (is_among(problem.a.elements.dtype, MT_INTEGERS) && exact_det(n, a, scratch, &exact)) {
+      write_det(problem, matrix, wide_real(exact));
     } else {
       careful_det(n, a, out, view_of(problem.second, matrix), scratch);
     }
@@ -33,9 +29,7 @@ static __global__ void settle_doubts(const __grid_constant__ Problem problem, bo
   FOR_EACH_THREAD(worker, workers) {
     NO_UNROLL for (int64_t i = worker; i < count; i += workers) {
       int64_t matrix = all ? i : problem.doubts[i], strip = problem.strips.peel(matrix);
-      matrix_status status = do_carefully(problem, matrix, strip * STRIP, scratch + worker * careful_bytes(problem.n));
-      problem.set_status(matrix, status);
-      if (status != MATRIX_FINE) report_fault(&problem.outcome->fault, 4 * matrix + status);
+      problem.report(matrix, do_carefully(problem, matrix, strip * STRIP, scratch + worker * careful_bytes(problem.n)));
     }
   }
 }

@@ -23,18 +23,28 @@ static Problem problem_of(const mt_launch &launch, Task task) {
   return problem;
 }
 
-/* For small matrices, nothing waits unless there may be an error to raise. */
+static void finish_on_cpu(Job &job, const Problem &problem, const uint8_t *doubted) {
+  uint8_t *flags = job.host_scratch<uint8_t>(problem.batch);
+  if (doubted != nullptr) job.read(flags, doubted, (size_t)problem.batch);
+  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
+    if (doubted == nullptr || flags[i]) job.status = job.launch.services->matrix_on_cpu(&job.launch, i);
+  }
+}
+
+/* Up to MIDDLE, nothing of ours waits unless there may be an error to raise. Integers have no fast path. */
 template <Task TASK> static void matrices(Job &job) {
   Problem problem = problem_of(job.launch, TASK);
-  if (problem.n > SMALL) return solve_large(job, problem);
   bool exact = !is_among(problem.a.elements.dtype, MT_INEXACTS);
+  if (problem.n > MIDDLE) return finish_on_cpu(job, problem, exact ? nullptr : start_large(job, problem));
   problem.outcome = job.scratch<Outcome>(1);
   job.fill(problem.outcome, 0xff, sizeof(Outcome));
-  if (!exact) {
-    problem.doubts = job.scratch<int64_t>(problem.items());
-    if (!start_tiny(job, problem)) start_small(job, problem);
+  if (problem.n > SMALL) {
+    finish_in_blocks(job, problem, exact ? nullptr : start_large(job, problem));
+  } else {
+    if (!exact) problem.doubts = job.scratch<int64_t>(problem.items());
+    if (!exact && !start_tiny(job, problem)) start_small(job, problem);
+    finish_carefully(job, problem, exact);
   }
-  finish_carefully(job, problem, exact);
   int64_t fault = problem.check && !job.failed() ? job.first_fault(&problem.outcome->fault) : -1;
   if (fault >= 0) job.fail_matrix(fault / 4, matrix_status_text((matrix_status)(fault % 4)));
 }

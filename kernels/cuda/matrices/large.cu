@@ -1,6 +1,6 @@
 /* Matrices beyond 32 by 32 are copied into float64 and column-major order for cuBLAS, which takes a batch at once, or
  * cuSOLVER, which takes one large matrix at a time. Our own kernels then judge the results, since the libraries notice
- * only a pivot that is exactly zero. The careful path is serial, so for these it is the CPU's. */
+ * only a pivot that is exactly zero. */
 #include "cuda/libraries.cuh"
 #include "cuda/matrices/problem.cuh"
 
@@ -26,6 +26,13 @@ template <class T> DEVICE_FN T right_side(const Problem &problem, int64_t matrix
   return j < problem.k ? load<T>(problem.b, matrix, i, j) : Number<T>::make(noise(i, j - problem.k));
 }
 
+/* The libraries promise nothing for a NaN, and may fail the whole call. An element whose square overflows could become
+ * one in an elimination, whose result the tests would refuse anyway. */
+template <class T> DEVICE_FN bool is_unfit_to_factor(const Problem &problem, T x) {
+  return is_triangular(problem) ? !isfinite(real_part(x)) || !isfinite(imaginary_part(x))
+                                : !isfinite(squared_modulus(x));
+}
+
 /* `both` counts the columns of a and then those of x. */
 template <class T> static __global__ void copy_in(const __grid_constant__ Work<T> work, Divisor n, Divisor both) {
   const Problem &problem = work.problem;
@@ -40,6 +47,7 @@ template <class T> static __global__ void copy_in(const __grid_constant__ Work<T
     T x = read ? load<T>(problem.a, matrix, i, j) : number<T>(0);
     if (problem.task == CHOLESKY && i == j) x = Number<T>::make(real_part(x));
     if (problem.task == TRIANGULAR && read && !is_safe_in_triangle(x, i == j)) work.doubted[matrix] = 1;
+    if (is_unfit_to_factor(problem, x)) work.doubted[matrix] = 1, x = number<T>(i == j);
     work.in_a(matrix, i, j) = x;
   }
 }
@@ -123,6 +131,7 @@ template <class T> static __global__ void copy_out(const __grid_constant__ Work<
     T x = problem.task == CHOLESKY    ? (i >= j ? work.in_a(matrix, i, j) : number<T>(0))
           : problem.task == COFACTORS ? times_wide(work.in_x(matrix, j, i), work.dets[matrix])
                                       : work.in_x(matrix, i, j);
+    if (problem.task == CHOLESKY && work.info[matrix] != 0) x = Number<T>::make(NAN);
     store(problem.out, matrix, i, j, x);
     if (i == 0 && j == 0) problem.set_status(matrix, MATRIX_FINE);
   }
@@ -204,7 +213,6 @@ template <class T> static void factor_singly(Job &job, const Work<T> &work) {
   }
 }
 
-/* Gives the device's flags of the matrices in doubt. */
 template <class T> static const uint8_t *try_quickly(Job &job, const Problem &problem) {
   Task task = problem.task;
   int64_t batch = problem.batch, n = problem.n;
@@ -236,16 +244,8 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   return work.doubted;
 }
 
-void solve_large(Job &job, const Problem &problem) {
-  uint8_t *doubted = job.host_scratch<uint8_t>(problem.batch);
-  if (job.failed()) return;
-  memset(doubted, 1, (size_t)problem.batch); /* the exact determinant of integers is serial too */
-  if (is_among(problem.a.elements.dtype, MT_INEXACTS)) {
-    with_wide_type(problem, [&](auto zero) {
-      job.read(doubted, try_quickly<decltype(zero)>(job, problem), (size_t)problem.batch);
-    });
-  }
-  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
-    if (doubted[i]) job.status = job.launch.services->matrix_on_cpu(&job.launch, i);
-  }
+const uint8_t *start_large(Job &job, const Problem &problem) {
+  const uint8_t *doubted = nullptr;
+  with_wide_type(problem, [&](auto zero) { doubted = try_quickly<decltype(zero)>(job, problem); });
+  return doubted;
 }

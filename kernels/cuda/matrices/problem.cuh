@@ -9,8 +9,12 @@
 
 enum Task { INVERSE, COFACTORS, DET, SOLVE, TRIANGULAR, CHOLESKY };
 
-/* Up to this size a matrix has a row in each lane of a warp, and the careful path runs on the device. */
+/* Up to this size a matrix has a row in each lane of a warp. */
 constexpr int SMALL = WARP;
+/* Up to this one the careful path runs on the device. Parts of it are serial, and beyond would take a GPU seconds. */
+constexpr int MIDDLE = 256;
+/* For the careful path, which gets its memory before anybody knows whether it is needed. */
+constexpr int64_t MOST_SCRATCH = 32 << 20;
 /* The columns of a right side are shared out in strips, each of which is judged for itself. */
 constexpr int64_t STRIP = 64;
 
@@ -36,14 +40,21 @@ struct Problem {
     if (task == INVERSE && second.elements.data != nullptr)
       ((int32_t *)second.elements.data)[second.at(matrix, 0, 0)] = status;
   }
+  __device__ void report(int64_t matrix, matrix_status status) const {
+    set_status(matrix, status);
+    if (status != MATRIX_FINE) report_fault(&outcome->fault, 4 * matrix + status);
+  }
 };
 
 /* The fast kernels. The first gives false if the problem is not one of its own. */
 bool start_tiny(Job &job, const Problem &problem);
 void start_small(Job &job, const Problem &problem);
+/* For those beyond SMALL. It gives the device's flags of the matrices in doubt. */
+const uint8_t *start_large(Job &job, const Problem &problem);
+
+/* The careful path, up to SMALL and up to MIDDLE. With no flags, all are in doubt. */
 void finish_carefully(Job &job, const Problem &problem, bool all);
-/* This one does the whole of a problem beyond SMALL. */
-void solve_large(Job &job, const Problem &problem);
+void finish_in_blocks(Job &job, const Problem &problem, const uint8_t *doubted);
 
 /* T is double or element_complex128, and the elements are that or of half its size. */
 template <class T> using Narrowed = typename Number<T>::Narrow;
@@ -68,6 +79,13 @@ DEVICE_FN matrix_view view_of(const Cube &cube, int64_t matrix, int64_t column =
   char *data = (char *)cube.elements.data;
   if (data != nullptr) data += cube.at(matrix, 0, column) * cube.elements.size;
   return view_make(data, cube.elements.dtype, cube.strides[1], cube.strides[2]);
+}
+
+/* A fast kernel for Cholesky that meets a pivot that is not positive leaves NaN as its factor's last element. */
+DEVICE_FN bool has_positive_pivots(const Problem &problem, int64_t matrix) {
+  double re, im;
+  view_read(view_of(problem.out, matrix), problem.n - 1, problem.n - 1, &re, &im);
+  return !isnan(re);
 }
 
 template <class T> DEVICE_FN wide_number wide_of(T x) { return wide_make(real_part(x), imaginary_part(x), 0); }
