@@ -46,11 +46,12 @@ typedef struct histogram {
   int64_t *counts, apart; /* each worker has its own */
 } histogram;
 
-/* The last bin that starts at or below x. */
-static int64_t search_bins(const double *edges, int64_t bins, double x) {
-  int64_t bin = 0;
-  for (int64_t left = bins; left > 1; left -= left / 2) bin += left / 2 & -(int64_t)(edges[bin + left / 2] <= x);
-  return bin;
+/* For each x, the last bin that starts at or below it. The searches take each step together, so their waits overlap. */
+static inline void search_bins(const double *edges, int64_t bins, const double *x, int64_t *found, int64_t count) {
+  for (int64_t i = 0; i < count; i++) found[i] = 0;
+  for (int64_t left = bins; left > 1; left -= left / 2) {
+    for (int64_t i = 0; i < count; i++) found[i] += left / 2 & -(int64_t)(edges[found[i] + left / 2] <= x[i]);
+  }
 }
 
 /* The edges decide. Guessing that they are evenly spaced mostly saves the search. */
@@ -66,7 +67,7 @@ static void count_some(void *argument, int64_t begin, int64_t end, int worker) {
     if (!(x >= low && x <= high)) continue;
     double guess = (x - low) * bins_per_unit;
     int64_t bin = (int64_t)(guess < last ? guess : last);
-    if (!(job.edges[bin] <= x && x < job.edges[bin + 1])) bin = search_bins(job.edges, job.bins, x);
+    if (!(job.edges[bin] <= x && x < job.edges[bin + 1])) search_bins(job.edges, job.bins, &x, &bin, 1);
     counts[bin]++;
   }
 }
@@ -109,17 +110,22 @@ static double on_segment(double x, double x0, double x1, double y0, double y1) {
 
 static void interpolate(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
+  enum { TOGETHER = 64 };
   const mt_launch *launch = argument;
   const double *points = launch->inputs[0].data, *xp = launch->inputs[1].data, *fp = launch->inputs[2].data;
   double *out = launch->outputs->data;
   int64_t n = launch->inputs[1].shape[0], parts = launch->dtype == MT_COMPLEX128 ? 2 : 1;
-  for (int64_t i = begin; i < end; i++) {
-    double x = points[i];
-    int64_t left = search_bins(xp, n, x);
-    bool outside = x < xp[0] || left == n - 1;
-    for (int64_t part = 0; part < parts; part++) {
-      const double *y = fp + left * parts + part;
-      out[i * parts + part] = isnan(x) ? x : outside ? *y : on_segment(x, xp[left], xp[left + 1], *y, y[parts]);
+  for (; begin < end; begin += TOGETHER) {
+    int64_t count = least_of(TOGETHER, end - begin), lefts[TOGETHER];
+    search_bins(xp, n, points + begin, lefts, count);
+    for (int64_t i = begin; i < begin + count; i++) {
+      double x = points[i];
+      int64_t left = lefts[i - begin];
+      bool outside = x < xp[0] || left == n - 1;
+      for (int64_t part = 0; part < parts; part++) {
+        const double *y = fp + left * parts + part;
+        out[i * parts + part] = isnan(x) ? x : outside ? *y : on_segment(x, xp[left], xp[left + 1], *y, y[parts]);
+      }
     }
   }
 }

@@ -17,8 +17,10 @@ SCALAR_FN T FN(floor_divide)(T a, T b) {
   bool negates = FN(is_negative)(b) & (b == (T)-1);
   T divisor = (negates | (b == 0)) ? (T)1 : b;
   T quotient;
-  if (sizeof(T) < 8) {
-    /* A double holds such a quotient too closely to round it to a whole number, and vectors can divide doubles. */
+  /* A wider float holds the quotient too closely to round it to a whole number, and vectors can divide floats. */
+  if (sizeof(T) < 4) {
+    quotient = (T)floorf((float)a / (float)divisor);
+  } else if (sizeof(T) < 8) {
     quotient = (T)floor((double)a / (double)divisor);
   } else {
     bool rounded_up = a % divisor != 0 && FN(is_negative)(a) != FN(is_negative)(divisor);

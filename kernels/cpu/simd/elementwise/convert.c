@@ -31,6 +31,12 @@ static inline void copy_bytes(void *to, const void *from, size_t bytes) {
   *(run *)((char *)to + bytes - sizeof(run)) = *(const run *)((const char *)from + bytes - sizeof(run));
 }
 
+/* A transposed tile's rows lie too far apart for the processor to foresee, so those of the next tile are fetched while
+ * this one is copied. There may be none, hence the arithmetic on integers. */
+static inline void fetch_run(const void *base, int64_t offset, int64_t bytes) {
+  for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)(offset + i)));
+}
+
 #define SIZE 1
 #define ITEM unsigned char
 #include "cpu/simd/elementwise/copy.inc"

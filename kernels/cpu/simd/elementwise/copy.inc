@@ -6,17 +6,13 @@
 #define TRANSPOSE SCALAR_JOIN(transpose, SIZE)
 typedef ITEM QUAD __attribute__((vector_size(4 * SIZE), may_alias, aligned(4)));
 
-/* to[j][i] = from[i][j], in squares of four by four. The rows after these are the next tile's, and lie too far apart
- * for the processor to foresee, so they are fetched meanwhile. */
+/* to[j][i] = from[i][j], in squares of four by four. */
 static void TRANSPOSE(ITEM *to, int64_t to_pitch, const ITEM *from, int64_t from_pitch, int64_t rows, int64_t columns) {
-  uintptr_t ahead = (uintptr_t)rows * (uintptr_t)from_pitch * SIZE;
   for (int64_t i = 0; i < rows; i += 4) {
+    for (int64_t k = i; k < i + 4; k++) fetch_run(from, (k + rows) * from_pitch * SIZE, columns * SIZE);
     for (int64_t j = 0; j < columns; j += 4) {
       const ITEM *source = from + i * from_pitch + j;
       ITEM *target = to + j * to_pitch + i;
-      if (j * SIZE % 64 == 0) {
-        for (int k = 0; k < 4; k++) __builtin_prefetch((const void *)((uintptr_t)(source + k * from_pitch) + ahead));
-      }
       QUAD a = *(const QUAD *)source, b = *(const QUAD *)(source + from_pitch);
       QUAD c = *(const QUAD *)(source + 2 * from_pitch), d = *(const QUAD *)(source + 3 * from_pitch);
       QUAD even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6), odd_ab = __builtin_shufflevector(a, b, 1, 5, 3, 7);
@@ -31,8 +27,9 @@ static void TRANSPOSE(ITEM *to, int64_t to_pitch, const ITEM *from, int64_t from
 #endif
 
 static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis outer) {
+  bool transposes = inner.from_stride == 1 && outer.to_stride == 1;
 #ifdef TRANSPOSE
-  if ((inner.length | outer.length) % 4 == 0 && inner.from_stride == 1 && outer.to_stride == 1) {
+  if (transposes && (inner.length | outer.length) % 4 == 0) {
     TRANSPOSE(to, inner.to_stride, from, outer.from_stride, outer.length, inner.length);
     return;
   }
@@ -50,6 +47,7 @@ static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis ou
 #pragma omp simd
       for (int64_t i = 0; i < inner.length; i++) target[i] = source[-i];
     } else {
+      if (transposes) fetch_run(source, outer.length * outer.from_stride * SIZE, inner.length * SIZE);
 #pragma GCC unroll 4
       for (int64_t i = 0; i < inner.length; i++) target[i * inner.to_stride] = source[i * inner.from_stride];
     }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SEARCHES_PER_RANGE = 4096, FEW_KEYS = 256 };
+enum { SEARCHES_PER_RANGE = 4096, FEW_KEYS = 256, SMALL_SET = 16 };
 
 static sequence sequence_of(const mt_array *x) { return (sequence){x->data, x->dtype, 1}; }
 
@@ -78,12 +78,21 @@ mt_status ISA_NAME(run_insertion_points)(const mt_launch *launch) {
   return kernel_parallel_for(launch, count, SEARCHES_PER_RANGE, find_insertion_points, &job);
 }
 
+static void count_equals(const search *job, const uint64_t *keys, int64_t *restrict equals, int64_t count) {
+  memset(equals, 0, (size_t)count * sizeof *equals);
+  for (int64_t place = 0; place < job->length; place++) {
+    uint64_t entry = job->keys[place];
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) equals[i] += keys[i] == entry;
+  }
+}
+
 static void find_members(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const search job = *(const search *)argument;
   bool floats = (MT_DTYPE_BIT(job.values.dtype) & MT_FLOATS) != 0;
   uint64_t highest_number = highest_key(job.values.dtype) - floats, keys[KEY_BLOCK];
-  int64_t before[KEY_BLOCK];
+  int64_t found[KEY_BLOCK];
   for (; begin < end; begin += KEY_BLOCK) {
     int64_t count = least_of(KEY_BLOCK, end - begin);
     uint8_t *out = (uint8_t *)job.out + begin;
@@ -95,10 +104,14 @@ static void find_members(void *argument, int64_t begin, int64_t end, int worker)
       }
       continue;
     }
-    count_before(&job, keys, before, count);
-    for (int64_t i = 0; i < count; i++) {
-      out[i] = (job.keys[least_of(before[i], job.length - 1)] == keys[i]) & (keys[i] <= highest_number);
+    if (job.length <= SMALL_SET) {
+      count_equals(&job, keys, found, count);
+    } else {
+      count_before(&job, keys, found, count);
+      for (int64_t i = 0; i < count; i++) found[i] = job.keys[least_of(found[i], job.length - 1)] == keys[i];
     }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) out[i] = (found[i] != 0) & (keys[i] <= highest_number);
   }
 }
 
