@@ -1,6 +1,7 @@
 """Times every public function against NumPy, on 8 elements and on a million, after checking that the two agree."""
 
 import argparse
+import math
 import statistics
 import sys
 import tempfile
@@ -21,7 +22,8 @@ from sides import HERE, Worker
 SIZES = {"small": 8, "large": 1_000_000}
 # A ratio of NumPy's time to ours below this is slower by more than a fifth.
 LEAST_RATIO = 1 / 1.2
-ROUND_SECONDS, ROUNDS, ENOUGH_SECONDS = 0.003, 5, 0.15
+TRIALS, ROUNDS = 4, 5
+ROUND_SECONDS, ENOUGH_SECONDS = 0.003, 0.15
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,13 @@ class Row:
 
 
 def seconds_per_call(run: Callable[[int], float]) -> float:
-    """The median of some rounds. The calls that find a round's length also warm the caches."""
-    calls = 1
-    while (seconds := run(calls)) < ROUND_SECONDS:
-        calls *= 10 if seconds < ROUND_SECONDS / 10 else 2
+    """The median of some rounds, after trials that find a round's length."""
+    calls, least = 1, math.inf
+    for _ in range(TRIALS):
+        least = min(least, run(calls) / calls)
+        calls = math.ceil(ROUND_SECONDS / least)
+        if least > ENOUGH_SECONDS / ROUNDS:
+            break
     times = [run(calls)]
     while len(times) < ROUNDS and sum(times) < ENOUGH_SECONDS:
         times.append(run(calls))
