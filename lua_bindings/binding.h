@@ -97,6 +97,10 @@ void fill_box(mt_context *cx, tensor_box *box, mt_tensor *x);
 /* Closes the scope, passes on warnings, paces the collector, and raises "<function>: <message>" if the context has
  * failed, which it then has no more. */
 void finish_call(lua_State *L, binding *b, size_t scope, const char *function);
+/* The two halves of that, for a call that paces first. It then finds the last call's result dead, and makes its own in
+ * the same memory, which is still in the processor's cache. Pacing runs finalizers. */
+void pace_collector(lua_State *L, binding *b);
+void finish_paced_call(lua_State *L, binding *b, size_t scope, const char *function);
 /* After a call that failed for want of memory and changed nothing, collects garbage, clears the error and gives true:
  * the caller then tries once more, from `unbox` on. `writes` is cx->writes from before the call. */
 bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t writes);

@@ -16,7 +16,7 @@ static void collect(lua_State *L, binding *b) {
  * one takes a buffer that lived through two calls for an old one. So memory that has grown by half gets a full
  * collection, whose cost the size of Lua's own heap bounds. So does memory that has taken half the room under a limit,
  * since a call that has already written something cannot be tried again. */
-static void pace_collector(lua_State *L, binding *b) {
+void pace_collector(lua_State *L, binding *b) {
   size_t live = b->cx->bytes_live;
   if (live < b->bytes_at_step) b->bytes_at_step = live;
   if (live < b->bytes_at_collection) b->bytes_at_collection = live;
@@ -28,8 +28,8 @@ static void pace_collector(lua_State *L, binding *b) {
   if (nears_limit || (growth > SLACK_BYTES && growth > b->bytes_at_collection / 2 + lua_heap_bytes(L))) {
     collect(L, b);
   } else {
-    b->bytes_at_step = live;
     collector_step(L, debt / 1024 < INT_MAX ? (int)(debt / 1024) : INT_MAX);
+    b->bytes_at_step = b->cx->bytes_live;
   }
 }
 
@@ -56,11 +56,15 @@ static _Noreturn void raise_engine_error(lua_State *L, mt_context *cx, const cha
   raise_error(L, function, "%s", message);
 }
 
-void finish_call(lua_State *L, binding *b, size_t scope, const char *function) {
+void finish_paced_call(lua_State *L, binding *b, size_t scope, const char *function) {
   mt_context *cx = b->cx;
   scope_close(cx, scope);
   if (failed(cx)) raise_engine_error(L, cx, function);
   if (cx->warnings[0] != '\0') pass_on_warnings(L, cx);
+}
+
+void finish_call(lua_State *L, binding *b, size_t scope, const char *function) {
+  finish_paced_call(L, b, scope, function);
   pace_collector(L, b);
 }
 

@@ -89,6 +89,7 @@ static bool read_truth(mt_context *cx, const mt_tensor *x) {
 static int invoke_the_whole_way(lua_State *L, invocation *call, const repeatable *r) {
   binding *b = call->b;
   mt_context *cx = b->cx;
+  pace_collector(L, b);
   operands o;
   box_operands(L, call, r, &o);
   uint32_t flags = call->op->flags;
@@ -119,7 +120,7 @@ static int invoke_the_whole_way(lua_State *L, invocation *call, const repeatable
     lua_pushvalue(L, call->out_index[0]);
   }
   release_tables(&o);
-  finish_call(L, b, scope, call->name);
+  finish_paced_call(L, b, scope, call->name);
   return count;
 }
 
