@@ -287,14 +287,15 @@ describe("a change in place", function()
       function(w) w[mt.tensor { true, false }] = 9 end,
       function(w) w:detach():fill_(9) end,
     }
+    local x = leaf { 1, 2 } -- held, since a leaf that has been collected needs no gradient
     for _, write in ipairs(writes) do
       local w = mt.tensor { 3.0, 4 }
       write(w) -- a second call may take another path
-      local y = (leaf { 1, 2 } * w):sum()
+      local y = (x * w):sum()
       write(w)
       fails("multiply", y.backward, y)
     end
-    local y = leaf({ 1, 2 }):exp()
+    local y = x:exp()
     y:add_(1)
     fails("exp", y.backward, y, 1)
   end)

@@ -26,6 +26,11 @@ for _, mode in ipairs { "incremental", "generational" } do
       assert.is_true(peak_of(mode, setup, "a = a:inverse().T; v = v * 1 + 0", 100000) < 20 * MIB)
     end)
 
+    it("makes each large result in the memory of the last, if that is dead", function()
+      local peak = peak_of(mode, "local x = mt.zeros { 1 << 20 }", "mt.negative(x)", 20)
+      assert.is_true(peak < 3 * 8 * MIB, peak / MIB)
+    end)
+
     it("stays within twice what is alive over large ones", function()
       -- x, its two images and the result are alive together.
       local peak = peak_of(mode, "local x = mt.zeros { 10 << 20 }", "x = (-x) + x:trunc()", 12)

@@ -68,6 +68,14 @@ describe("reductions", function()
     end)
   end
 
+  it("find the first of equal extremes at every place of a row", function()
+    for _, dtype in ipairs { "uint8", "int16", "int32", "int64", "float32", "float64" } do
+      local steps, places = mt.ones({ 300, 300 }, dtype):triu(), mt.arange(1, 301)
+      assert.is_true(steps:argmax(2) == places)
+      assert.is_true((1 - steps):argmin(2) == places)
+    end
+  end)
+
   it("see one NaN, one true and one false wherever it lies", function()
     for _, n in ipairs { 15, 100, 40000 } do
       for _, place in ipairs { 1, n // 2, n } do

@@ -96,6 +96,16 @@ describe("searching", function()
     end
   end)
 
+  it("finds members of sets of each small size, but never a NaN", function()
+    local values = mt.arange(-10.0, 600)
+    for size = 1, 20 do
+      local set = mt.concat { mt.randperm(size) * 3.0, mt.tensor { 0 / 0 } }
+      local expected = (values % 3):equal(0) & values:greater(0) & values:less_equal(3 * size)
+      assert.is_true(mt.isin(values, set) == expected)
+      assert.is_false(mt.isin({ 0 / 0 }, set):any())
+    end
+  end)
+
   it("lists the places of a sparse mask", function()
     local mask = mt.zeros({ 3, 50, 7 }, "bool")
     mask[{ 1, 1, 7 }], mask[{ 3, 20, 1 }], mask[{ 3, 50, 7 }] = true, true, true
