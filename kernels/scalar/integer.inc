@@ -23,7 +23,7 @@ SCALAR_FN T FN(floor_divide)(T a, T b) {
   } else if (sizeof(T) < 8) {
     quotient = (T)floor((double)a / (double)divisor);
   } else {
-    bool rounded_up = a % divisor != 0 && FN(is_negative)(a) != FN(is_negative)(divisor);
+    bool rounded_up = (a % divisor != 0) & (FN(is_negative)(a) != FN(is_negative)(divisor));
     quotient = (T)(a / divisor - rounded_up);
   }
   return negates ? FN(negative)(quotient) : quotient;

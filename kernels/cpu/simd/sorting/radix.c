@@ -176,6 +176,19 @@ static void deal_part(void *argument, int64_t begin, int64_t end, int worker) {
   }
 }
 
+/* Where each bin is one key, as for labels or pixels, and no places go with them, the counts alone give the order. */
+static void write_counted_keys(const long_sort *sort) {
+  uint64_t *keys = (void *)sort->dealt;
+  for (uint64_t bin = 0; bin < BINS; bin++) {
+    int64_t count = 0;
+    for (int64_t p = 0; p < sort->part_count; p++) count += sort->parts[p].counts[bin];
+    uint64_t key = sort->bins.lowest + bin;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) keys[i] = key;
+    keys += count;
+  }
+}
+
 static void sort_buckets(void *argument, int64_t begin, int64_t end, int worker) {
   const long_sort *sort = argument;
   for (int64_t bucket = begin; bucket < end; bucket++) {
@@ -201,7 +214,11 @@ mt_status sort_long_sequence(long_sort *sort, const sort_job *job) {
   status = kernel_parallel_for(sort->launch, job->count, sort->part_length, count_part, sort);
   if (status != MT_OK) return status;
   int buckets = join_bins(sort);
-  status = kernel_parallel_for(sort->launch, job->count, sort->part_length, deal_part, sort);
+  if (sort->bins.shift == 0 && !job->places) {
+    write_counted_keys(sort);
+  } else {
+    status = kernel_parallel_for(sort->launch, job->count, sort->part_length, deal_part, sort);
+  }
   if (status == MT_OK) status = kernel_parallel_for(sort->launch, buckets, 1, sort_buckets, sort);
   if (status == MT_OK && signed_zeros) restore_zero_signs(job->to, job->from, job->count);
   return status;
