@@ -51,7 +51,9 @@ enum {
   OP_SEVERAL = 1 << 11,     /* it has, or may have, several results */
   OP_CREATES = 1 << 12,     /* takes {requires_grad =} */
   OP_RANDOM = 1 << 13,      /* equal arguments give different results */
-  OP_ANY_DEVICES = 1 << 14  /* its operands may be on different devices */
+  OP_ANY_DEVICES = 1 << 14, /* its operands may be on different devices */
+  OP_IDEMPOTENT = 1 << 15,  /* a reduction that gives the same for several copies of its elements as for one */
+  OP_ADDITIVE = 1 << 16     /* a reduction that gives, for several copies of its elements, the sum of their results */
 };
 
 /* What a gradient rule reads beyond shapes and dtypes. */

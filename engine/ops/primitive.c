@@ -6,6 +6,8 @@
 #include "composite/compose.h"
 #include "ops/transfer.h"
 
+#define LONGEST_BROADCAST_ROW (INT64_C(1) << 24)
+
 mt_status make_plan(mt_context *cx, const mt_call *call, mt_plan *plan) {
   if (call->input_count > MAX_INPUTS) return fail(cx, "takes at most %d tensors", MAX_INPUTS);
   plan->op = call->op;
@@ -49,12 +51,23 @@ mt_status begin_planned_frame(mt_context *cx, mt_frame *frame, const mt_plan *pl
   }
 }
 
+/* A kernel cannot be interrupted within one row of a matrix, so only memory bounds how long that takes. A broadcast
+ * row has no such bound until it is written out. */
+static bool is_endless(const mt_frame *frame, int operand) {
+  const mt_region *region = &frame->regions[operand];
+  if (frame->layout != LAYOUT_MATRICES) return false;
+  for (int d = frame->cuts[operand][0]; d < region->ndim; d++) {
+    if (region->strides[d] == 0 && region->shape[d] > LONGEST_BROADCAST_ROW) return true;
+  }
+  return false;
+}
+
 /* Replaces an operand with a copy that the kernel can take. One element on the host stays one, if that will do. */
 static mt_status stage_input(mt_context *cx, mt_frame *frame, const mt_plan *plan, int operand) {
   mt_region *region = &frame->regions[operand];
   mt_region source = *region;
   mt_device *device = frame->site.device;
-  bool once = (frame->kernel->flags & MT_KERNEL_STRIDED) && region_uniform(region);
+  bool once = (frame->kernel->flags & MT_KERNEL_STRIDED) && region_uniform(region) && !is_endless(frame, operand);
   if (once) source.ndim = 0;
   if (once && (frame->kernel->flags & MT_KERNEL_HOST_SCALARS) && region_device(region) == cx->cpu) device = cx->cpu;
   mt_region staged;
@@ -96,7 +109,8 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
   }
   frame_arrange(&frame, plan);
   for (int i = 0; i < input_count; i++) {
-    if (!frame_takes(&frame, plan, i) && stage_input(cx, &frame, plan, i) != MT_OK) return cx->status;
+    if (frame_takes(&frame, plan, i) && !is_endless(&frame, i)) continue;
+    if (stage_input(cx, &frame, plan, i) != MT_OK) return cx->status;
   }
 
   mt_region targets[MAX_OUTPUTS];
@@ -125,6 +139,32 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
     if (is_staged[o]) copy_region(cx, &targets[o], &staged[o]);
   }
   return cx->status;
+}
+
+/* A broadcast input without the copies that lie along the reduced axes. No stride could step through both them and
+ * the other reduced axes, so the kernel would get all of them in a temporary. */
+static mt_tensor *without_copies(mt_context *cx, const mt_plan *plan, mt_tensor *x, int64_t *copies) {
+  mt_tensor *one = new_view(cx, x);
+  for (int d = 0; d < x->ndim && !failed(cx); d++) {
+    if (x->strides[d] != 0 || !(plan->axes >> d & 1)) continue;
+    *copies *= x->shape[d];
+    one->shape[d] = 1;
+  }
+  return one;
+}
+
+static void reduce_broadcast(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *x, mt_tensor *output,
+                             bool *spoiled) {
+  int64_t copies = 1;
+  mt_tensor *one = without_copies(cx, plan, x, &copies);
+  bool adds = (plan->op->flags & OP_ADDITIVE) && copies > 1 && tensor_size(one) > tensor_size(output);
+  mt_tensor *part = adds ? new_tensor(cx, device, &output->meta) : output;
+  if (failed(cx)) return;
+  mt_tensor *input = adds || (plan->op->flags & OP_IDEMPOTENT) ? one : x;
+  if (execute(cx, plan, device, &input, &part, spoiled) != MT_OK || !adds) return;
+  mt_tensor *parts = CALL(cx, broadcast_to, CALL(cx, flatten, part), INTS(copies, tensor_size(part)));
+  mt_tensor *total = CALL(cx, reshape, CALL(cx, sum, parts, 1, output->dtype), SHAPE_OF(&output->meta));
+  if (!failed(cx)) copy_elements(cx, output, total);
 }
 
 static mt_tensor *filling(mt_context *cx, const mt_op *op, mt_fill fill, const mt_tensor *output) {
@@ -184,8 +224,13 @@ int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to)
   size_t scope = scope_open(cx);
   if (!call->device->is_meta && !apply_empty_rule(cx, &plan, inputs, outputs)) {
     bool spoiled = false;
+    if ((call->op->flags & (OP_IDEMPOTENT | OP_ADDITIVE)) && inputs[0]->broadcast) {
+      reduce_broadcast(cx, &plan, call->device, inputs[0], outputs[0], &spoiled);
+    } else {
+      execute(cx, &plan, call->device, inputs, outputs, &spoiled);
+    }
     /* With its inputs as they were, a call that lacked memory can be tried again. */
-    if (execute(cx, &plan, call->device, inputs, outputs, &spoiled) == MT_ERROR_MEMORY && !spoiled) cx->writes = writes;
+    if (cx->status == MT_ERROR_MEMORY && !spoiled) cx->writes = writes;
   }
   scope_close(cx, scope);
   return plan.output_count;

@@ -52,6 +52,22 @@ describe("memory", function()
     assert.is_true(mt.memory().cached <= freed.cached - 8 * MIB)
   end)
 
+  it("is not taken for the copies in a broadcast view that is reduced", function()
+    local output = in_new_process [[
+      local x = mt.broadcast_to(mt.tensor { { { 1, 0, 5 } }, { { -2, 0, 7 } } }, { 2, 1 << 20, 3 })
+      local total = mt.zeros({ 2, 1, 1 }, "int64")
+      mt.sum(x, { 2, 3 }, { keepdims = true, out = total })
+      print(x:sum():item() / (1 << 20), total[2][1][1] / (1 << 20), x:count_nonzero():item() / (1 << 20))
+      print(x:max():item(), x:min():item(), x:mean({ 2, 3 })[1], x:all(), x:any(), mt.memory().peak < 1 << 20)]]
+    assert.are.equal("11.0\t5.0\t4.0\n7\t-2\t2.0\tfalse\ttrue\ttrue\n", output)
+  end)
+
+  it("bounds the work on a broadcast row, which could not be interrupted", function()
+    local endless = mt.broadcast_to(mt.tensor(1.5), { 1 << 50 })
+    assert.are.same({ 1, 2 }, select(2, mt.topk(endless, 2)):totable())
+    assert.error_matches(function() mt.vecdot(endless, endless) end, "not enough memory")
+  end)
+
   it("never shows a script what was there before", function()
     mt.full({ MIB }, 7.0):free()
     assert.is_false(mt.empty({ MIB }):any())

@@ -138,6 +138,8 @@ static void choose_top_of_line(const line_sort *sort, const sort_job *job, void 
 mt_status ISA_NAME(run_top_indices)(const mt_launch *launch) {
   line_sort sort = line_sort_of(launch, LARGEST_FIRST, true);
   sort.sort_line = choose_top_of_line;
+  /* A broadcast line may be endless, and ties go to the first. */
+  if (sort.input.step == 0) sort.input.n = sort.output.n;
   sort.capacity = least_of(sort.input.n, 2 * (sort.output.n + KEY_BLOCK));
   return sort_lines(launch, sort);
 }
