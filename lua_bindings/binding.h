@@ -132,6 +132,8 @@ int64_t check_whole_number(lua_State *L, int index, const char *function, const 
 /* A string without a zero byte. */
 const char *check_text(lua_State *L, int index, const char *function, const char *argument);
 bool check_flag(lua_State *L, int index, const char *function, const char *argument);
+/* A function, or what has __call, as the argument `fn`. */
+void check_callable(lua_State *L, int index, const char *function);
 mt_dtype check_dtype_name(lua_State *L, binding *b, int index, const char *function, const char *argument);
 /* A device's tag, or nothing for the CPU. */
 mt_device *check_device(lua_State *L, binding *b, int index, const char *function);

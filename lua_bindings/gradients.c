@@ -105,9 +105,7 @@ static int grad(lua_State *L) {
 /* The function cannot yield: other coroutines would run without gradients, perhaps for good. */
 static int no_grad(lua_State *L) {
   mt_context *cx = binding_of(L)->cx;
-  if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
-    raise_error(L, "no_grad", "fn must be a function, not %s", describe_value(L, 1));
-  if (!lua_isfunction(L, 1)) lua_pop(L, 1);
+  check_callable(L, 1, "no_grad");
   bool was_enabled = cx->grad_enabled;
   cx->grad_enabled = false;
   int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);

@@ -5,6 +5,7 @@
 #include "binding.h"
 #include "core/symbols.h"
 
+#define LONGEST_WITH_HOLES 1024
 #define LONGEST_NAME 40
 
 _Noreturn void raise_error(lua_State *L, const char *function, const char *format, ...) {
@@ -143,6 +144,13 @@ bool check_flag(lua_State *L, int index, const char *function, const char *argum
   return lua_toboolean(L, index);
 }
 
+void check_callable(lua_State *L, int index, const char *function) {
+  if (lua_isfunction(L, index)) return;
+  if (luaL_getmetafield(L, index, "__call") == LUA_TNIL)
+    raise_error(L, function, "fn must be a function, not %s", describe_value(L, index));
+  lua_pop(L, 1);
+}
+
 mt_dtype check_dtype_name(lua_State *L, binding *b, int index, const char *function, const char *argument) {
   mt_dtype dtype = MT_BOOL;
   if (parse_dtype(b->cx, argument, check_text(L, index, function, argument), &dtype) != MT_OK) {
@@ -176,6 +184,11 @@ lua_Integer check_list(lua_State *L, int index, const char *function, const char
   lua_Integer length = (lua_Integer)lua_rawlen(L, index);
   if (has_stray_key(L, index, length)) {
     raise_error(L, function, "%s must be a plain list, but has a key that is %s", argument, describe_value(L, -2));
+  }
+  /* A few dozen items can give a table any length, and callers allocate by it. */
+  for (lua_Integer i = 1; length > LONGEST_WITH_HOLES && i <= length; i++, lua_pop(L, 1)) {
+    if (lua_rawgeti(L, index, i) == LUA_TNIL)
+      raise_error(L, function, "%s must be a plain list, but has a hole at %I", argument, i);
   }
   return length;
 }

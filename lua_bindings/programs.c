@@ -130,9 +130,7 @@ static int record(lua_State *L) {
 
 static int make_program(lua_State *L) {
   recording r = {.b = binding_of(L)};
-  if (!lua_isfunction(L, 1) && !lua_isuserdata(L, 1) && !lua_istable(L, 1)) {
-    raise_error(L, "program", "fn must be a function, not %s", describe_value(L, 1));
-  }
+  check_callable(L, 1, "program");
   read_list(L, r.b, &r.examples, 2, check_box, "each placeholder");
   r.box = new_anchoring_userdata(L, sizeof *r.box);
   *r.box = (program_box){0};

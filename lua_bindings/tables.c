@@ -49,6 +49,11 @@ static _Noreturn void refuse_item(const reader *r, int depth, int top_depth) {
               expected);
 }
 
+/* A table that holds the same rows many times over is small to make, and can take days to walk. */
+static void heed_interrupt(const reader *r) {
+  if (poll_interrupt(r->b->cx) != MT_OK) finish_call(r->L, r->b, scope_open(r->b->cx), r->function);
+}
+
 static void store(reader *r, mt_scalar value, int depth) {
   if (!r->has_dtype && value.kind == KIND_FLOAT && r->meta.dtype == MT_INT64) {
     for (int64_t i = 0; i < r->count; i++)
@@ -78,6 +83,7 @@ static bool read_level(reader *r, int depth, int top_depth) {
   if (depth == r->meta.ndim || !lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != r->meta.shape[depth]) {
     refuse_item(r, depth, top_depth);
   }
+  heed_interrupt(r);
   int table = lua_gettop(L);
   if (has_stray_key(L, table, r->meta.shape[depth]))
     check_list(L, table, r->function, place_text(r, top_depth + depth).text);
@@ -163,6 +169,7 @@ static void widen_tensors(reader *r, int items, lua_Integer count, mt_dtype dtyp
 static void read_mixed(reader *r, int index, int depth, mt_dtype dtype) {
   lua_State *L = r->L;
   if (depth == MT_MAX_DIMS) refuse_depth(r, depth);
+  heed_interrupt(r);
   lua_Integer count = check_list(L, index, r->function, place_text(r, depth).text);
   lua_newtable(L);
   int items = lua_gettop(L);

@@ -58,6 +58,14 @@ describe("a table with a header", function()
 end)
 
 describe("the text reader", function()
+  it("refuses a list of columns whose length is far beyond its items", function()
+    local columns = {}
+    for bit = 61, 0, -1 do
+      columns[1 << bit] = 1
+    end
+    assert.error_matches(function() mt.load("a.csv", { columns = columns }) end, "columns must be a plain list")
+  end)
+
   it("reads a table without a header", function()
     assert.are.same({ ROWS }, { load "Run 12\n1.5,-2,3,\n4,5,6.25,\n" })
     assert.are.same({ { { 1 }, { 2 } }, { "flow rate" } }, { load "flow rate\n1\n2\n" })
