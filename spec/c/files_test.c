@@ -1,5 +1,4 @@
-/* The readers and writers under damage, failing reads and writes, want of memory, and interrupts. */
-#include <errno.h>
+/* The readers and writers under damage and interrupts. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -13,25 +12,14 @@
 
 static const char *const names[] = {"a.npy", "a.npz", "b.npz", "a.safetensors", "a.csv", "a.txt"};
 
-/* A small file in memory that moves a few bytes at a time, and fails from a chosen call on. */
+/* A small file in memory. */
 typedef struct disk {
   char bytes[2048];
   size_t size;
-  long calls_left; /* negative for no failure */
 } disk;
-
-static int64_t read_disk(void *user, void *to, size_t bytes, uint64_t offset) {
-  disk *d = user;
-  if (d->calls_left >= 0 && d->calls_left-- == 0) return -EIO;
-  if (bytes > 37) bytes = 37;
-  memcpy(to, d->bytes + offset, bytes);
-  return (int64_t)bytes;
-}
 
 static int64_t write_disk(void *user, const void *from, size_t bytes, uint64_t offset) {
   disk *d = user;
-  if (d->calls_left >= 0 && d->calls_left-- == 0) return -ENOSPC;
-  if (bytes > 37) bytes = 37;
   assert_true(offset + bytes <= sizeof d->bytes);
   memcpy(d->bytes + offset, from, bytes);
   if (offset + bytes > d->size) d->size = offset + bytes;
@@ -40,15 +28,12 @@ static int64_t write_disk(void *user, const void *from, size_t bytes, uint64_t o
 
 typedef struct fixture {
   mt_context *cx;
-  long allocations_left; /* negative for no failure */
   size_t largest_allocation;
 } fixture;
 
 static void *allocate(void *user, size_t bytes, size_t alignment) {
   fixture *f = user;
   if (bytes > f->largest_allocation) f->largest_allocation = bytes;
-  if (f->allocations_left == 0) return NULL;
-  if (f->allocations_left > 0) f->allocations_left--;
   return default_host_memory.allocate(default_host_memory.user, bytes, alignment);
 }
 
@@ -61,7 +46,6 @@ static int set_up(void **state) {
   fixture *f = *state = calloc(1, sizeof(fixture));
   char message[MT_MESSAGE_SIZE];
   if (f == NULL) return 1;
-  f->allocations_left = -1;
   f->cx = context_new(&(mt_host_memory){allocate, release, f}, 0, message);
   return f->cx == NULL;
 }
@@ -99,53 +83,15 @@ static mt_status save(mt_context *cx, const char *name, disk *d) {
 }
 
 static disk sample_file(mt_context *cx, const char *name) {
-  disk d = {.calls_left = -1};
+  disk d = {.size = 0};
   assert_int_equal(save(cx, name, &d), MT_OK);
   return d;
 }
 
-static mt_status load(mt_context *cx, mt_source source, bool is_intact) {
+static mt_status load(mt_context *cx, mt_source source) {
   mt_contents contents;
-  if (load_source(cx, &source, &(mt_load_options){0}, &contents) == MT_OK && is_intact) {
-    const mt_tensor *x = contents.tensor ? contents.tensor : contents.tensors.items[0].tensor;
-    assert_int_equal(tensor_size(x), 6);
-    assert_memory_equal(tensor_data(x), ((double[]){-1.5, -0.5, 0.5, 1.5, 2.5, 3.5}), 6 * sizeof(double));
-  }
+  load_source(cx, &source, &(mt_load_options){0}, &contents);
   return finish(cx, source.name);
-}
-
-static mt_source source_of_disk(const char *name, disk *d) {
-  return (mt_source){.name = name, .size = d->size, .read = read_disk, .user = d};
-}
-
-static void each_failing_read_and_write_is_reported(void **state) {
-  mt_context *cx = ((fixture *)*state)->cx;
-  for (int i = 0; i < COUNT_OF(names); i++) {
-    disk d = {.calls_left = 0};
-    for (long calls = 1; save(cx, names[i], &d) != MT_OK; d.calls_left = calls++) {
-      assert_non_null(strstr(cx->message, strerror(ENOSPC)));
-    }
-    assert_true(d.calls_left >= 0);
-    d.calls_left = 0;
-    for (long calls = 1; load(cx, source_of_disk(names[i], &d), true) != MT_OK; d.calls_left = calls++) {
-      assert_non_null(strstr(cx->message, strerror(EIO)));
-    }
-    assert_true(d.calls_left >= 0);
-  }
-}
-
-static void each_failing_allocation_is_reported(void **state) {
-  fixture *f = *state;
-  for (int i = 0; i < 2 * COUNT_OF(names); i++) {
-    disk d = sample_file(f->cx, names[i / 2]);
-    mt_status status = MT_ERROR_MEMORY;
-    for (long allowed = 0; status == MT_ERROR_MEMORY; allowed++) {
-      f->allocations_left = allowed;
-      status = i % 2 ? save(f->cx, names[i / 2], &d) : load(f->cx, source_of_disk(names[i / 2], &d), true);
-    }
-    f->allocations_left = -1;
-    assert_int_equal(status, MT_OK);
-  }
 }
 
 static void a_binary_file_cut_anywhere_is_refused(void **state) {
@@ -153,7 +99,7 @@ static void a_binary_file_cut_anywhere_is_refused(void **state) {
   for (int i = 0; i < 4; i++) {
     disk d = sample_file(cx, names[i]);
     for (size_t size = 0; size < d.size; size++) {
-      assert_int_equal(load(cx, source_of_memory(names[i], d.bytes, size), false), MT_ERROR_FILE);
+      assert_int_equal(load(cx, source_of_memory(names[i], d.bytes, size)), MT_ERROR_FILE);
     }
   }
 }
@@ -172,7 +118,7 @@ static void damage_never_leads_to_a_large_allocation(void **state) {
         if (round % 3 == 0) memmove(d.bytes + at + 1, d.bytes + at, d.size++ - at);
         d.bytes[at] = round % 2 ? (char)rand_r(&seed) : favourites[(size_t)rand_r(&seed) % sizeof favourites];
       }
-      mt_status status = load(f->cx, source_of_memory(names[i], d.bytes, d.size), false);
+      mt_status status = load(f->cx, source_of_memory(names[i], d.bytes, d.size));
       assert_true(status == MT_OK || status == MT_ERROR_FILE);
     }
   }
@@ -204,7 +150,7 @@ static void a_long_load_reports_and_can_be_stopped(void **state) {
   watcher w = {.cx = cx};
   cx->progress = (mt_progress){interrupt_on_progress, &w};
   mt_source source = {.name = "long.csv", .size = UINT64_C(1) << 28, .read = read_endless_rows};
-  assert_int_equal(load(cx, source, false), MT_ERROR_INTERRUPTED);
+  assert_int_equal(load(cx, source), MT_ERROR_INTERRUPTED);
   assert_int_equal(w.reports, 2);
   assert_int_equal(w.done, w.total);
 }
@@ -213,8 +159,8 @@ static void a_long_load_reports_and_can_be_stopped(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      TEST(each_failing_read_and_write_is_reported), TEST(each_failing_allocation_is_reported),
-      TEST(a_binary_file_cut_anywhere_is_refused),   TEST(damage_never_leads_to_a_large_allocation),
+      TEST(a_binary_file_cut_anywhere_is_refused),
+      TEST(damage_never_leads_to_a_large_allocation),
       TEST(a_long_load_reports_and_can_be_stopped),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,6 +69,13 @@ end
 
 function Case:call(tensors, extra) return self:bound(extra)(tensors or self:inputs()) end
 
+--- The arguments that the sample's function gets, with `n`.
+function Case:arguments(tensors, extra)
+  local packed
+  self:bound(extra, function(...) packed = table.pack(...) end)(tensors or self:inputs())
+  return packed
+end
+
 local function largest_finite(x)
   local re, im = compare.elements(x)
   local largest = 0

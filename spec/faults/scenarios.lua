@@ -1,0 +1,186 @@
+-- What the ops' samples do not reach: opening the module, the binding's own functions, writes that the tape follows,
+-- large tensors, fused programs and files.
+local mt = require "moontensor"
+
+local host = require "host"
+local jobs = require "spec.faults.jobs"
+local lfs = require "lfs"
+
+local function add_binding(add)
+  local function operands()
+    local x = mt.reshape(mt.arange(120.0), { 12, 10 })
+    return {
+      x = x,
+      small = x[{ { 1, 2 }, { 1, 2 } }] + 1,
+      rows = { { 1, 2.5 }, x[{ 1, { 1, 2 } }] },
+      key = { { 2, 5 }, mt.tensor { 2, 1 } },
+    }
+  end
+  for name, act in pairs {
+    ["nested tables"] = function(o) return { mt.tensor(o.rows), mt.add(o.rows, { { 1 }, { 2 } }) } end,
+    elements = function(o) return { o.x.T:totable(), o.small:totable(), o.small.T:tobytes(), o.x:sum():item() } end,
+    ["complex elements"] = function(o) return mt.complex(o.small, o.small):totable() end,
+    frombytes = function() return mt.frombytes("abcd", { 2 }, "int16", { device = "cpu" }) end,
+    fields = function(o) return { o.x.shape, o.small.strides, o.x.mT, o.x.device, o.x.dtype, #o.small } end,
+    printing = function(o) return (tostring(o.x.T) .. o.small):find "freed" and error "freed" or tostring(o.x.T) end,
+    operators = function(o) return { o.x == o.x.T.T, o.x:sum() < o.small:sum(), -o.small // 2 } end,
+    indexing = function(o) return { o.x[2], o.x[o.key], o.x[mt.greater(o.x, 100)], o.small[2][1] } end,
+    dtypes = function(o)
+      return { mt.result_type(o.x, "int8"), mt.finfo "float32", mt.broadcast_shapes({ "n", 1 }, { 3 }) }
+    end,
+    devices = function() return { mt.devices(), mt.has_kernel("det", "cpu") } end,
+  } do
+    add("binding: " .. name, { prepare = operands, act = act })
+  end
+  for name, act in pairs {
+    ["many threads"] = function() return mt.exp(mt.ones { 1 << 17 }):sum() end,
+    ["large matrices"] = function() return mt.det(mt.eye(130)) end,
+    ["a long sort"] = function() return mt.argsort(-mt.arange(20000))[1] end,
+    ["a long transform"] = function() return mt.fft.fft(mt.ones { 1009 })[1] end,
+  } do
+    add("large: " .. name, { prepare = function() return {} end, act = act, kinds = "engine" })
+  end
+  add("binding: assignment", {
+    prepare = operands,
+    act = function(o)
+      o.x[o.key] = { 7, 8 }
+      o.small[{}] = o.rows
+      o.x[{ { 2, -1 } }] = o.x[{ { 1, -2 } }]
+      return { o.x, o.small }
+    end,
+    spoils = true,
+  })
+  add("binding: a new context and state", {
+    kinds = "engine lua",
+    step = jobs.is_short and 23 or 1,
+    prepare = function() return {} end,
+    act = function() return host.in_new_state "return mt.det({ { 4, 7 }, { 2, 6 } }):item()" end,
+    check = function(_, result) assert(math.abs(result - 10) < 1e-12) end,
+  })
+end
+
+-- With x = {2, 2}, y ends as {x1^2, x2^3}, and the loss is x1^3 + x2^4 + x1^2.
+local TAPE_STEPS = {
+  function(c) c.x.requires_grad = true end,
+  function(c) c.first_half = c.y[{ { 1, 1 } }] end,
+  function(c) mt.multiply(c.x, c.x, { out = c.y }) end,
+  function(c) c.y[{ { 2, 2 } }]:multiply_(c.x[{ { 2, 2 } }]) end,
+  function(c) c.loss = (c.y * c.x):sum() + c.first_half:sum() end,
+  function(c) c.loss:backward() end,
+  function(c) c.slope = mt.grad(c.loss, c.x, { create_graph = true }) end,
+  function(c) c.slope:sum():backward() end,
+}
+
+-- A step that fails is taken again, so anything that it left half done shows in the gradient.
+local function add_tape(add)
+  local function take(c, first, last)
+    for step = first, last do
+      TAPE_STEPS[step](c)
+    end
+    return c
+  end
+  for step = 1, #TAPE_STEPS do
+    add("tape: step " .. step, {
+      prepare = function() return take({ x = mt.full({ 2 }, 2.0), y = mt.ones { 2 } }, 1, step - 1) end,
+      act = TAPE_STEPS[step],
+      observe = function(c) return take(c, step + 1, #TAPE_STEPS).x.grad end,
+      -- The first derivatives are 16 and 32, and the second 14 and 48.
+      check = function(c) assert(c.x.grad == mt.tensor { 16.0 + 14, 32 + 48 }) end,
+    })
+  end
+end
+
+local function add_programs(add, program_run)
+  local function fused()
+    local held = mt.tensor(0.5)
+    return mt.program(
+      function(x, y) return ((x * y + held):abs() - x):sum() end,
+      mt.placeholder { "n" },
+      mt.placeholder { "m" }
+    )
+  end
+  for number = 1, 2 do
+    add(
+      "programs: fused, run " .. number,
+      program_run(number, fused, function() return { mt.arange(9000.0), mt.ones { 9000 } } end)
+    )
+  end
+  add("programs: fields and text", {
+    prepare = function() return { program = fused() } end,
+    act = function(state) return { state.program.outputs, state.program.constraints, tostring(state.program) } end,
+  })
+end
+
+local function count_entries(directory)
+  local count = 0
+  for _ in lfs.dir(directory) do
+    count = count + 1
+  end
+  return count
+end
+
+local function add_file(add, name, make_value, options)
+  local directory, path, descriptors
+  local function prepare()
+    mt.save(path, make_value(0), options)
+    return { value = make_value(1) }
+  end
+  local function in_scratch_directory(scenario)
+    scenario.prepare, scenario.kinds = prepare, "engine lua collection disk"
+    scenario.surround = function(run)
+      directory = os.tmpname()
+      assert(os.remove(directory) and lfs.mkdir(directory))
+      path, descriptors = directory .. "/" .. name, count_entries "/proc/self/fd"
+      local _ <close> = setmetatable({}, { __close = function() return os.remove(path), os.remove(directory) end })
+      run()
+      assert(count_entries(directory) == 3, "a temporary file is left")
+      assert(count_entries "/proc/self/fd" <= descriptors, "a file is left open")
+    end
+    return scenario
+  end
+  local function assert_holds(value, loaded)
+    assert((mt.is_tensor(value) and value == loaded) or value.x == loaded.x, "the file holds something else")
+  end
+  local function assert_names_file(message)
+    assert(not message:find "Input/output" or message:find(name, 1, true), "the error does not name the file")
+  end
+  add(
+    "files: load " .. name,
+    in_scratch_directory {
+      act = function() return { mt.load(path) } end,
+      after_error = assert_names_file,
+      check = function(_, results) assert_holds(make_value(0), results[1]) end,
+    }
+  )
+  add(
+    "files: save " .. name,
+    in_scratch_directory {
+      act = function(state) mt.save(path, state.value, options) end,
+      observe = function() return { mt.load(path) } end,
+      after_error = function(message)
+        assert_names_file(message)
+        assert_holds(make_value(0), (mt.load(path)))
+      end,
+      check = function() assert_holds(make_value(1), (mt.load(path))) end,
+    }
+  )
+end
+
+local function add_files(add)
+  local function matrix(offset) return mt.reshape(mt.arange(-1.5, 4) + offset, { 3, 2 }).T end
+  local function several(offset) return { x = matrix(offset), y = mt.arange(3) } end
+  local names = { names = { "p", 'q "r"', "s" } }
+  add_file(add, "a.npy", matrix)
+  add_file(add, "stored.npz", several)
+  add_file(add, "deflated.npz", several, { compress = true })
+  add_file(add, "a.safetensors", several, { metadata = { p = "1", q = "2" } })
+  add_file(add, "a.csv", matrix, names)
+  add_file(add, "a.txt", matrix, names)
+end
+
+return function(add, program_run)
+  add_binding(add)
+  add_tape(add)
+  add_programs(add, program_run)
+  add_files(add)
+end

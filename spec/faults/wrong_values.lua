@@ -1,0 +1,194 @@
+-- Values that few functions expect. Each is made afresh, since a call may free or change it.
+-- One that is `long` may ask for more work than anyone would wait for, which an interrupt must then end.
+local mt = require "moontensor"
+
+local host = require "host"
+
+local HUGE = 1 << 40
+local values = { all = {}, integers = {}, tensors = {} }
+
+local function add(name, make, group, long)
+  local value = { name = name, make = make, long = long }
+  table.insert(values.all, value)
+  if group then table.insert(values[group], value) end
+end
+
+local function constant(name, value, group, long)
+  add(name, function() return value end, group, long)
+end
+
+for _, n in ipairs {
+  0,
+  1,
+  -1,
+  2,
+  17,
+  -17,
+  1 << 31,
+  (1 << 32) + 1,
+  -HUGE,
+  1 << 62,
+  math.maxinteger - 1,
+  math.maxinteger,
+  math.mininteger,
+  math.mininteger + (1 << 32),
+} do
+  constant(tostring(n), n, "integers", math.abs(n) > 1 << 20)
+end
+for _, value in ipairs {
+  0.5,
+  0 / 0,
+  math.huge,
+  -math.huge,
+  2.0 ^ 63,
+  -2.0 ^ 63,
+  1e308,
+  true,
+  false,
+  "",
+  "...",
+  "n",
+  "meta",
+  "int8",
+  "complex64",
+  "bool",
+  "a\0b",
+  "%s%n",
+} do
+  constant(("%q"):format(value), value)
+end
+constant("nil", nil)
+constant("a long string", ("x"):rep(5000))
+constant("a function", type)
+constant("a coroutine", coroutine.create(type))
+constant("a file", io.stdin)
+constant("a light userdata", host.light_userdata)
+add("a program", function() return mt.program(mt.abs, mt.placeholder { -1 }) end)
+
+local function nested(depth, item)
+  for _ = 1, depth do
+    item = { item }
+  end
+  return item
+end
+
+local function repeated(count, item)
+  local list = {}
+  for i = 1, count do
+    list[i] = item
+  end
+  return list
+end
+
+-- Each level holds the one below it many times over, so it is small to hold and endless to walk.
+local function doubled(depth, item)
+  for _ = 1, depth do
+    item = repeated(8, item)
+  end
+  return item
+end
+
+local function with_metamethods(handler, content)
+  local metatable = {}
+  for name in ("index newindex len pairs tostring eq lt concat name"):gmatch "%S+" do
+    metatable["__" .. name] = handler
+  end
+  return setmetatable(content, metatable)
+end
+
+-- Its border is far beyond the few items that it has.
+local function sparse()
+  local list = {}
+  for bit = 61, 0, -1 do
+    list[1 << bit] = 1
+  end
+  return list
+end
+
+local function freed(x)
+  x:free()
+  return x
+end
+
+local cyclic = {}
+cyclic[1], cyclic[2] = cyclic, cyclic
+constant("{}", {})
+constant("{{}}", { {} })
+constant("a cyclic table", cyclic)
+constant("a deep table", nested(20000, 1))
+constant("a table 16 deep", nested(16, 1))
+constant("a ragged table", { { 1, 2 }, { 3 }, 4 })
+constant("a table with odd keys", { 1, [0] = 1, [2.5] = 1, [true] = 1, [type] = 1 })
+constant("a sparse table", sparse())
+constant("16 ones", repeated(16, 1))
+constant("17 ones", repeated(17, 1))
+constant("1,000 twos", repeated(1000, 2))
+constant("an endless table", doubled(15, 1))
+constant("an endless empty table", doubled(15, {}))
+constant("an endless table of tensors", doubled(15, mt.tensor(1.0)), nil, true)
+constant("an endless table of empty tensors", doubled(15, mt.zeros { 0 }), nil, true)
+for _, shape in ipairs {
+  { 0, HUGE },
+  { HUGE, 0 },
+  { HUGE, HUGE },
+  { -1, -1 },
+  { math.maxinteger, math.maxinteger },
+  { math.mininteger, 1 },
+  { "n", -1 },
+} do
+  constant("{" .. table.concat(shape, ", ") .. "}", shape, nil, true)
+end
+constant("a table that raises", with_metamethods(function() error "a metamethod ran" end, { 1, 2 }))
+add("a table that frees", function()
+  local x = mt.ones { 100 }
+  return with_metamethods(function() return freed(x) end, { x, x })
+end)
+add("a list with a freed tensor", function() return { mt.ones { 2 }, freed(mt.ones { 2 }) } end)
+add("300 tensors", function() return repeated(300, mt.ones { 1 }) end)
+
+local function tensor(name, make, long) add(name, make, "tensors", long) end
+
+local function shaped(kind, make, long, shapes)
+  for _, shape in ipairs(shapes) do
+    tensor(("%s {%s}"):format(kind, table.concat(shape, ", ")), function() return make(shape) end, long)
+  end
+end
+
+local function broadcast(element)
+  return function(shape) return mt.broadcast_to(mt.tensor(element), shape) end
+end
+
+local sixteen = repeated(16, 1)
+sixteen[1], sixteen[15], sixteen[16] = 2, 2, 2
+tensor("a freed tensor", function() return freed(mt.ones { 100 }) end)
+tensor("a freed small tensor", function() return freed(mt.ones { 2 } + 1) end)
+tensor("a leaf", function() return mt.ones({ 2, 2 }, { requires_grad = true }) end)
+tensor("a tensor of NaNs", function() return mt.full({ 2, 2 }, 0 / 0) end)
+tensor("a tensor of infinities", function() return mt.tensor { math.huge, -math.huge } end)
+tensor("a tensor of extremes", function() return mt.tensor { math.maxinteger, math.mininteger } end)
+tensor("a tensor of the largest integer", function() return mt.tensor(math.maxinteger) end, true)
+tensor("a tensor of the smallest integer", function() return mt.tensor { math.mininteger } end, true)
+tensor("a tensor of the largest uint64", function() return mt.tensor({ -1 }, "uint64") end, true)
+shaped("ones", mt.ones, false, { {}, { 0 }, sixteen })
+shaped("an empty", mt.zeros, false, { { 0, HUGE }, { HUGE, 0 }, { HUGE, 0, 0 }, { 0, 1 << 29, 1 << 29 } })
+shaped(
+  "an empty int8",
+  function(shape) return mt.zeros(shape, "int8") end,
+  false,
+  { { 0, math.maxinteger }, { math.maxinteger, 0 } }
+)
+shaped("a broadcast", broadcast(1.5), true, { { HUGE }, { 1 << 20, 1 << 20 }, { HUGE, 2, 2 }, repeated(16, 8) })
+shaped("a broadcast integer", broadcast(1), true, { { HUGE }, { 2, HUGE } })
+shaped("a broadcast bool", broadcast(true), true, { { math.maxinteger }, { HUGE, 2 } })
+shaped(
+  "a placeholder",
+  mt.placeholder,
+  false,
+  { {}, { 2, 2 }, { -1, -1 }, { "n", "n" }, { 1 << 29, 1 << 29 }, repeated(16, "n") }
+)
+shaped("an integer placeholder", function(shape) return mt.placeholder(shape, "int64") end, false, { {}, { "k" } })
+for dtype in ("bool int8 uint64 float16 bfloat16 complex64"):gmatch "%S+" do
+  tensor("a tensor of " .. dtype, function() return mt.ones({ 2, 2 }, dtype) end)
+end
+
+return values
