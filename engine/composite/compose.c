@@ -25,6 +25,13 @@ mt_tensor *as_dtype(mt_context *cx, mt_tensor *x, mt_dtype dtype) {
   return x->weak && !is_meta(x) ? convert_weak(cx, x, dtype) : CALL(cx, astype, x, dtype);
 }
 
+mt_tensor *storable(mt_context *cx, mt_tensor *value, mt_dtype dtype) {
+  if (value->weak) return as_dtype(cx, value, dtype);
+  if (dtype_kind(value->dtype) <= dtype_kind(dtype)) return value;
+  return refuse(cx, "the value is %s, which a tensor of %s cannot hold; convert it with astype",
+                dtype_name(value->dtype), dtype_name(dtype));
+}
+
 mt_tensor *on_device(mt_context *cx, mt_tensor *x, mt_device *device) {
   return tensor_device(x) == device ? x : CALL(cx, move, x, device);
 }

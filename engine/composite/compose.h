@@ -16,6 +16,14 @@ mt_tensor *as_dtype(mt_context *cx, mt_tensor *x, mt_dtype dtype);
 mt_tensor *storable(mt_context *cx, mt_tensor *value, mt_dtype dtype);
 /* `x` itself if it is on the device, or else a copy there. */
 mt_tensor *on_device(mt_context *cx, mt_tensor *x, mt_device *device);
+/* A tensor argument in a dtype, on the device where the call computes. */
+static inline mt_tensor *operand_as(mt_context *cx, const mt_call *call, mt_tensor *x, mt_dtype dtype) {
+  return on_device(cx, as_dtype(cx, x, dtype), call->device);
+}
+/* `x` itself unless it is complex. */
+static inline mt_tensor *conjugated(mt_context *cx, mt_tensor *x) {
+  return is_complex(x->dtype) ? CALL(cx, conj, x) : x;
+}
 /* One value, or zeros, in a shape and a dtype. */
 mt_tensor *new_filled(mt_context *cx, mt_device *device, const mt_meta *meta, double value);
 mt_tensor *new_zeros(mt_context *cx, mt_device *device, const mt_meta *meta);

@@ -13,8 +13,8 @@ mt_tensor *compose_linspace(mt_context *cx, mt_call *call) {
     return refuse(cx, "dtype %s cannot hold %s steps", dtype_name(dtype), dtype_name(dtype_inexact(call->dtype)));
   }
   mt_dtype wide = is_complex(call->dtype) ? MT_COMPLEX128 : MT_FLOAT64;
-  start = on_device(cx, as_dtype(cx, start, wide), call->device);
-  stop = on_device(cx, as_dtype(cx, stop, wide), call->device);
+  start = operand_as(cx, call, start, wide);
+  stop = operand_as(cx, call, stop, wide);
 
   int64_t count = call->args[2].integer;
   bool ends = call->args[5].boolean && count > 1;
@@ -120,5 +120,5 @@ mt_tensor *compose_randperm(mt_context *cx, mt_call *call) {
   }
   mt_device *shuffler = call->device->is_meta ? call->device : cx->cpu;
   mt_tensor *order = CALL(cx, random_permutation, INTS(n), MT_INT64, shuffler, INTS(DRAW(cx)));
-  return drawn(cx, on_device(cx, as_dtype(cx, order, dtype), call->device));
+  return drawn(cx, operand_as(cx, call, order, dtype));
 }

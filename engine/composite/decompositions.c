@@ -1,3 +1,4 @@
+/* What is made of the factorizations: eigvals, pinv, matrix_rank and lstsq. */
 #include "composite/matrices.h"
 #include "grad/tape.h"
 
@@ -38,7 +39,7 @@ static mt_tensor *significant(mt_context *cx, mt_tensor *singular_values, mt_val
 
 mt_tensor *compose_pinv(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
-  if (!require_matrices(cx, "x", x)) return cx->placeholder_result;
+  if (!require_matrices(cx, "x", &x->meta)) return cx->placeholder_result;
   mt_dtype dtype = dtype_inexact(x->dtype);
   mt_value rtol = read_rtol(cx, call);
   mt_results svd = CALL_ALL(cx, svd, operand_as(cx, call, x, dtype_widened(dtype)), false);
@@ -50,7 +51,7 @@ mt_tensor *compose_pinv(mt_context *cx, mt_call *call) {
 
 mt_tensor *compose_matrix_rank(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
-  if (!require_matrices(cx, "x", x)) return cx->placeholder_result;
+  if (!require_matrices(cx, "x", &x->meta)) return cx->placeholder_result;
   mt_tensor *values = CALL(cx, svdvals, operand_as(cx, call, x, dtype_widened(dtype_inexact(x->dtype))));
   return CALL(cx, count_nonzero, significant(cx, values, read_rtol(cx, call)), -1);
 }

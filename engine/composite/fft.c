@@ -1,3 +1,4 @@
+/* Transforms over several axes, their frequencies, and the shifts. */
 #include "composite/compose.h"
 
 /* The axes that a function of several covers, from 0, and the length of its transform along each. */

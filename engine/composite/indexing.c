@@ -7,14 +7,7 @@
 
 /* Indices in the host's memory are checked there, which spares their device a wait. */
 static mt_tensor *checked(mt_context *cx, mt_device *device, mt_tensor *indices, int64_t size) {
-
   return on_device(cx, CALL(cx, check_indices, indices, size), device);
-}
-
-mt_tensor *take_positions(mt_context *cx, mt_tensor *x, int axis, mt_tensor *positions) {
-  if (failed(cx)) return x;
-  mt_tensor *taken = CALL(cx, gather, x, along_axis(cx, positions, axis, x->ndim), AXIS(axis));
-  return reshape_axes(cx, taken, axis, 1, positions->ndim, positions->shape);
 }
 
 mt_tensor *compose_take(mt_context *cx, mt_call *call) {
@@ -48,8 +41,8 @@ mt_tensor *compose_scatter_add(mt_context *cx, mt_call *call) {
         SHAPE_TEXT(cx, indices), SHAPE_TEXT(cx, values), SHAPE_TEXT(cx, x));
   }
   mt_tensor *positions = checked(cx, call->device, indices, tensor_dim(x, axis));
-  x = on_device(cx, as_dtype(cx, x, call->dtype), call->device);
-  values = on_device(cx, as_dtype(cx, values, call->dtype), call->device);
+  x = operand_as(cx, call, x, call->dtype);
+  values = operand_as(cx, call, values, call->dtype);
   if (values->ndim == 0) values = CALL(cx, broadcast_to, values, SHAPE_OF(indices));
   for (int d = 0; d < values->ndim; d++) {
     if (values->shape[d] != indices->shape[d]) values = narrow(cx, values, d, 0, indices->shape[d]);
@@ -129,7 +122,7 @@ static selection apply_key(mt_context *cx, mt_tensor *x, mt_value key, mt_value 
   if (indexed == ((1U << s.count) - 1) << s.first || failed(cx)) return s;
   int64_t order[MT_MAX_DIMS];
   for (int from = 0, front = 0, back = s.count; from < s.view->ndim; from++) {
-    order[(indexed >> from) & 1U ? front++ : back++] = from + 1;
+    order[has_axis(indexed, from) ? front++ : back++] = from + 1;
   }
   s.view = CALL(cx, permute_dims, s.view, value_ints(s.view->ndim, order));
   return s;
@@ -145,7 +138,7 @@ static void check_mask(mt_context *cx, const mt_tensor *mask, const int64_t *dim
 }
 
 static mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask) {
-  mt_tensor *flat = merge_axes(cx, mask, 0, mask->ndim);
+  mt_tensor *flat = as_vector(cx, mask);
   return drop_axis(cx, CALL(cx, true_places, flat, CALL(cx, count_nonzero, flat)), 0);
 }
 

@@ -1,7 +1,5 @@
 /* Linear algebra that is made of its primitives. */
-#include "composite/linalg.h"
-
-#include "infermeta/linalg.h"
+#include "composite/matrices.h"
 
 mt_tensor *compose_cholesky_solve(mt_context *cx, mt_call *call) {
   static const char *const names[2] = {"factor", "b"};

@@ -1,46 +1,9 @@
 /* Views that rearrange a tensor, and the functions that join and split tensors. */
 #include "composite/rearrange.h"
-#include "ops/key.h"
+#include "infermeta/linalg.h"
 #include "ops/transfer.h"
 
 #include <limits.h>
-
-mt_meta meta_with_axes(mt_context *cx, const mt_meta *x, int first, int count, int ndim, const int64_t *dims) {
-  mt_meta result = *x;
-  result.ndim = first < x->ndim ? first : x->ndim;
-  for (int i = 0; i < ndim; i++) meta_append(cx, &result, dims[i]);
-  for (int i = first + count; i < x->ndim; i++) meta_append(cx, &result, x->shape[i]);
-  return result;
-}
-
-mt_tensor *reshape_axes(mt_context *cx, mt_tensor *x, int first, int count, int ndim, const int64_t *dims) {
-  mt_meta shape = meta_with_axes(cx, &x->meta, first, count, ndim, dims);
-  return meta_same_shape(&shape, &x->meta) ? x : CALL(cx, reshape, x, SHAPE_OF(&shape));
-}
-
-mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, int first, int count) {
-  if (count == 1 || failed(cx)) return x;
-  int64_t size = dims_product(cx, count, x->shape + first);
-  return reshape_axes(cx, x, first, count, 1, &size);
-}
-
-mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim) {
-  int64_t shape[MT_MAX_DIMS];
-  for (int i = 0; i < ndim; i++) shape[i] = i == axis ? tensor_size(x) : 1;
-  return reshape_axes(cx, x, 0, x->ndim, ndim, shape);
-}
-
-mt_tensor *slice_at(mt_context *cx, mt_tensor *x, int axis, int64_t offset) {
-  int64_t key[MT_MAX_DIMS][KEY_WIDTH];
-  for (int i = 0; i <= axis; i++) {
-    key[i][KEY_KIND] = i == axis ? KEY_INDEX : KEY_ALL;
-    key[i][KEY_FIRST] = key[i][KEY_LAST] = offset + 1;
-    key[i][KEY_STEP] = 1;
-  }
-  return CALL(cx, index, x, value_ints((axis + 1) * KEY_WIDTH, (const int64_t *)key));
-}
-
-static bool has_axis(uint32_t axes, int axis) { return (axes >> axis) & 1U; }
 
 mt_tensor *view_expand_dims(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
@@ -102,7 +65,7 @@ static int64_t diagonal_length(mt_context *cx, int64_t rows, int64_t columns, in
 
 mt_tensor *view_diagonal(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
-  if (x->ndim < 2) return refuse(cx, "x must have at least two dimensions, but has shape %s", SHAPE_TEXT(cx, x));
+  if (!require_matrices(cx, "x", &x->meta)) return cx->placeholder_result;
   int row = x->ndim - 2, column = x->ndim - 1;
   int64_t offset = call->args[1].integer, length = diagonal_length(cx, x->shape[row], x->shape[column], offset);
   mt_tensor *view = new_view(cx, x);
@@ -159,7 +122,7 @@ mt_tensor *compose_moveaxis(mt_context *cx, mt_call *call) {
 
 mt_tensor *compose_flatten(mt_context *cx, mt_call *call) {
   mt_tensor *copy = CALL(cx, copy, call->args[0].tensor);
-  return merge_axes(cx, copy, 0, copy->ndim);
+  return as_vector(cx, copy);
 }
 
 static mt_tensor **tensor_list(mt_context *cx, int64_t count) {

@@ -2,11 +2,12 @@
 #ifndef MT_COMPOSITE_MATRICES_H
 #define MT_COMPOSITE_MATRICES_H
 
-#include "composite/linalg.h"
+#include "composite/compose.h"
+#include "infermeta/linalg.h"
 
-/* A tensor argument in a dtype, on the device where the call computes. */
-static inline mt_tensor *operand_as(mt_context *cx, const mt_call *call, mt_tensor *x, mt_dtype dtype) {
-  return on_device(cx, as_dtype(cx, x, dtype), call->device);
+/* For real matrices it copies nothing. */
+static inline mt_tensor *adjoint_of(mt_context *cx, mt_tensor *x) {
+  return CALL(cx, matrix_transpose, conjugated(cx, x));
 }
 
 static inline mt_tensor *product(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, matmul, a, b); }
@@ -22,10 +23,9 @@ static inline mt_tensor *some_columns(mt_context *cx, mt_tensor *x, int64_t star
   return CALL(cx, narrow, x, -1, start, count);
 }
 
-/* Fails unless x is a stack of matrices. */
-static inline bool require_matrices(mt_context *cx, const char *name, const mt_tensor *x) {
-  if (x->ndim < 2) fail(cx, "%s must have at least two dimensions, but its shape is %s", name, SHAPE_TEXT(cx, x));
-  return !failed(cx);
+/* The part below the diagonal, and half of the diagonal. */
+static inline mt_tensor *lower_with_half_diagonal(mt_context *cx, mt_tensor *x) {
+  return CALL(cx, multiply, CALL(cx, add, CALL(cx, tril, x), CALL(cx, tril, x, -1)), 0.5);
 }
 
 #endif

@@ -1,3 +1,4 @@
+/* The products that come down to matmul or multiply. */
 #include "composite/contraction.h"
 #include "composite/matrices.h"
 
@@ -20,7 +21,7 @@ static bool pair_vectors(mt_context *cx, const mt_call *call, mt_tensor *pair[2]
     mt_tensor *x = factor(cx, call, i);
     int axis = resolve_axis(cx, "axis", call->args[2].integer, x->ndim);
     if (failed(cx)) return false;
-    pair[i] = axis == x->ndim - 1 ? x : move_axis(cx, x, axis, x->ndim - 1);
+    pair[i] = move_axis(cx, x, axis, x->ndim - 1);
   }
   if (failed(cx)) return false;
   mt_meta batch = pair[0]->meta;
@@ -151,7 +152,7 @@ static mt_factor split_axes(mt_context *cx, mt_tensor *x, mt_value axes, int sid
   }
   for (int i = 0; i < f.summed.count; i++) summed |= UINT32_C(1) << f.summed.axes[i];
   for (int axis = 0; axis < x->ndim; axis++) {
-    if (!(summed >> axis & 1)) axis_list_add(&f.own, axis);
+    if (!has_axis(summed, axis)) axis_list_add(&f.own, axis);
   }
   return f;
 }

@@ -1,4 +1,4 @@
-/* Steps that the creating, rearranging and indexing composites share. Axes count from 0. */
+/* Steps that composites and gradient rules share for moving elements about. Axes count from 0. */
 #ifndef MT_COMPOSITE_REARRANGE_H
 #define MT_COMPOSITE_REARRANGE_H
 
@@ -10,6 +10,7 @@ mt_meta meta_with_axes(mt_context *cx, const mt_meta *x, int first, int count, i
 mt_tensor *reshape_axes(mt_context *cx, mt_tensor *x, int first, int count, int ndim, const int64_t *dims);
 /* `count` axes from `first` as one. */
 mt_tensor *merge_axes(mt_context *cx, mt_tensor *x, int first, int count);
+static inline mt_tensor *as_vector(mt_context *cx, mt_tensor *x) { return merge_axes(cx, x, 0, x->ndim); }
 /* The elements of x along one axis of `ndim`, with the others of length 1. */
 mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim);
 /* The view at an offset along an axis, without that axis. */

@@ -4,7 +4,7 @@
 mt_tensor *with_reduced_axes(mt_context *cx, mt_tensor *result, const mt_tensor *x, uint32_t axes) {
   if (result->ndim == x->ndim || result->ndim == 0) return result;
   for (int axis = 0; axis < x->ndim; axis++) {
-    if (axes >> axis & 1) result = insert_axis(cx, result, axis);
+    if (has_axis(axes, axis)) result = insert_axis(cx, result, axis);
   }
   return result;
 }
@@ -14,7 +14,7 @@ static void order_axes(int ndim, uint32_t axes, int64_t order[MT_MAX_DIMS]) {
   int count = 0;
   for (uint32_t reduced = 0; reduced <= 1; reduced++) {
     for (int axis = 0; axis < ndim; axis++) {
-      if ((axes >> axis & 1) == reduced) order[count++] = axis + 1;
+      if (has_axis(axes, axis) == reduced) order[count++] = axis + 1;
     }
   }
 }
@@ -27,7 +27,7 @@ mt_tensor *merge_reduced_axes(mt_context *cx, mt_tensor *x, uint32_t axes) {
   return CALL(cx, reshape, CALL(cx, permute_dims, x, value_ints(x->ndim, order)), SHAPE_OF(&merged));
 }
 
-mt_tensor *split_axes(mt_context *cx, mt_tensor *merged, const mt_tensor *like, uint32_t axes) {
+mt_tensor *split_reduced_axes(mt_context *cx, mt_tensor *merged, const mt_tensor *like, uint32_t axes) {
   int64_t order[MT_MAX_DIMS], shape[MT_MAX_DIMS], inverse[MT_MAX_DIMS];
   order_axes(like->ndim, axes, order);
   for (int i = 0; i < like->ndim; i++) {
@@ -61,7 +61,7 @@ mt_tensor *degrees_of_freedom(mt_context *cx, int64_t count, double correction, 
 
 /* What goes before or after x. As in NumPy, a number stands for one slice. */
 static mt_tensor *diff_border(mt_context *cx, const mt_call *call, int parameter, int axis) {
-  mt_tensor *border = on_device(cx, as_dtype(cx, call->args[parameter].tensor, call->dtype), call->device);
+  mt_tensor *border = operand_as(cx, call, call->args[parameter].tensor, call->dtype);
   mt_meta slice = call->args[0].tensor->meta;
   slice.shape[axis] = tensor_dim(border, axis);
   if (border->ndim == 0) return CALL(cx, broadcast_to, border, SHAPE_OF(&slice));

@@ -25,7 +25,7 @@ mt_tensor *compose_roll(mt_context *cx, mt_call *call) {
                   given(axes) ? ", or one for each axis" : " without an axis", shift.count);
   }
   if (!given(axes)) {
-    mt_tensor *flat = roll_axis(cx, merge_axes(cx, x, 0, x->ndim), 0, shift.ints[0]);
+    mt_tensor *flat = roll_axis(cx, as_vector(cx, x), 0, shift.ints[0]);
     return apart_from(cx, reshape_axes(cx, flat, 0, 1, x->ndim, x->shape), x);
   }
   mt_tensor *result = x;
@@ -73,7 +73,7 @@ static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int a
                   SHAPE_TEXT(cx, repeats));
   }
   repeats = as_dtype(cx, repeats, MT_INT64);
-  if (n == 0) CALL(cx, repeat_total, merge_axes(cx, repeats, 0, repeats->ndim));
+  if (n == 0) CALL(cx, repeat_total, as_vector(cx, repeats));
 
   repeats = CALL(cx, broadcast_to, repeats, INTS(n));
   mt_tensor *positions = CALL(cx, repeat_positions, repeats, CALL(cx, repeat_total, repeats));
@@ -85,7 +85,7 @@ mt_tensor *compose_repeat(mt_context *cx, mt_call *call) {
   mt_value repeats = call->args[1];
   bool flat = !given(call->args[2]);
   int axis = flat ? 0 : resolve_axis(cx, "axis", call->args[2].integer, x->ndim);
-  mt_tensor *source = flat ? merge_axes(cx, x, 0, x->ndim) : x;
+  mt_tensor *source = flat ? as_vector(cx, x) : x;
   if (repeats.kind == VALUE_TENSOR) return repeat_each(cx, call, source, axis, repeats.tensor);
   if (!dim_at_most(cx, 0, repeats.integer)) {
     return refuse(cx, "repeats is %lld, but must not be negative", (long long)repeats.integer);

@@ -1,6 +1,6 @@
 /* Searching and sets, on top of the sorts. */
+#include "composite/rearrange.h"
 #include "composite/reductions.h"
-#include "ops/key.h"
 
 mt_tensor *compose_topk(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
@@ -20,17 +20,12 @@ mt_tensor *compose_searchsorted(mt_context *cx, mt_call *call) {
   return CALL(cx, insertion_points, sorted, call->args[1], call->args[2].integer == 1);
 }
 
-static mt_tensor *as_vector(mt_context *cx, mt_tensor *x) {
-  return x->ndim == 1 ? x : CALL(cx, reshape, x, INTS(tensor_size(x)));
-}
-
 mt_tensor *compose_isin(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor, *set = call->args[1].tensor;
   if (is_complex(call->dtype)) {
     /* Complex numbers have no keys to search by, so each is replaced by its rank among all of them. */
     mt_tensor *parts[] = {x, set};
-    for (int i = 0; i < 2; i++)
-      parts[i] = as_vector(cx, on_device(cx, as_dtype(cx, parts[i], call->dtype), call->device));
+    for (int i = 0; i < 2; i++) parts[i] = as_vector(cx, operand_as(cx, call, parts[i], call->dtype));
     mt_tensor *ranks = result_at(cx, CALL_ALL(cx, unique_inverse, CALL(cx, concat, value_tensors(2, parts))), 1);
     set = narrow(cx, ranks, 0, tensor_size(x), tensor_size(set));
     x = CALL(cx, reshape, narrow(cx, ranks, 0, 0, tensor_size(x)), SHAPE_OF(x));
@@ -43,15 +38,11 @@ static mt_tensor *true_places(mt_context *cx, mt_tensor *x) {
   return CALL(cx, true_places, x, CALL(cx, count_nonzero, x));
 }
 
-static mt_tensor *row_of(mt_context *cx, mt_tensor *matrix, int row) {
-  return CALL(cx, index, matrix, INTS(KEY_INDEX, row + 1, 0, 0));
-}
-
 mt_tensor *compose_nonzero(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor, *rows[MT_MAX_DIMS];
   mt_tensor *places = true_places(cx, x->dtype == MT_BOOL ? x : CALL(cx, not_equal, x, 0));
   if (failed(cx)) return places;
-  for (int axis = 0; axis < x->ndim; axis++) rows[axis] = row_of(cx, places, axis);
+  for (int axis = 0; axis < x->ndim; axis++) rows[axis] = slice_at(cx, places, 0, axis);
   return several(cx, call, x->ndim, rows);
 }
 
@@ -68,7 +59,7 @@ static mt_tensor *unique(mt_context *cx, mt_call *call, unsigned wanted) {
   mt_tensor *changes = CALL(cx, not_equal, without_first(cx, sorted, 0), without_last(cx, sorted, 0));
   mt_tensor *yes = CALL(cx, ones, INTS(1), MT_BOOL, call->device);
   mt_tensor *boundary = CALL(cx, concat, TENSORS(yes, changes, narrow(cx, yes, 0, 0, dim_min(cx, n, 1))));
-  mt_tensor *boundaries = row_of(cx, true_places(cx, boundary), 0), *starts = without_last(cx, boundaries, 0);
+  mt_tensor *boundaries = slice_at(cx, true_places(cx, boundary), 0, 0), *starts = without_last(cx, boundaries, 0);
 
   int count = 0;
   results[count++] = CALL(cx, gather, sorted, starts, 1);

@@ -1,4 +1,5 @@
 /* Statistics made of reductions, sorts and searches. Halves are worked on as float32, and rounded once at the end. */
+#include "composite/matrices.h"
 #include "composite/reductions.h"
 
 mt_tensor *compose_nansum(mt_context *cx, mt_call *call) {
@@ -121,15 +122,14 @@ mt_tensor *compose_cov(mt_context *cx, mt_call *call) {
   /* One variable gives a result of another rank, so the shape for a count that is not known assumes more. */
   if (!dim_known(tensor_dim(x, 0))) dim_at_most(cx, 2, tensor_dim(x, 0));
   mt_tensor *deviations = CALL(cx, subtract, x, CALL(cx, mean, x, 2, true));
-  mt_tensor *adjoint = CALL(cx, matrix_transpose, is_complex(x->dtype) ? CALL(cx, conj, deviations) : deviations);
   mt_tensor *freedom = degrees_of_freedom(cx, tensor_dim(x, 1), call->args[2].real, MT_FLOAT64);
-  return CALL(cx, divide, CALL(cx, matmul, deviations, adjoint), freedom);
+  return CALL(cx, divide, product(cx, deviations, adjoint_of(cx, deviations)), freedom);
 }
 
 mt_tensor *compose_histogram(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor, *edges;
   mt_value bins = call->args[1];
-  x = on_device(cx, as_dtype(cx, x, dtype_inexact(x->dtype)), call->device);
+  x = operand_as(cx, call, x, dtype_inexact(x->dtype));
   if (bins.kind == VALUE_TENSOR && bins.tensor->ndim > 0) {
     edges = on_device(cx, CALL(cx, astype, bins.tensor, bins.tensor->dtype), call->device);
   } else {
@@ -141,7 +141,7 @@ mt_tensor *compose_histogram(mt_context *cx, mt_call *call) {
         of_data ? CALL(cx, stack,
                        TENSORS(CALL(cx, negative, CALL(cx, supremum, CALL(cx, negative, x))), CALL(cx, supremum, x)))
                 : as_dtype(cx, call->args[2].tensor, MT_FLOAT64);
-    edges = on_device(cx, as_dtype(cx, CALL(cx, bin_edges, range, bins, of_data), x->dtype), call->device);
+    edges = operand_as(cx, call, CALL(cx, bin_edges, range, bins, of_data), x->dtype);
   }
   return several(cx, call, 2, (mt_tensor *[]){CALL(cx, bin_counts, x, edges), edges});
 }

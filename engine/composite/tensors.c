@@ -82,13 +82,6 @@ mt_tensor *compose_full(mt_context *cx, mt_call *call) {
   return x;
 }
 
-mt_tensor *storable(mt_context *cx, mt_tensor *value, mt_dtype dtype) {
-  if (value->weak) return as_dtype(cx, value, dtype);
-  if (dtype_kind(value->dtype) <= dtype_kind(dtype)) return value;
-  return refuse(cx, "the value is %s, which a tensor of %s cannot hold; convert it with astype",
-                dtype_name(value->dtype), dtype_name(dtype));
-}
-
 static mt_tensor *overwrite(mt_context *cx, mt_tensor *x, mt_tensor *target, mt_tensor *value) {
   /* As in NumPy, the value may have more dimensions than its place, if those are 1. */
   mt_tensor *fitted = storable(cx, value, x->dtype);

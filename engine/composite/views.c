@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "composite/compose.h"
+#include "infermeta/linalg.h"
 #include "ops/key.h"
 #include "ops/transfer.h"
 
@@ -125,7 +126,7 @@ mt_tensor *view_permute_dims(mt_context *cx, mt_call *call) {
 
 mt_tensor *view_matrix_transpose(mt_context *cx, mt_call *call) {
   const mt_tensor *x = call->inputs[0];
-  if (x->ndim < 2) return refuse(cx, "x must have at least two dimensions, but has the shape %s", SHAPE_TEXT(cx, x));
+  if (!require_matrices(cx, "x", &x->meta)) return cx->placeholder_result;
   int order[MT_MAX_DIMS];
   for (int d = 0; d < x->ndim; d++) order[d] = d < x->ndim - 2 ? d : 2 * x->ndim - 3 - d;
   return permuted(cx, x, order);

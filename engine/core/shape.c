@@ -88,7 +88,8 @@ uint32_t resolve_axes(mt_context *cx, const char *parameter, int count, const in
   uint32_t bits = 0;
   for (int i = 0; i < count; i++) {
     int axis = resolve_axis(cx, parameter, axes[i], ndim);
-    if (bits >> axis & 1) fail(cx, "%s %s names axis %d twice", parameter, dims_text(cx, count, axes).text, axis + 1);
+    if (has_axis(bits, axis))
+      fail(cx, "%s %s names axis %d twice", parameter, dims_text(cx, count, axes).text, axis + 1);
     if (failed(cx)) return 0;
     bits |= UINT32_C(1) << axis;
   }

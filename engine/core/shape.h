@@ -48,6 +48,7 @@ bool shape_stretches(mt_context *cx, const mt_meta *from, const mt_meta *to);
 int resolve_axis(mt_context *cx, const char *parameter, int64_t axis, int ndim);
 /* A bit for each of the axes, which must differ. */
 uint32_t resolve_axes(mt_context *cx, const char *parameter, int count, const int64_t *axes, int ndim);
+static inline bool has_axis(uint32_t axes, int axis) { return (axes >> axis & 1) != 0; }
 
 /* The dtype that operands promote to, the weak ones counting only by their kind. */
 typedef struct mt_promotion {

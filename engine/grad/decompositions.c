@@ -1,4 +1,4 @@
-/* Gradients of factorizations and norms. In the comments, gx is the gradient that arrives for x. */
+/* Gradients of factorizations. In the comments, gx is the gradient that arrives for x. */
 #include "composite/matrices.h"
 #include "grad/rule.h"
 
@@ -59,7 +59,7 @@ mt_tensor *grad_qr(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *q = some_columns(cx, step->outputs[0], 0, k), *gq = determined_columns(cx, grad_of(cx, step, 0), k);
   mt_tensor *r = some_rows(cx, step->outputs[1], 0, k), *gr = some_rows(cx, grad_of(cx, step, 1), 0, k);
   mt_tensor *turn = skew(cx, minus(cx, product(cx, adjoint_of(cx, q), gq), product(cx, gr, adjoint_of(cx, r))));
-  mt_tensor *lower = CALL(cx, multiply, plus(cx, CALL(cx, tril, turn), CALL(cx, tril, turn, -1)), 0.5);
+  mt_tensor *lower = lower_with_half_diagonal(cx, turn);
   mt_tensor *through_q = product(cx, q, lower);
   if (may_be_tall(q)) through_q = plus(cx, through_q, outside(cx, q, gq));
   through_q = over_upper_adjoint(cx, through_q, some_columns(cx, r, 0, k));
@@ -207,25 +207,4 @@ mt_tensor *grad_least_squares(mt_context *cx, mt_backward *step, int input) {
   if (gx == NULL) return through_values;
   mt_tensor *grad = through_pinv(cx, a, step->shared, product(cx, gx, adjoint_of(cx, step->inputs[1])));
   return gs != NULL ? plus(cx, grad, through_values) : grad;
-}
-
-/* A norm, or its gradient, with the axes that it has dropped. */
-static mt_tensor *with_reduced_axes(mt_context *cx, const mt_backward *step, mt_tensor *x) {
-  return step->args[2].boolean || !given(step->args[1]) ? x : CALL(cx, expand_dims, x, step->args[1]);
-}
-
-/* At the origin it is zero, the least of the subgradients. */
-mt_tensor *grad_euclidean_norm(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *norm = with_reduced_axes(cx, step, step->outputs[0]);
-  mt_tensor *divisor = CALL(cx, where, CALL(cx, equal, norm, 0), (double)INFINITY, norm);
-  return CALL(cx, multiply, CALL(cx, divide, step->inputs[input], divisor), with_reduced_axes(cx, step, step->grad));
-}
-
-/* Ties share it equally. */
-mt_tensor *grad_largest_magnitude(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *x = step->inputs[input];
-  mt_tensor *winners = CALL(cx, equal, CALL(cx, abs, x), with_reduced_axes(cx, step, step->outputs[0]));
-  mt_tensor *count = CALL(cx, sum, winners, step->args[1], dtype_widened(x->dtype), true);
-  mt_tensor *share = CALL(cx, divide, with_reduced_axes(cx, step, step->grad), count);
-  return CALL(cx, multiply, CALL(cx, multiply, CALL(cx, sign, x), winners), share);
 }

@@ -6,14 +6,12 @@
 #define LN_10 2.302585092994045684018
 #define TWO_OVER_ROOT_PI 1.128379167095512573896
 
-static mt_tensor *conjugate(mt_context *cx, mt_tensor *x) { return is_complex(x->dtype) ? CALL(cx, conj, x) : x; }
-
 /* The chain rule for a holomorphic function, given its derivative or one over that. */
 static mt_tensor *times(mt_context *cx, const mt_backward *step, mt_tensor *derivative) {
-  return CALL(cx, multiply, step->grad, conjugate(cx, derivative));
+  return CALL(cx, multiply, step->grad, conjugated(cx, derivative));
 }
 static mt_tensor *over(mt_context *cx, const mt_backward *step, mt_tensor *inverse) {
-  return CALL(cx, divide, step->grad, conjugate(cx, inverse));
+  return CALL(cx, divide, step->grad, conjugated(cx, inverse));
 }
 
 /* An input in the result's dtype, so that what is computed from it alone is neither integer nor of another precision.
@@ -46,7 +44,7 @@ static mt_tensor *root_of_one_plus_square(mt_context *cx, mt_tensor *x) {
 }
 
 RULE(negative, CALL(cx, negative, step->grad))
-RULE(conj, conjugate(cx, step->grad))
+RULE(conj, conjugated(cx, step->grad))
 RULE(square, times(cx, step, CALL(cx, add, X, X)))
 RULE(reciprocal, CALL(cx, negative, times(cx, step, CALL(cx, square, Y))))
 RULE(sqrt, over(cx, step, CALL(cx, add, Y, Y)))
@@ -100,7 +98,7 @@ mt_tensor *grad_divide(mt_context *cx, mt_backward *step, int input) {
   if (step->shared == NULL) step->shared = over(cx, step, step->inputs[1]);
   if (input == 0) return step->shared;
   mt_tensor *quotient = CALL(cx, divide, step->inputs[0], step->inputs[1]);
-  return CALL(cx, negative, CALL(cx, multiply, step->shared, conjugate(cx, quotient)));
+  return CALL(cx, negative, CALL(cx, multiply, step->shared, conjugated(cx, quotient)));
 }
 
 mt_tensor *grad_remainder(mt_context *cx, mt_backward *step, int input) {

@@ -1,12 +1,11 @@
 /* Gradients of inverses, determinants, linear systems and matrix products. */
-#include "composite/linalg.h"
+#include "composite/matrices.h"
 #include "grad/rule.h"
 
 /* How many rows the second derivative of det replaces at once, which bounds its memory. */
 #define ROWS_AT_ONCE 16
 
-static mt_tensor *as_columns(mt_context *cx, mt_tensor *x) { return insert_axis(cx, x, x->ndim); }
-static mt_tensor *as_one_by_one(mt_context *cx, mt_tensor *x) { return as_columns(cx, as_columns(cx, x)); }
+static mt_tensor *as_one_by_one(mt_context *cx, mt_tensor *x) { return as_column(cx, as_column(cx, x)); }
 static mt_tensor *without_axis(mt_context *cx, mt_tensor *x, int from_end) {
   return failed(cx) ? x : drop_axis(cx, x, x->ndim + from_end);
 }
@@ -30,7 +29,7 @@ mt_tensor *grad_cofactors(mt_context *cx, mt_backward *step, int input) {
   int batch = x->ndim - 2;
   int64_t n = tensor_dim(x, -1);
   mt_tensor *matrices = insert_axis(cx, x, batch), *direction = insert_axis(cx, conjugated(cx, step->grad), batch);
-  mt_tensor *rows = as_columns(cx, CALL(cx, eye, n, n, 0, MT_BOOL, step->device));
+  mt_tensor *rows = as_column(cx, CALL(cx, eye, n, n, 0, MT_BOOL, step->device));
   size_t scope = scope_open(cx);
   int64_t done = 0;
   do {
@@ -57,7 +56,7 @@ mt_tensor *grad_slogdet(mt_context *cx, mt_backward *step, int input) {
 }
 
 static mt_tensor *right_sides(mt_context *cx, const mt_backward *step, mt_tensor *x) {
-  return step->inputs[1]->ndim == 1 ? as_columns(cx, x) : x;
+  return step->inputs[1]->ndim == 1 ? as_column(cx, x) : x;
 }
 
 /* Both gradients of x = solve(a, b), from step->shared, which solves the adjoint system for the gradient of x. */
@@ -85,10 +84,6 @@ mt_tensor *grad_solve_triangular(mt_context *cx, mt_backward *step, int input) {
   return lower ? CALL(cx, tril, gradient, unit_diagonal ? -1 : 0) : CALL(cx, triu, gradient, unit_diagonal ? 1 : 0);
 }
 
-static mt_tensor *lower_with_half_diagonal(mt_context *cx, mt_tensor *x) {
-  return CALL(cx, multiply, CALL(cx, add, CALL(cx, tril, x), CALL(cx, tril, x, -1)), 0.5);
-}
-
 /* It is zero in the triangle that cholesky does not read. The upper factor is the lower one of the transpose,
  * transposed. */
 mt_tensor *grad_cholesky(mt_context *cx, mt_backward *step, int input) {
@@ -111,10 +106,10 @@ static mt_tensor *rows_of_all(mt_context *cx, mt_tensor *x) {
 mt_tensor *grad_matmul(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *a = step->inputs[0], *b = step->inputs[1], *grad = step->grad;
   bool row = a->ndim == 1, column = b->ndim == 1;
-  if (column) grad = as_columns(cx, grad);
+  if (column) grad = as_column(cx, grad);
   if (row && !failed(cx)) grad = insert_axis(cx, grad, grad->ndim - 1);
   if (input == 0) {
-    mt_tensor *gradient = CALL(cx, matmul, grad, adjoint_of(cx, column ? as_columns(cx, b) : b));
+    mt_tensor *gradient = CALL(cx, matmul, grad, adjoint_of(cx, column ? as_column(cx, b) : b));
     return row ? without_axis(cx, gradient, -2) : gradient;
   }
   /* Where a batch shares one x2, as a layer's weights are shared, one product also sums over the batch. */

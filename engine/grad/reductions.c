@@ -63,6 +63,22 @@ mt_tensor *grad_nan_extreme(mt_context *cx, mt_backward *step, int input) {
   return share_among(cx, step, CALL(cx, equal, step->inputs[input], aligned(cx, step, step->outputs[0])));
 }
 
+/* At the origin it is zero, the least of the subgradients. */
+mt_tensor *grad_euclidean_norm(mt_context *cx, mt_backward *step, int input) {
+  mt_tensor *norm = aligned(cx, step, step->outputs[0]);
+  mt_tensor *divisor = CALL(cx, where, CALL(cx, equal, norm, 0), (double)INFINITY, norm);
+  return CALL(cx, multiply, CALL(cx, divide, step->inputs[input], divisor), aligned(cx, step, step->grad));
+}
+
+/* Ties share it equally. */
+mt_tensor *grad_largest_magnitude(mt_context *cx, mt_backward *step, int input) {
+  mt_tensor *x = step->inputs[input];
+  mt_tensor *winners = CALL(cx, equal, CALL(cx, abs, x), aligned(cx, step, step->outputs[0]));
+  mt_tensor *count = CALL(cx, sum, winners, step->args[1], dtype_widened(x->dtype), true);
+  mt_tensor *share = CALL(cx, divide, aligned(cx, step, step->grad), count);
+  return CALL(cx, multiply, CALL(cx, multiply, CALL(cx, sign, x), winners), share);
+}
+
 static mt_tensor *reversed(mt_context *cx, mt_tensor *x, int axis) { return CALL(cx, flip, x, INTS(axis + 1)); }
 
 /* For each element, the product of those before it. */
@@ -72,8 +88,7 @@ static mt_tensor *products_before(mt_context *cx, mt_tensor *x, int axis) {
 
 /* The conjugate of the input, in the dtype in which it was multiplied. */
 static mt_tensor *conjugate_factors(mt_context *cx, const mt_backward *step) {
-  mt_tensor *x = as_dtype(cx, step->inputs[0], dtype_widened(step->outputs[0]->dtype));
-  return is_complex(x->dtype) ? CALL(cx, conj, x) : x;
+  return conjugated(cx, as_dtype(cx, step->inputs[0], dtype_widened(step->outputs[0]->dtype)));
 }
 
 /* The product of all the others, with no division, so that zeros need no special case at any order. */
@@ -83,7 +98,7 @@ mt_tensor *grad_prod(mt_context *cx, mt_backward *step, int input) {
   int last = x->ndim - 1;
   mt_tensor *after = reversed(cx, products_before(cx, reversed(cx, x, last), last), last);
   mt_tensor *others = CALL(cx, multiply, products_before(cx, x, last), after);
-  return CALL(cx, multiply, split_axes(cx, others, step->inputs[input], axes), aligned(cx, step, step->grad));
+  return CALL(cx, multiply, split_reduced_axes(cx, others, step->inputs[input], axes), aligned(cx, step, step->grad));
 }
 
 /* The gradient of the results that depend on the input, which is all but an initial one. */

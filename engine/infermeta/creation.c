@@ -1,4 +1,5 @@
-#include "infermeta/plan.h"
+/* Shapes and dtypes of ranges, triangles and random draws. */
+#include "infermeta/linalg.h"
 
 #include <math.h>
 
@@ -24,7 +25,7 @@ mt_status infer_eye(mt_context *cx, mt_plan *plan) {
 
 mt_status infer_triangle(mt_context *cx, mt_plan *plan) {
   const mt_meta *x = plan->inputs[0];
-  if (x->ndim < 2) return fail(cx, "x must have at least two dimensions, but has shape %s", SHAPE_TEXT(cx, x));
+  if (!require_matrices(cx, "x", x)) return cx->status;
   plan->attributes[0].integer = nearest_diagonal(plan->args[1].integer, meta_dim(x, -2), meta_dim(x, -1));
   plan_output(plan, plan->dtype, x->ndim, x->shape);
   return MT_OK;

@@ -1,3 +1,4 @@
+/* Shapes and dtypes of the factorizations. */
 #include "infermeta/linalg.h"
 
 /* The input as a stack of matrices. k is the lesser of m and n. */
@@ -8,10 +9,7 @@ typedef struct stack {
 
 static stack any_matrices(mt_context *cx, const mt_plan *plan) {
   const mt_meta *x = plan->inputs[0];
-  if (x->ndim < 2) {
-    fail(cx, "%s must have at least two dimensions, but its shape is %s", plan->signature->parameters[0].name,
-         SHAPE_TEXT(cx, x));
-  }
+  require_matrices(cx, plan->signature->parameters[0].name, x);
   int64_t m = meta_dim(x, -2), n = meta_dim(x, -1);
   return (stack){x, m, n, dim_min(cx, m, n)};
 }
@@ -118,17 +116,5 @@ mt_status infer_eigenvalues(mt_context *cx, mt_plan *plan) {
 mt_status infer_matrix_exp(mt_context *cx, mt_plan *plan) {
   stack x = square_stack(cx, plan);
   add_factor(cx, plan, x, plan->dtype, x.k, x.k);
-  return cx->status;
-}
-
-mt_status infer_norm(mt_context *cx, mt_plan *plan) {
-  const mt_meta *x = plan->inputs[0];
-  mt_value axes = plan->args[1];
-  plan->axes = given(axes) ? resolve_axes(cx, "axis", axes.count, axes.ints, x->ndim) : (UINT32_C(1) << x->ndim) - 1;
-  mt_meta *norm = plan_output(plan, dtype_real(plan->dtype), 0, x->shape);
-  for (int axis = 0; axis < x->ndim; axis++) {
-    bool reduced = plan->axes >> axis & 1;
-    if (!reduced || plan->args[2].boolean) meta_append(cx, norm, reduced ? 1 : x->shape[axis]);
-  }
   return cx->status;
 }

@@ -1,3 +1,4 @@
+/* Shapes, dtypes and scales of the transforms along one axis. */
 #include "infermeta/plan.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Shapes and dtypes of gathering, scattering and repeating. */
 #include "infermeta/plan.h"
 
 mt_status infer_check_indices(mt_context *cx, mt_plan *plan) {

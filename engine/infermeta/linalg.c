@@ -1,11 +1,14 @@
 /* Shapes and dtypes of inverses, determinants, linear systems and matrix products. */
 #include "infermeta/linalg.h"
 
+bool require_matrices(mt_context *cx, const char *parameter, const mt_meta *x) {
+  if (x->ndim < 2) fail(cx, "%s must have at least 2 dimensions, but its shape is %s", parameter, SHAPE_TEXT(cx, x));
+  return !failed(cx);
+}
+
 int64_t square_matrices(mt_context *cx, const char *parameter, const mt_meta *x) {
   int64_t n = 0;
-  if (x->ndim < 2) {
-    fail(cx, "%s must have at least 2 dimensions, but its shape is %s", parameter, SHAPE_TEXT(cx, x));
-  } else if (!dims_match(cx, meta_dim(x, -2), meta_dim(x, -1), &n)) {
+  if (require_matrices(cx, parameter, x) && !dims_match(cx, meta_dim(x, -2), meta_dim(x, -1), &n)) {
     fail(cx, "%s must be square in its last two dimensions, but its shape is %s", parameter, SHAPE_TEXT(cx, x));
   }
   return n;

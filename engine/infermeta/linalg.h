@@ -1,10 +1,12 @@
-/* The shape rule that linear algebra's composites share with its primitives. */
+/* The shape rules that composites on matrices share with primitives. They fail in the name of the parameter. */
 #ifndef MT_INFERMETA_LINALG_H
 #define MT_INFERMETA_LINALG_H
 
 #include "infermeta/plan.h"
 
-/* The order of the square matrices in `x`. If it holds none, this fails in the name of the parameter. */
+/* Fails unless `x` is a stack of matrices. False once the context has failed. */
+bool require_matrices(mt_context *cx, const char *parameter, const mt_meta *x);
+/* The order of the square matrices in `x`. */
 int64_t square_matrices(mt_context *cx, const char *parameter, const mt_meta *x);
 
 /* The shape of the solution of a x = b, where `b` is matrices or one vector. `names` are the two parameters'. */

@@ -17,7 +17,7 @@ int64_t reduced_count(mt_context *cx, const mt_meta *x, uint32_t axes) {
 mt_meta reduced_meta(const mt_meta *x, uint32_t axes, bool keepdims) {
   mt_meta result = {.dtype = x->dtype};
   for (int axis = 0; axis < x->ndim; axis++) {
-    bool reduced = axes >> axis & 1;
+    bool reduced = has_axis(axes, axis);
     if (!reduced || keepdims) result.shape[result.ndim++] = reduced ? 1 : x->shape[axis];
   }
   return result;
@@ -58,6 +58,8 @@ mt_status infer_total(mt_context *cx, mt_plan *plan) {
   return plan_reduction(cx, plan, plan->dtype);
 }
 
+mt_status infer_norm(mt_context *cx, mt_plan *plan) { return plan_reduction(cx, plan, dtype_real(plan->dtype)); }
+
 mt_status infer_spread(mt_context *cx, mt_plan *plan) {
   plan->attributes[0].real = plan->args[2].real;
   return plan_reduction(cx, plan, dtype_real(plan->dtype));
@@ -77,7 +79,7 @@ static mt_status plan_extreme(mt_context *cx, mt_plan *plan, mt_dtype dtype) {
   const mt_meta *x = plan->inputs[0];
   if (plan_reduction(cx, plan, dtype) != MT_OK) return cx->status;
   for (int axis = 0; axis < x->ndim; axis++) {
-    if ((plan->axes >> axis & 1) && !dim_at_most(cx, 1, x->shape[axis])) {
+    if (has_axis(plan->axes, axis) && !dim_at_most(cx, 1, x->shape[axis])) {
       return fail(cx, "x is %s, so there is no element to choose along axis %d", SHAPE_TEXT(cx, x), axis + 1);
     }
   }

@@ -75,10 +75,10 @@ static void arrange_reduction(mt_frame *frame, const mt_plan *plan) {
   int order[MT_MAX_DIMS];
   int outer_count = 0;
   for (int d = 0; d < inner_start; d++) {
-    if (!(plan->axes >> d & 1)) order[outer_count++] = d;
+    if (!has_axis(plan->axes, d)) order[outer_count++] = d;
   }
   for (int d = 0, next = outer_count; d < ndim; d++) {
-    if (d >= inner_start || (plan->axes >> d & 1)) order[next++] = d;
+    if (d >= inner_start || has_axis(plan->axes, d)) order[next++] = d;
   }
   if (!(plan->op->flags & OP_ORDERED)) sort_by_stride(order + outer_count, inner_start - outer_count, first);
   for (int i = 0; i < frame->count; i++) {
