@@ -10,6 +10,26 @@
 #define ISA_JOIN(name, isa) ISA_PASTE(name, isa)
 #define ISA_PASTE(name, isa) name##_##isa
 
+/* For code whose sizes or functions are constants where it is called. */
+#define INLINE static inline __attribute__((always_inline))
+
+static inline bool is_complex(mt_dtype dtype) { return (MT_DTYPE_BIT(dtype) & MT_COMPLEXES) != 0; }
+/* Whether its numbers are made of C floats, and of how many reals each is made. */
+static inline bool is_single(mt_dtype dtype) { return dtype == MT_FLOAT32 || dtype == MT_COMPLEX64; }
+static inline int parts_of(mt_dtype dtype) { return is_complex(dtype) ? 2 : 1; }
+
+/* The elements of an operand under the plain layout. */
+static inline int64_t element_count(const mt_array *x) {
+  int64_t count = 1;
+  for (int axis = 0; axis < x->ndim; axis++) count *= x->shape[axis];
+  return count;
+}
+
+static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t greatest_of(int64_t a, int64_t b) { return a > b ? a : b; }
+/* How many pieces of `size` cover `count`, which is positive. */
+static inline int64_t pieces_of(int64_t count, int64_t size) { return count <= size ? 1 : (count - 1) / size + 1; }
+
 static inline void *kernel_scratch(const mt_launch *launch, size_t bytes) {
   return launch->services->scratch(launch, bytes);
 }

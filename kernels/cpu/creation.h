@@ -6,12 +6,6 @@
 
 #define CREATION_RUN 256
 
-static inline int64_t element_count(const mt_array *array) {
-  int64_t count = 1;
-  for (int axis = 0; axis < array->ndim; axis++) count *= array->shape[axis];
-  return count;
-}
-
 /* Into a row-major float or complex array, from its element `first` on. */
 void store_reals(const mt_array *out, int64_t first, const double *values, int64_t count);
 /* Into a row-major integer or bool array. Each keeps its low bits. */

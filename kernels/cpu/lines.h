@@ -29,16 +29,4 @@ static inline char *lines_at(const lines *x, int64_t group, int64_t lane, int64_
   return x->data + (group * x->group_step + lane * x->lane_step + i * x->step) * (int64_t)mt_dtype_size(x->dtype);
 }
 
-/* The elements of an operand under the plain layout. */
-static inline int64_t element_count(const mt_array *x) {
-  int64_t count = 1;
-  for (int axis = 0; axis < x->ndim; axis++) count *= x->shape[axis];
-  return count;
-}
-
-static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t greatest_of(int64_t a, int64_t b) { return a > b ? a : b; }
-/* How many pieces of `size` cover `count`, which is positive. */
-static inline int64_t pieces_of(int64_t count, int64_t size) { return count <= size ? 1 : (count - 1) / size + 1; }
-
 #endif

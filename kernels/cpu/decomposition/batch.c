@@ -23,13 +23,10 @@ typedef struct batch {
   _Atomic int64_t first_failure;
 } batch;
 
-static int parts_of(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) & MT_COMPLEXES) != 0 ? 2 : 1; }
-static bool is_single(const mt_array *array) { return array->dtype == MT_FLOAT32 || array->dtype == MT_COMPLEX64; }
-
 static inline void write_elements(const mt_array *out, int64_t index, source from, double unit, int parts) {
   int64_t rows = out->shape[1], columns = out->shape[2];
   double imaginary_unit = from.conjugated ? -unit : unit;
-  bool single = is_single(out);
+  bool single = is_single(out->dtype);
   void *to = out->data;
   for (int64_t i = 0; i < rows; i++) {
     for (int64_t j = 0; j < columns; j++) {
@@ -51,7 +48,7 @@ static inline void write_elements(const mt_array *out, int64_t index, source fro
 void write_result(const problem *p, int output, source from) {
   const mt_array *out = &p->launch->outputs[output];
   double unit = from.scaled ? p->unit : 1;
-  if (parts_of(out) == 2) {
+  if (is_complex(out->dtype)) {
     write_elements(out, p->index, from, unit, 2);
   } else {
     write_elements(out, p->index, from, unit, 1);
@@ -67,7 +64,7 @@ void write_count(const problem *p, int output, int64_t count) {
 static inline void read_typed(const mt_array *in, int64_t index, bool transposed, double *to, int64_t step, int parts) {
   int64_t rows = in->shape[1], columns = in->shape[2], row_step = transposed ? step : 1,
           column_step = transposed ? 1 : step;
-  bool single = is_single(in);
+  bool single = is_single(in->dtype);
   for (int64_t i = 0; i < rows; i++) {
     for (int64_t j = 0; j < columns; j++) {
       int64_t at = (index * in->strides[0] + i * in->strides[1] + j * in->strides[2]) * parts;
@@ -80,7 +77,7 @@ static inline void read_typed(const mt_array *in, int64_t index, bool transposed
 }
 
 static void read_elements(const mt_array *in, int64_t index, bool transposed, double *to, int64_t step) {
-  if (parts_of(in) == 2) {
+  if (is_complex(in->dtype)) {
     read_typed(in, index, transposed, to, step, 2);
   } else {
     read_typed(in, index, transposed, to, step, 1);
@@ -92,7 +89,7 @@ void read_sides(const problem *p, int64_t step) {
 }
 
 void read_again(const problem *p) {
-  int parts = parts_of(&p->launch->inputs[0]);
+  int parts = parts_of(p->launch->inputs[0].dtype);
   read_elements(&p->launch->inputs[0], p->index, p->transposed, p->a, p->m);
   for (int64_t i = 0; i < p->m * p->n * parts; i++) ((double *)p->a)[i] /= p->unit;
 }
@@ -195,7 +192,7 @@ static void measure(const blas_table *blas, void *argument, int64_t begin, int64
 
 static mt_status run_decomposition(const mt_launch *launch) {
   const mt_array *in = &launch->inputs[0];
-  batch b = {.parts = parts_of(in), .first_failure = INT64_MAX};
+  batch b = {.parts = parts_of(in->dtype), .first_failure = INT64_MAX};
   b.method = &(b.parts == 2 ? complex_methods : real_methods)[*(const method_index *)launch->kernel_data];
   int64_t count = in->shape[0], m = in->shape[1], n = in->shape[2], k = m < n ? m : n;
   int64_t sides = launch->input_count > 1 ? launch->inputs[1].shape[2] : 0;

@@ -61,13 +61,13 @@ static int find_powers(const problem *p) {
   enum { LARGEST_EXPONENT = 1000 / POWERS };
   int64_t size = p->n * p->n;
   scalar *powers = p->left;
-  int halvings = (int)larger_count(norm_exponent(p->a, p->n) - LARGEST_EXPONENT, 0), more = 0;
+  int halvings = (int)greatest_of(norm_exponent(p->a, p->n) - LARGEST_EXPONENT, 0), more = 0;
   memcpy(powers, p->a, (size_t)size * sizeof *powers);
   multiply_by(powers, size, ldexp(1, -halvings));
   memset(powers + size, 0, (size_t)((POWERS - 1) * size) * sizeof *powers);
   for (int k = 2; k <= POWERS; k++) {
     add_product(p, powers + (k - 1) * size, powers + (k - 2) * size, powers);
-    if (k >= POWERS - 1) more = (int)larger_count(more, (norm_exponent(powers + (k - 1) * size, p->n) + k - 1) / k);
+    if (k >= POWERS - 1) more = (int)greatest_of(more, (norm_exponent(powers + (k - 1) * size, p->n) + k - 1) / k);
   }
   for (int k = 1; more > 0 && k <= POWERS; k++) multiply_by(powers + (k - 1) * size, size, ldexp(1, -more * k));
   return halvings + more;

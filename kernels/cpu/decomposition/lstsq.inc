@@ -24,7 +24,7 @@ static room measure_lstsq(const problem *p) {
     lapack_lstsq(p, &work, -1, &reals, &rank);
     r = (room){.work = (int64_t)creal(work), .reals = 2 * p->k + (int64_t)reals, .integers = p->integers[0]};
   }
-  r.sides = larger_count(p->m, p->n) * side_count(p);
+  r.sides = greatest_of(p->m, p->n) * side_count(p);
   r.reals += side_count(p);
   return r;
 }
@@ -51,7 +51,7 @@ static lapack_int apply_pseudo_inverse(const problem *p) {
 }
 
 static bool solve_lstsq(const problem *p) {
-  int64_t step = larger_count(p->m, p->n), rows = p->transposed ? p->n : p->m, unknowns = p->transposed ? p->m : p->n;
+  int64_t step = greatest_of(p->m, p->n), rows = p->transposed ? p->n : p->m, unknowns = p->transposed ? p->m : p->n;
   scalar *sides = p->sides;
   double *marks = p->reals + 2 * p->k;
   memset(sides, 0, (size_t)p->room.sides * sizeof *sides);

@@ -29,7 +29,6 @@ static inline double conjugate(double a) { return a; }
 
 enum { PARTS = IS_COMPLEX ? 2 : 1 };
 
-static inline int64_t larger_count(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline double larger(double a, double b) { return a > b ? a : b; }
 
 static inline scalar times_power_of_two(scalar a, int exponent) {

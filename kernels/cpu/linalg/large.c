@@ -14,10 +14,9 @@ typedef struct round_of_work {
   bool positive;
 } round_of_work;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t block_size(int64_t n) { return n < 768 ? 64 : n < 3072 ? 128 : MAX_BLOCK; }
 static int64_t blocks_in(const round_of_work *r, int64_t size) { return (size + r->block - 1) / r->block; }
-static int64_t block_at(const round_of_work *r, int64_t start) { return smaller(r->block, r->w->n - start); }
+static int64_t block_at(const round_of_work *r, int64_t start) { return least_of(r->block, r->w->n - start); }
 static double *lu_at(const dense *w, int64_t i, int64_t j) { return w->lu + i * w->lu_stride + j * w->width; }
 
 /* Each task does the one item at `begin`. */
@@ -62,7 +61,7 @@ static void exchange_panel(const dense *w, int64_t start, int64_t columns, bool 
   int64_t rows = w->n - start;
   for (int64_t top = 0; top < rows; top += TRANSPOSED_ROWS) {
     for (int64_t j = 0; j < columns; j++) {
-      for (int64_t i = top; i < smaller(top + TRANSPOSED_ROWS, rows); i++) {
+      for (int64_t i = top; i < least_of(top + TRANSPOSED_ROWS, rows); i++) {
         double *element = lu_at(w, start + i, start + j), *copy = w->panel + (j * rows + i) * w->width;
         double *to = to_panel ? copy : element, *from = to_panel ? element : copy;
         to[0] = from[0];
@@ -131,7 +130,7 @@ static void substitute_columns(const blas_table *blas, void *argument, int64_t b
   const round_of_work *r = argument;
   const dense *w = r->w;
   int64_t column = begin * r->block, top = r->t.of_identity ? column : 0;
-  divide(blas, w, CblasLeft, r->t, top, (int64_t[]){w->n - top, smaller(r->block, r->columns - column)},
+  divide(blas, w, CblasLeft, r->t, top, (int64_t[]){w->n - top, least_of(r->block, r->columns - column)},
          w->x + top * w->x_stride + column * w->width, w->x_stride);
 }
 

@@ -11,12 +11,11 @@
 
 int64_t piece_count(const product_pieces *pieces) {
   const product *p = &pieces->whole;
-  return pieces_along(p->count, pieces->matrices) * pieces_along(p->m, pieces->rows) *
-         pieces_along(p->n, pieces->columns);
+  return pieces_of(p->count, pieces->matrices) * pieces_of(p->m, pieces->rows) * pieces_of(p->n, pieces->columns);
 }
 
 static int64_t cut(int64_t *size, int64_t piece, int64_t *index) {
-  int64_t count = pieces_along(*size, piece), start = *index % count * piece;
+  int64_t count = pieces_of(*size, piece), start = *index % count * piece;
   *index /= count;
   *size = *size - start < piece ? *size - start : piece;
   return start;
@@ -35,7 +34,7 @@ product piece_at(const product_pieces *pieces, int64_t index) {
 bool halve_pieces(product_pieces *pieces) {
   int64_t *side = pieces->rows >= pieces->columns ? &pieces->rows : &pieces->columns;
   if (*side <= 2 * BLOCK_UNIT) return false;
-  *side = pieces_along(*side, 2 * BLOCK_UNIT) * BLOCK_UNIT;
+  *side = pieces_of(*side, 2 * BLOCK_UNIT) * BLOCK_UNIT;
   return true;
 }
 

@@ -24,7 +24,6 @@ typedef struct product_pieces {
   int64_t matrices, rows, columns; /* in each piece */
 } product_pieces;
 
-static inline int64_t pieces_along(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }
 int64_t piece_count(const product_pieces *pieces);
 product piece_at(const product_pieces *pieces, int64_t index);
 /* Halves the longer side of the blocks, unless both are short. */

@@ -24,8 +24,6 @@ typedef struct line {
   atomic_bool stopped;
 } line;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static void fill_with_copies(words *buffer, int64_t count, const mt_array *x, mt_dtype dtype) {
   _Alignas(16) unsigned char converted[16];
   const void *element = x->data;
@@ -85,12 +83,12 @@ static void map_range(void *argument, int64_t begin, int64_t end, int worker) {
       inputs[i] = x->data;
       pitches[i] = (int64_t)mt_dtype_size(x->dtype);
     } else {
-      fill_with_copies(buffers[i], smaller(work->run, end - begin), x, step->inputs[i]);
+      fill_with_copies(buffers[i], least_of(work->run, end - begin), x, step->inputs[i]);
     }
   }
   int64_t out_pitch = step->flags & MAP_NO_OUTPUT ? 0 : (int64_t)mt_dtype_size(step->result);
   for (int64_t at = begin; at < end; at += work->run) {
-    int64_t count = smaller(work->run, end - at);
+    int64_t count = least_of(work->run, end - at);
     char *out = (char *)launch->outputs->data + at * out_pitch;
     bool streams = work->streams && count == work->run;
     if (!step->loop(count, streams ? (void *)buffers[MAP_INPUTS] : out, inputs[0] + at * pitches[0],
@@ -120,9 +118,9 @@ mt_status ISA_NAME(map_line)(const mt_launch *launch, const map_step *step) {
     if (x->data == out->data) work.streams = false;
     if (is_ready_line(x, step->inputs[i])) continue;
     if (x->strides[0] != 0 && count > 1) return ISA_NAME(map_tiles)(launch, step);
-    work.run = smaller(work.run, buffer_capacity(step->inputs[i]));
+    work.run = least_of(work.run, buffer_capacity(step->inputs[i]));
   }
-  if (work.streams) work.run = smaller(work.run, buffer_capacity(out->dtype));
+  if (work.streams) work.run = least_of(work.run, buffer_capacity(out->dtype));
   mt_status status = kernel_parallel_for(launch, count, map_grain(step), map_range, &work);
   return status == MT_OK && atomic_load_explicit(&work.stopped, memory_order_relaxed) ? MT_ERROR_DATA : status;
 }

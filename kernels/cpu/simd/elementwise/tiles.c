@@ -44,8 +44,6 @@ typedef struct buffer {
   uint32_t cut;
 } buffer;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 static int64_t tiles_along(const tiling *t, int d) {
   return t->extents[d] == t->shape[d] ? 1 : (t->shape[d] - 1) / t->extents[d] + 1;
 }
@@ -68,8 +66,8 @@ static int transposed_dimension(const tiling *t) {
 static int64_t choose_extents(tiling *t) {
   size_t widest = 1;
   for (int i = 0; i < t->operand_count; i++) {
-    widest = (size_t)larger((int64_t)widest, (int64_t)mt_dtype_size(t->operands[i].wanted));
-    widest = (size_t)larger((int64_t)widest, (int64_t)mt_dtype_size(t->operands[i].array->dtype));
+    widest = (size_t)greatest_of((int64_t)widest, (int64_t)mt_dtype_size(t->operands[i].wanted));
+    widest = (size_t)greatest_of((int64_t)widest, (int64_t)mt_dtype_size(t->operands[i].array->dtype));
   }
   int64_t capacity = BUFFER_BYTES >> __builtin_ctzll(widest), size = 1;
   for (int d = 0; d < t->ndim; d++) size *= t->extents[d] = t->shape[d];
@@ -80,12 +78,12 @@ static int64_t choose_extents(tiling *t) {
   int across = transposed_dimension(t);
   size = 1;
   if (across >= 0) {
-    size = t->extents[across] = smaller(t->shape[across], capacity / smaller(t->shape[last], TRANSPOSED_ROW));
+    size = t->extents[across] = least_of(t->shape[across], capacity / least_of(t->shape[last], TRANSPOSED_ROW));
   }
-  size *= t->extents[last] = smaller(t->shape[last], capacity / size);
+  size *= t->extents[last] = least_of(t->shape[last], capacity / size);
   if (t->extents[last] >= LONG_ROW) return size;
   for (int d = last - 1; d >= 0; d--) {
-    if (d != across) size *= t->extents[d] = smaller(t->shape[d], capacity / size);
+    if (d != across) size *= t->extents[d] = least_of(t->shape[d], capacity / size);
   }
   return size;
 }
@@ -207,7 +205,7 @@ static void map_tile_range(void *argument, int64_t begin, int64_t end, int worke
     box.size = 1;
     box.cut = 0;
     for (int d = 0; d < t->ndim; d++) {
-      box.size *= box.extents[d] = smaller(t->extents[d], t->shape[d] - box.origin[d]);
+      box.size *= box.extents[d] = least_of(t->extents[d], t->shape[d] - box.origin[d]);
       box.cut |= (uint32_t)(box.extents[d] < t->extents[d]) << d;
     }
     if (!map_tile(t, &box, buffers, spare)) {
@@ -235,7 +233,7 @@ mt_status ISA_NAME(map_tiles)(const mt_launch *launch, const map_step *step) {
   int64_t tile_size = choose_extents(&t), tile_count = 1;
   for (int i = 0; i < t.operand_count; i++) plan_operand(&t, &t.operands[i]);
   for (int d = 0; d < t.ndim; d++) tile_count *= tiles_along(&t, d);
-  int64_t grain = tile_count == 1 ? 1 : larger(1, map_grain(step) / tile_size);
+  int64_t grain = tile_count == 1 ? 1 : greatest_of(1, map_grain(step) / tile_size);
   mt_status status = kernel_parallel_for(launch, tile_count, grain, map_tile_range, &t);
   return status == MT_OK && atomic_load_explicit(&t.stopped, memory_order_relaxed) ? MT_ERROR_DATA : status;
 }

@@ -163,14 +163,12 @@ static bool prepare_twists(const mt_launch *launch, job *j) {
   return true;
 }
 
-static bool holds_complex(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) & MT_COMPLEXES) != 0; }
-
 static side describe_side(const job *j, const mt_array *array, int64_t n, int64_t sign) {
   side s = {.data = array->data, .length = array->shape[1], .parts = 1, .step = j->inner, .conjugation = 1};
-  bool is_complex = holds_complex(array);
-  int64_t used = is_complex && j->form != COMPLEX_TO_COMPLEX ? n / 2 + 1 : n;
+  bool has_imaginary = is_complex(array->dtype);
+  int64_t used = has_imaginary && j->form != COMPLEX_TO_COMPLEX ? n / 2 + 1 : n;
   if (used > s.length) used = s.length;
-  if (is_complex) {
+  if (has_imaginary) {
     s.parts = 2;
     s.step *= 2;
     s.gap = 1;
@@ -200,10 +198,10 @@ static mt_status run_bundled(const mt_launch *launch, job *j) {
 static mt_status run_fourier(const mt_launch *launch) {
   const mt_array *in = &launch->inputs[0], *out = &launch->outputs[0];
   int64_t n = launch->attributes[0].integer, sign = launch->attributes[1].integer;
-  job j = {.form = !holds_complex(in)   ? FROM_REAL
-                   : holds_complex(out) ? COMPLEX_TO_COMPLEX
-                                        : TO_REAL,
-           .single = in->dtype == MT_FLOAT32 || in->dtype == MT_COMPLEX64,
+  job j = {.form = !is_complex(in->dtype)   ? FROM_REAL
+                   : is_complex(out->dtype) ? COMPLEX_TO_COMPLEX
+                                            : TO_REAL,
+           .single = is_single(in->dtype),
            .lines = in->shape[0] * in->shape[2],
            .inner = in->shape[2],
            .factor = launch->attributes[2].real};

@@ -11,14 +11,14 @@
 
 INLINE void copy_in_as(matrix_view view, int dtype, const dense *w, const int64_t *order, int64_t columns, double *to,
                        int64_t stride) {
-  int width = dtype == MT_COMPLEX64 || dtype == MT_COMPLEX128 ? 2 : 1;
+  int width = parts_of(dtype);
   view.dtype = dtype, view.hermitian = false;
   for (int64_t i = 0; i < w->n; i++, to += stride) {
     int64_t row = order != NULL ? order[i] : i, numbers = columns * width, start = row * view.row_stride * width;
     if (view.column_stride == 1 && (dtype == MT_FLOAT64 || dtype == MT_COMPLEX128)) {
 #pragma omp simd
       for (int64_t j = 0; j < numbers; j++) to[j] = ((const double *)view.data)[start + j];
-    } else if (view.column_stride == 1 && (dtype == MT_FLOAT32 || dtype == MT_COMPLEX64)) {
+    } else if (view.column_stride == 1 && is_single(dtype)) {
 #pragma omp simd
       for (int64_t j = 0; j < numbers; j++) to[j] = ((const float *)view.data)[start + j];
     } else {
@@ -43,7 +43,7 @@ static void copy_in(matrix_view view, const dense *w, const int64_t *order, int6
 
 INLINE void copy_out_as(matrix_view view, int dtype, const dense *w, const int32_t *sources, int64_t columns,
                         const double *from, int64_t stride) {
-  int width = dtype == MT_COMPLEX64 || dtype == MT_COMPLEX128 ? 2 : 1;
+  int width = parts_of(dtype);
   int64_t in_vectors = width == 1 && view.column_stride == 1 ? columns / LANES * LANES : 0;
   view.dtype = dtype;
   for (int64_t i = 0, n = w->n; i < n; i++, from += stride) {

@@ -9,7 +9,7 @@ INLINE void describe(matrix_job *job, const mt_launch *launch, matrix_task task,
   const mt_array *a = &launch->inputs[0];
   job->launch = launch;
   job->task = task;
-  job->is_complex = (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) != 0;
+  job->is_complex = is_complex(launch->dtype);
   job->check = check;
   job->lower = job->unit_diagonal = false;
   job->count = launch->outputs[0].shape[0];

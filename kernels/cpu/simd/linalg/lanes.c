@@ -1,9 +1,7 @@
 /* Takes a batch of small matrices through the lanes, LANES of them at a time. */
 #include "cpu/simd/linalg/lanes.h"
 
-static bool is_single(int dtype) { return dtype == MT_FLOAT32 || dtype == MT_COMPLEX64; }
 static bool is_integer(int dtype) { return dtype == MT_INT64 || dtype == MT_UINT64; }
-static int parts_of(int dtype) { return dtype == MT_COMPLEX64 || dtype == MT_COMPLEX128 ? 2 : 1; }
 
 /* Whether each matrix is row-major without gaps, and has a pair of numbers to take. */
 static bool moves_in_pairs(matrix_view view, int rows, int columns) {

@@ -15,8 +15,6 @@ mt_status ISA_NAME(run_dense)(matrix_job *job);
 extern const dense_methods ISA_NAME(tile_methods);
 mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
 
-/* For code whose sizes are constants where it is called. */
-#define INLINE static inline __attribute__((always_inline))
 #if VECTOR_BYTES == 64 && !defined(__AVX512F__)
 #define UNROLLED /* Emulated vectors are for tests, and would take long to compile unrolled. */
 #elif defined(__clang__)

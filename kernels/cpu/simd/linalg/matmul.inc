@@ -100,7 +100,7 @@ static void NAME(by_tiles)(const product *p) {
   for (int64_t matrix = 0; matrix < p->count; matrix++) {
     for (int64_t first = 0; first < p->k; first += DEPTH) {
       for (int64_t j = 0; j < p->n;) {
-        int64_t remaining = pieces_along(p->n - j, ELEMENTS);
+        int64_t remaining = pieces_of(p->n - j, ELEMENTS);
         int vectors = remaining == 4 ? 2 : remaining < TILE_VECTORS ? (int)remaining : TILE_VECTORS;
         NAME(strip)
         s = {.a = NAME(at)(p->a, matrix, 0, first),

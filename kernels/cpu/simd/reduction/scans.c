@@ -97,7 +97,7 @@ static mt_status run_scan(const mt_launch *launch, bool multiplies, bool only_la
               .output = lines_of(launch->outputs, lane_axis),
               .only_last = only_last,
               .initial = multiplies};
-  if (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) {
+  if (is_complex(launch->dtype)) {
     job.dtype = MT_COMPLEX128;
     job.loop = multiplies ? multiply_complexes : add_complexes;
   } else if (MT_DTYPE_BIT(launch->dtype) & MT_FLOATS) {

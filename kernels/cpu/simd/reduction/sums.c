@@ -66,7 +66,7 @@ static reduction sum_of(const mt_launch *launch) {
   mt_dtype own = launch->inputs->dtype, dtype = launch->dtype;
   if (dtype == MT_FLOAT32) return reduction_of(launch, &sum_floats, MT_FLOAT32, MT_FLOAT64);
   if (dtype == MT_FLOAT64) return reduction_of(launch, &sum_doubles, MT_FLOAT64, MT_FLOAT64);
-  if (MT_DTYPE_BIT(dtype) & MT_COMPLEXES) return reduction_of(launch, &sum_complexes, MT_COMPLEX128, MT_COMPLEX128);
+  if (is_complex(dtype)) return reduction_of(launch, &sum_complexes, MT_COMPLEX128, MT_COMPLEX128);
   if (dtype == MT_BOOL) return reduction_of(launch, &sum_bytes, MT_BOOL, MT_UINT64);
   if (own == MT_BOOL || own == MT_UINT8) return reduction_of(launch, &sum_bytes, own, MT_UINT64);
   reduction job = reduction_of(launch, &sum_integers, dtype == MT_UINT64 ? MT_UINT64 : MT_INT64, MT_UINT64);

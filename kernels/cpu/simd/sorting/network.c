@@ -56,8 +56,7 @@ static void sort_tiles(void *argument, int64_t begin, int64_t end, int worker) {
 }
 
 bool ISA_NAME(suits_network)(const mt_array *x) {
-  return (MT_DTYPE_BIT(x->dtype) & MT_COMPLEXES) == 0 && x->shape[1] <= LONGEST_LINE &&
-         greatest_of(x->shape[0], x->shape[2]) >= LEAST_LANES;
+  return !is_complex(x->dtype) && x->shape[1] <= LONGEST_LINE && greatest_of(x->shape[0], x->shape[2]) >= LEAST_LANES;
 }
 
 mt_status ISA_NAME(sort_by_network)(const mt_launch *launch) {
