@@ -93,7 +93,7 @@ return {
       expected = T { { { 0, 0 }, { 3, 0 }, { 5, 6 } }, { { 0, 0 }, { 9, 0 }, { 11, 12 } } },
     },
     { args = { M }, options = { k = math.maxinteger }, expected = M },
-    { args = { T { 1, 2 } }, fails = "two dimensions" },
+    { args = { T { 1, 2 } }, fails = "at least 2 dimensions" },
   },
   triu = {
     { args = { M }, options = { k = 1 }, expected = T { { 0.0, -2, 3 }, { 0, 0, -6 } } },

@@ -73,7 +73,7 @@ return {
     { args = { M }, options = { offset = 1 }, expected = T { -2.0, -6 } },
     { args = { CUBE }, options = { offset = -1 }, expected = T { { 3, 6 }, { 9, 12 } } },
     { args = { M }, options = { offset = math.maxinteger }, expected = mt.zeros { 0 } },
-    { args = { V }, fails = "two dimensions" },
+    { args = { V }, fails = "at least 2 dimensions" },
   },
   diag = {
     { args = { T { 1.5, 2 }, -1 }, expected = T { { 0, 0, 0 }, { 1.5, 0, 0 }, { 0, 2, 0 } } },
