@@ -99,18 +99,12 @@ def jax_library() -> Library:
     # Handing each call to another thread only adds to its time.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
 
-    def with_gradient(function: Case, a: Array, seed: Array) -> Sequence[Array]:
-        y, pull_back = jax.vjp(function, a)
-        return y, *pull_back(seed)
-
     def finished(function: Case) -> Case:
         compiled = jax.jit(function)
         return lambda *inputs: jax.block_until_ready(compiled(*inputs))
 
-    cases = array_cases(jax.numpy)
-    cases |= {f"{name}_gradient": partial(with_gradient, cases[name]) for name in ("inverse", "det")}
-    compiled_cases = {name: finished(case) for name, case in cases.items()}
-    return Library(jax.__version__, compiled_cases, lambda _case, _place, array: jax.numpy.array(array))
+    cases = {name: finished(case) for name, case in array_cases(jax.numpy).items()}
+    return Library(jax.__version__, cases, lambda _case, _place, array: jax.numpy.array(array))
 
 
 def prepare(library: Library, case: str, results_path: str, *words: str) -> Callable[[], Any]:

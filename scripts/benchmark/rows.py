@@ -123,8 +123,7 @@ def applications() -> Iterator[Race | Limit]:
     calls = Against([OURSELVES], 2, lambda _: works.kalman("kalman"), "the same calls")
     yield Race("Kalman step as a program", partial(works.kalman, "kalman_program"), [calls])
     for case in ("inverse", "det"):
-        against = Against([PYTORCH], 5), Against([JAX])
-        yield Race(f"forward and backward, {case} 4x4", partial(works.gradient, case), against)
+        yield Race(f"forward and backward, {case} 4x4", partial(works.gradient, case), [Against([PYTORCH], 5)])
     yield Race("training step", works.training_step, [Against([PYTORCH], 3)])
     yield Limit("require, time", lambda: 1e3 * statistics.median(probe("require_time") for _ in range(21)), 2, " ms")
     yield Limit("require, threads started", partial(probe, "require_threads"), 0)

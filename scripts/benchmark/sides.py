@@ -10,6 +10,7 @@ An input is `FILE|DTYPE|SIZE,SIZE...` for an array's bytes, or a plain path for 
 """
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))
+PATIENCE_SECONDS = 100
 
 
 @dataclass(eq=False)
@@ -44,9 +46,10 @@ class Worker:
         assert self.process.stdin and self.process.stdout
         self.process.send_signal(signal.SIGCONT)
         print(*words, sep="\t", file=self.process.stdin, flush=True)
-        answer: str = self.process.stdout.readline()
+        ready, _, _ = select.select([self.process.stdout], [], [], PATIENCE_SECONDS)
+        answer: str = self.process.stdout.readline() if ready else ""
         if not answer:
-            raise SystemExit(f"bench: {self.name} ended while it was asked to {words[0]} {words[1:2]}")
+            raise SystemExit(f"bench: {self.name} gave no answer to: {' '.join(map(str, words[:2]))}")
         # Idle libraries keep threads spinning, for up to a fifth of a second.
         self.process.send_signal(signal.SIGSTOP)
         return answer.strip()
