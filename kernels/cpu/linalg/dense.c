@@ -17,7 +17,7 @@ static int64_t lay_out(dense *w, double *memory) {
     w->lu = memory, w->x = memory + x, w->norms = memory + norms, w->reciprocals = memory + reciprocals;
     w->order = (int64_t *)(memory + order), w->pivots = (int32_t *)(memory + pivots), w->panel = memory + panel;
   }
-  return panel + (w->methods == &large_methods ? w->n * w->width * MAX_BLOCK : 0);
+  return panel + (w->methods == &large_methods ? w->lu_stride * MAX_BLOCK : 0);
 }
 
 mt_status dense_allocate(dense *w, const matrix_job *job, const dense_methods *methods, int64_t columns, int copies) {

@@ -19,7 +19,8 @@ typedef struct triangle {
 } triangle;
 
 typedef struct dense_methods {
-  /* Turns `lu` into its factors, and sets `pivots`. After a zero pivot the rest may be anything. */
+  /* Turns `lu` into its factors, and sets `pivots`. After a zero pivot the rest may be anything, and so may L
+   * if `x` has no columns. */
   void (*factor)(dense *w);
   /* Solves for the first columns of `x` in place, with a triangle of `lu`. */
   void (*substitute)(dense *w, triangle t, int64_t columns);
@@ -38,7 +39,7 @@ struct dense {
   int32_t *pivots;             /* step i swaps row i with this one */
   int64_t *order;              /* the row that ends as row i */
   double *norms, *reciprocals; /* a row's worth each */
-  double *panel;               /* n by MAX_BLOCK, for a large matrix */
+  double *panel;               /* MAX_BLOCK columns, lu_stride apart, for a large matrix */
   /* A large matrix is spread over the launch's threads, unless it is inside a BLAS task already. */
   const mt_launch *launch;
   const struct blas_table *blas;

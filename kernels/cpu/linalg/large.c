@@ -56,30 +56,48 @@ static void divide(const blas_table *blas, const dense *w, CBLAS_SIDE side, tria
   }
 }
 
+static void prefetch_numbers(const double *from, int64_t count) {
+  for (int64_t j = 0; j < count; j += ROW_PADDING) __builtin_prefetch(from + j, 1);
+}
+
 /* Between the columns of `lu` below and from `start`, and the column-major `panel`. */
-static void exchange_panel(const dense *w, int64_t start, int64_t columns, bool to_panel) {
-  int64_t rows = w->n - start;
+__attribute__((always_inline)) static inline void exchange_as(int width, const dense *w, int64_t start, int64_t columns,
+                                                              bool to_panel) {
+  int64_t rows = w->n - start, stride = w->lu_stride;
   for (int64_t top = 0; top < rows; top += TRANSPOSED_ROWS) {
+    int64_t count = least_of(TRANSPOSED_ROWS, rows - top);
     for (int64_t j = 0; j < columns; j++) {
-      for (int64_t i = top; i < least_of(top + TRANSPOSED_ROWS, rows); i++) {
-        double *element = lu_at(w, start + i, start + j), *copy = w->panel + (j * rows + i) * w->width;
-        double *to = to_panel ? copy : element, *from = to_panel ? element : copy;
-        to[0] = from[0];
-        if (w->width == 2) to[1] = from[1];
+      double *elements = lu_at(w, start + top, start + j), *copies = w->panel + j * stride + top * width;
+      for (int64_t i = 0; i < count; i++) {
+        double *element = elements + i * stride, *copy = copies + i * width;
+        memcpy(to_panel ? copy : element, to_panel ? element : copy, (size_t)width * sizeof(double));
       }
+      if (top + 2 * TRANSPOSED_ROWS > rows) continue;
+      __builtin_prefetch(copies + TRANSPOSED_ROWS * width, 1);
+      __builtin_prefetch(elements + (TRANSPOSED_ROWS + j % TRANSPOSED_ROWS) * stride, 1);
     }
+  }
+}
+
+static void exchange_panel(const dense *w, int64_t start, int64_t columns, bool to_panel) {
+  if (w->width == 2) {
+    exchange_as(2, w, start, columns, to_panel);
+  } else if (to_panel) {
+    exchange_as(1, w, start, columns, true);
+  } else {
+    exchange_as(1, w, start, columns, false);
   }
 }
 
 static void factor_panel(const blas_table *blas, const round_of_work *r, int64_t start) {
   const dense *w = r->w;
-  int rows = (int)(w->n - start), columns = (int)block_at(r, start);
+  int rows = (int)(w->n - start), columns = (int)block_at(r, start), ld = (int)(w->lu_stride / w->width);
   int32_t *pivots = w->pivots + start;
   exchange_panel(w, start, columns, true);
   if (w->width == 1) {
-    blas->LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, rows, columns, w->panel, rows, pivots);
+    blas->LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, rows, columns, w->panel, ld, pivots);
   } else {
-    blas->LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, rows, columns, (lapack_complex_double *)w->panel, rows, pivots);
+    blas->LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, rows, columns, (lapack_complex_double *)w->panel, ld, pivots);
   }
   exchange_panel(w, start, columns, false);
   for (int i = 0; i < columns; i++)
@@ -89,7 +107,11 @@ static void factor_panel(const blas_table *blas, const round_of_work *r, int64_t
 static void swap_rows(const round_of_work *r, int64_t column) {
   const dense *w = r->w;
   int64_t doubles = block_at(r, column) * w->width;
-  for (int64_t i = r->start; i < r->start + block_at(r, r->start); i++) {
+  for (int64_t i = r->start, end = i + block_at(r, r->start); i < end; i++) {
+    if (i + 2 < end) {
+      prefetch_numbers(lu_at(w, i + 2, column), doubles);
+      prefetch_numbers(lu_at(w, w->pivots[i + 2], column), doubles);
+    }
     double *upper = lu_at(w, i, column), *lower = lu_at(w, w->pivots[i], column);
 #pragma omp simd
     for (int64_t j = 0; j < doubles; j++) {
@@ -121,7 +143,9 @@ static void update_columns(const blas_table *blas, void *argument, int64_t begin
 static void factor(dense *w) {
   round_of_work r = {.w = w, .block = block_size(w->n)};
   for (r.start = -r.block; r.start < w->n; r.start += r.block) {
-    spread(&r, r.start < 0 ? 1 : blocks_in(&r, w->n) - 1, update_columns);
+    /* With nothing to solve for, L has no more use once its panel has been applied. */
+    int64_t blocks = blocks_in(&r, w->x_stride == 0 ? w->n - r.start : w->n);
+    spread(&r, r.start < 0 ? 1 : blocks - 1, update_columns);
   }
 }
 
