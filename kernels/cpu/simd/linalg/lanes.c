@@ -89,7 +89,7 @@ static void store_slogdets(const matrix_job *job, int64_t first, int count, cons
   }
 }
 
-/* Its cells take tens of kilobytes of stack, which the packed path does without. */
+/* Its cells take tens of kilobytes of stack, which the direct path does without. */
 __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin, int64_t end) {
   _Static_assert(2 * MAX_COMPLEX_LANE_ORDER * MAX_COMPLEX_LANE_ORDER >= MAX_LANE_ORDER * MAX_LANE_ORDER,
                  "real cells must fit where complex ones do");
@@ -126,25 +126,24 @@ INLINE bool is_packed(const matrix_batch *batch, int64_t n, int64_t count) {
          (count == 1 || batch->step == n * n * (view->dtype == MT_FLOAT32 ? 4 : 8));
 }
 
-INLINE bool takes_packed_path(const matrix_job *job) {
+INLINE bool takes_direct_path(const matrix_job *job) {
   int dtype = job->a.first.dtype;
   bool is_det = job->task == TASK_DET && job->second.first.data == NULL;
   return (job->task == TASK_INVERSE || is_det) && job->n <= MAX_TINY_ORDER &&
-         (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->a, job->n, job->count) &&
-         is_packed(&job->out, is_det ? 1 : job->n, job->count);
+         (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->out, is_det ? 1 : job->n, job->count);
 }
 
 static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
   matrix_job *job = argument;
   set_status(job, begin, end, MATRIX_FINE);
-  if (!takes_packed_path(job)) {
+  if (!takes_direct_path(job)) {
     run_groups(job, begin, end);
     return;
   }
-  packed_fn *packed = ISA_NAME(packed_lanes)(job->task, job->n, job->a.first.dtype == MT_FLOAT32);
+  direct_fn *direct = ISA_NAME(direct_lanes)(job->task, job->n, job->a.first.dtype == MT_FLOAT32);
   while (begin < end) {
-    begin += packed(matrix_at(&job->a, begin).data, matrix_at(&job->out, begin).data, end - begin);
+    begin += direct(&job->a, begin, matrix_at(&job->out, begin).data, end - begin);
     if (begin < end) run_groups(job, begin, end - begin < LANES ? end : begin + LANES);
     begin += LANES;
   }

@@ -12,10 +12,10 @@ typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_m
 lanes_fn *ISA_NAME(tiny_lanes)(int64_t n);
 lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 
-/* Does the inverses or determinants of tiny real matrices, which lie packed in `from`, straight from memory to memory.
+/* Does the inverses or determinants of tiny real matrices from `first` on, straight from memory to the packed `to`.
  * It stops before the first LANES of them among which it doubts one, and returns how many it has done. */
-typedef int64_t packed_fn(const char *from, char *to, int64_t count);
-packed_fn *ISA_NAME(packed_lanes)(matrix_task task, int64_t n, bool single);
+typedef int64_t direct_fn(const matrix_batch *batch, int64_t first, char *to, int64_t count);
+direct_fn *ISA_NAME(direct_lanes)(matrix_task task, int64_t n, bool single);
 
 /* The product of n pivots is safe if the square of each is above the reciprocal of this, and that of its column below
  * this. There is room left for pivots to double at each step. */

@@ -2,7 +2,8 @@
 #include "cpu/linalg/product.h"
 #include "cpu/simd/linalg/linalg.h"
 
-#define MAX_TINY 4
+#define MAX_TINY 8
+#define QUAD 4
 /* The terms that are summed in registers before they join the total, which also keeps rounding errors small. */
 #define DEPTH 128
 #define DOT_RUN 2048
@@ -11,8 +12,12 @@
 /* In multiplications, as cost_of counts them: one or two hundred microseconds. */
 #define COST_OF_A_PIECE 0x1p22
 
+/* By the numbers in a column of `b` and in a row, less one. Rows of more than a QUAD share the last place. */
+typedef product_fn *tiny_methods[MAX_TINY][QUAD + 1];
+
 typedef struct float_methods {
   product_fn *by_tiles, *by_dots, *by_rows;
+  const tiny_methods *tiny;
 } float_methods;
 
 #define REAL float
@@ -25,8 +30,7 @@ typedef struct float_methods {
 #define WIDTH 2
 #define NAME(x) x##_complex64
 #include "cpu/simd/linalg/matmul.inc"
-#define NAME(x) x##_float32
-#include "cpu/simd/linalg/matmul_tiny.inc"
+#undef REAL
 #undef VECTOR
 #undef ADD_PRODUCT
 #undef TURN
@@ -41,8 +45,7 @@ typedef struct float_methods {
 #define WIDTH 2
 #define NAME(x) x##_complex128
 #include "cpu/simd/linalg/matmul.inc"
-#define NAME(x) x##_float64
-#include "cpu/simd/linalg/matmul_tiny.inc"
+#undef REAL
 #undef ADD_PRODUCT
 
 /* 1U keeps the narrow types from being multiplied as signed integers. */
@@ -87,11 +90,15 @@ static product_fn *vector_method(const float_methods *methods, const product *p)
   return NULL;
 }
 
-/* It may turn `p` into its transpose. */
-static product_fn *float_method(mt_dtype dtype, product *p) {
+INLINE const float_methods *methods_of(mt_dtype dtype) {
   static const float_methods *const all[] = {&methods_float32, &methods_float64, &methods_complex64,
                                              &methods_complex128};
-  const float_methods *methods = all[dtype - MT_FLOAT32];
+  return all[dtype - MT_FLOAT32];
+}
+
+/* It may turn `p` into its transpose. */
+static product_fn *float_method(mt_dtype dtype, product *p) {
+  const float_methods *methods = methods_of(dtype);
   if (p->m > 1 && p->n > 1) return methods->by_tiles;
   product_fn *method = vector_method(methods, p);
   if (method != NULL) return method;
@@ -143,11 +150,11 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
   const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
   product p = {c->shape[0],  c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
                operand_of(c)};
-  if (p.k > MAX_TINY || p.n > MAX_TINY || (launch->dtype != MT_FLOAT64 && launch->dtype != MT_FLOAT32)) {
+  int width = (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) != 0 ? 2 : 1;
+  if (p.k > MAX_TINY / width || p.n > MAX_TINY / width || (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) == 0) {
     return multiply(launch, &p, NULL);
   }
-  int64_t shape = (p.k - 1) * MAX_TINY + p.n - 1;
-  product_fn *tiny = launch->dtype == MT_FLOAT64 ? tiny_float64[shape] : tiny_float32[shape];
+  product_fn *tiny = (*methods_of(launch->dtype)->tiny)[p.k * width - 1][p.n * width > QUAD ? QUAD : p.n * width - 1];
   if (p.count > 1 || p.m > SHORTEST_RUN) return multiply(launch, &p, tiny);
   tiny(&p);
   return MT_OK;

@@ -199,7 +199,9 @@ static void NAME(by_rows)(const product *p) {
   NAME(by_tiles)(&rest);
 }
 
-static const float_methods NAME(methods) = {NAME(by_tiles), NAME(by_dots), NAME(by_rows)};
+#include "cpu/simd/linalg/matmul_tiny.inc"
+
+static const float_methods NAME(methods) = {NAME(by_tiles), NAME(by_dots), NAME(by_rows), &NAME(tiny)};
 
 #undef NUMBERS
 #undef ELEMENTS

@@ -1,46 +1,72 @@
-/* Products in which `b` is at most 4 by 4, and stays in registers. It is included with REAL and NAME(x). */
+/* Products in which `b` has at most MAX_TINY numbers each way, and stays in registers. A complex product is a real one
+ * of twice the depth, in which each row of `b` is followed by itself times i. It is included with REAL, WIDTH and
+ * NAME(x). */
 
-typedef REAL NAME(quad) __attribute__((vector_size(4 * sizeof(REAL))));
+typedef REAL NAME(quad) __attribute__((vector_size(QUAD * sizeof(REAL))));
 
-INLINE void NAME(multiply)(int k, int n, const product *p) {
+/* Where a row's number at `index` lies, if its elements are `stride` apart. */
+INLINE int64_t NAME(place)(int index, int64_t stride) { return index / WIDTH * stride * WIDTH + index % WIDTH; }
+
+INLINE NAME(quad) NAME(load_quad)(int numbers, const REAL *from, int64_t stride) {
+  NAME(quad) v;
+  if (numbers == QUAD && stride == 1) {
+    memcpy(&v, from, sizeof v);
+    return v;
+  }
+#define NUMBER(i) from[NAME(place)((i) < numbers ? (i) : 0, stride)]
+  return (NAME(quad)){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)};
+#undef NUMBER
+}
+
+INLINE void NAME(store_quad)(int numbers, REAL *to, int64_t stride, NAME(quad) v) {
+  if (numbers == QUAD && stride == 1) {
+    memcpy(to, &v, sizeof v);
+  } else {
+    UNROLLED for (int i = 0; i < numbers; i++) to[NAME(place)(i, stride)] = v[i];
+  }
+}
+
+/* Rows of more than QUAD numbers take two quads, of which the second overlaps the first so as to end with the row. */
+INLINE void NAME(multiply)(int depth, int length, const product *p) {
   const product_operand a = p->a, b = p->b, c = p->c;
+  const int quads = length > QUAD ? 2 : 1, numbers = length > QUAD ? QUAD : length;
+  const int64_t second = p->n - QUAD / WIDTH;
   for (int64_t matrix = 0, count = p->count, m = p->m; matrix < count; matrix++) {
-    NAME(quad) rows[MAX_TINY];
-    UNROLLED for (int q = 0; q < k; q++) {
-      const REAL *from = (const REAL *)b.data + matrix * b.batch + q * b.row;
-      if (n == 4 && b.column == 1) {
-        memcpy(&rows[q], from, sizeof rows[q]);
-      } else {
-        rows[q] = (NAME(quad)){from[0], from[n > 1 ? b.column : 0], from[n > 2 ? 2 * b.column : 0],
-                               from[n > 3 ? 3 * b.column : 0]};
+    NAME(quad) rows[MAX_TINY][2];
+    UNROLLED for (int q = 0; q < depth; q += WIDTH) {
+      UNROLLED for (int v = 0; v < quads; v++) {
+        NAME(quad) row = rows[q][v] = NAME(load_quad)(numbers, NAME(at)(b, matrix, q / WIDTH, v * second), b.column);
+        if (WIDTH == 2) rows[q + 1][v] = __builtin_shufflevector(row, -row, 5, 0, 7, 2);
       }
     }
     for (int64_t i = 0; i < m; i++) {
-      const REAL *from = (const REAL *)a.data + matrix * a.batch + i * a.row;
-      REAL *to = (REAL *)c.data + matrix * c.batch + i * c.row;
-      NAME(quad) sum = {0};
-      UNROLLED for (int q = 0; q < k; q++) sum += from[q * a.column] * rows[q];
-      if (n == 4 && c.column == 1) {
-        memcpy(to, &sum, sizeof sum);
-      } else {
-        UNROLLED for (int j = 0; j < n; j++) to[j * c.column] = sum[j];
+      const REAL *from = NAME(at)(a, matrix, i, 0);
+      NAME(quad) sums[2] = {{0}};
+      UNROLLED for (int q = 0; q < depth; q++) {
+        UNROLLED for (int v = 0; v < quads; v++) sums[v] += from[NAME(place)(q, a.column)] * rows[q][v];
+      }
+      UNROLLED for (int v = 0; v < quads; v++) {
+        NAME(store_quad)(numbers, NAME(at)(c, matrix, i, v * second), c.column, sums[v]);
       }
     }
   }
 }
 
-#define EACH_WIDTH(X, k) X(k, 1) X(k, 2) X(k, 3) X(k, 4)
-#define EACH_SHAPE(X) EACH_WIDTH(X, 1) EACH_WIDTH(X, 2) EACH_WIDTH(X, 3) EACH_WIDTH(X, 4)
-#define DEFINE(k, n) \
-  static void NAME(by_##k##_##n)(const product *p) { NAME(multiply)(k, n, p); }
-#define ENTRY(k, n) NAME(by_##k##_##n),
+#if WIDTH == 1
+#define EACH_LENGTH(X, depth) X(depth, 1) X(depth, 2) X(depth, 3) X(depth, 4) X(depth, 5)
+#define EACH_PAIR(X, odd, even) EACH_LENGTH(X, odd) EACH_LENGTH(X, even)
+#else
+#define EACH_PAIR(X, odd, even) X(even, 2) X(even, 4) X(even, 5)
+#endif
+#define EACH_SHAPE(X) EACH_PAIR(X, 1, 2) EACH_PAIR(X, 3, 4) EACH_PAIR(X, 5, 6) EACH_PAIR(X, 7, 8)
+#define DEFINE(depth, length) \
+  static void NAME(by_##depth##_##length)(const product *p) { NAME(multiply)(depth, length, p); }
+#define ENTRY(depth, length) [(depth)-1][(length)-1] = NAME(by_##depth##_##length),
 EACH_SHAPE(DEFINE)
-/* By the shape of `b`, row-major. */
-static product_fn *const NAME(tiny)[MAX_TINY * MAX_TINY] = {EACH_SHAPE(ENTRY)};
+static const tiny_methods NAME(tiny) = {EACH_SHAPE(ENTRY)};
 
-#undef EACH_WIDTH
+#undef EACH_LENGTH
+#undef EACH_PAIR
 #undef EACH_SHAPE
 #undef DEFINE
 #undef ENTRY
-#undef REAL
-#undef NAME
