@@ -381,10 +381,36 @@ describe("matmul", function()
     end)
   end
 
+  it("follows the definition at each shape that stays in registers, and just beyond", function()
+    for _, dtype in ipairs(DTYPES) do
+      for k = 1, 9 do
+        for n = 1, 9 do
+          local a, b = operand({ 2, 3, k }, dtype), operand({ 2, k, n }, dtype)
+          local expected, label = by_definition(a, b), ("%s, %d by %d"):format(dtype, k, n)
+          assert(expected == a:matmul(b), label)
+          assert(expected == spaced(a):matmul(spaced(b), { out = spaced(expected):fill_(1) }), label)
+        end
+      end
+    end
+  end)
+
+  it("gives the same bits with any number of threads", function()
+    local threads = mt.get_num_threads()
+    finally(function() mt.set_num_threads(threads) end)
+    for _, dtype in ipairs { "float64", "float32" } do
+      local a, b = random({ 203, 300 }, dtype), random({ 300, 197 }, dtype)
+      mt.set_num_threads(1)
+      local alone = a:matmul(b)
+      mt.set_num_threads(5)
+      assert.is_true(alone == a:matmul(b))
+    end
+  end)
+
   it("is right where the work is cut into pieces", function()
     for _, dtype in ipairs { "float64", "float32", "complex128", "complex64", "int32" } do
       for _, sizes in ipairs {
         { 1, 210, 170, 250 },
+        { 2, 83, 300, 193 },
         { 1, 70000, 3, 3 },
         { 1, 1, 300, 2100 },
         { 1, 150, 4200, 1 },

@@ -3,6 +3,7 @@
 #define MT_CPU_LINALG_DENSE_H
 
 #include "cpu/linalg/job.h"
+#include "cpu/linalg/product.h"
 
 #define MAX_TILED_ORDER 256
 #define TILE_ROWS 4
@@ -28,6 +29,11 @@ typedef struct dense_methods {
   bool (*cholesky)(dense *w);
 } dense_methods;
 
+typedef struct own_blocks {
+  subtract_product_fn *subtract_product;
+  const dense_methods *tiles;
+} own_blocks;
+
 /* Both matrices are row-major, of float64 or complex128. Their rows go on to a multiple of TILE_ROWS, where `lu` is the
  * identity and `x` zero. After those `x` has one more, to work in. */
 struct dense {
@@ -44,6 +50,9 @@ struct dense {
   const mt_launch *launch;
   const struct blas_table *blas;
   mt_status status;
+  /* NULL, or what takes the place of OpenBLAS's products and substitutions, with its scratch for each thread. */
+  const own_blocks *own;
+  char *packed;
 };
 
 extern const dense_methods large_methods;

@@ -1,5 +1,6 @@
-/* Large matrices, in blocks. OpenBLAS does each block on one thread and the engine's threads share the blocks out, so
- * the result does not depend on their number, a host's own threads can serve, and the work can be interrupted. */
+/* Large matrices, in blocks. OpenBLAS, or our own kernels, do each block on one thread and the engine's threads share
+ * the blocks out, so the result does not depend on their number, a host's own threads can serve, and the work can be
+ * interrupted. */
 #include "cpu/blas.h"
 #include "cpu/linalg/dense.h"
 
@@ -14,7 +15,7 @@ typedef struct round_of_work {
   bool positive;
 } round_of_work;
 
-static int64_t block_size(int64_t n) { return n < 768 ? 64 : n < 3072 ? 128 : MAX_BLOCK; }
+static int64_t block_size(int64_t n) { return n < 512 ? 48 : n < 768 ? 96 : n < 3072 ? 128 : MAX_BLOCK; }
 static int64_t blocks_in(const round_of_work *r, int64_t size) { return (size + r->block - 1) / r->block; }
 static int64_t block_at(const round_of_work *r, int64_t start) { return least_of(r->block, r->w->n - start); }
 static double *lu_at(const dense *w, int64_t i, int64_t j) { return w->lu + i * w->lu_stride + j * w->width; }
@@ -60,8 +61,30 @@ static void prefetch_numbers(const double *from, int64_t count) {
   for (int64_t j = 0; j < count; j += ROW_PADDING) __builtin_prefetch(from + j, 1);
 }
 
+static product_operand operand_at(const double *data, int64_t stride) {
+  return (product_operand){(char *)data, 0, stride, 1};
+}
+
+/* Divides the rows of `x` in the block at `start` by that block of a triangle, and subtracts their multiples from the
+ * rows that the triangle reaches next. `x` points to row 0, and has zeros after its `columns`, or whole vectors. */
+static void eliminate_block(const round_of_work *r, triangle t, int64_t start, double *x, int64_t stride,
+                            int64_t columns, int worker) {
+  const dense *w = r->w;
+  int64_t size = block_at(r, start), first = t.lower ? start + size : 0;
+  double reciprocals[MAX_BLOCK];
+  dense corner = *w;
+  corner.lu = lu_at(w, start, start), corner.x = x + start * stride, corner.x_stride = stride;
+  corner.rows = least_of(r->block, w->rows - start), corner.reciprocals = reciprocals;
+  w->own->tiles->substitute(&corner, t, columns);
+  product rest = {.count = 1, .m = t.lower ? w->n - first : start, .n = columns, .k = size};
+  if (rest.m == 0) return;
+  rest.a = operand_at(lu_at(w, first, start), w->lu_stride);
+  rest.b = operand_at(corner.x, stride), rest.c = operand_at(x + first * stride, stride);
+  w->own->subtract_product(&rest, w->packed + worker * PACKED_BLOCK_BYTES);
+}
+
 /* Between the columns of `lu` below and from `start`, and the column-major `panel`. */
-__attribute__((always_inline)) static inline void exchange_as(int width, const dense *w, int64_t start, int64_t columns,
+INLINE void exchange_as(int width, const dense *w, int64_t start, int64_t columns,
                                                               bool to_panel) {
   int64_t rows = w->n - start, stride = w->lu_stride;
   for (int64_t top = 0; top < rows; top += TRANSPOSED_ROWS) {
@@ -125,15 +148,17 @@ static void swap_rows(const round_of_work *r, int64_t column) {
  * once, while the other threads go on with the rest. The blocks left of the panel come last, and need only its swaps.
  */
 static void update_columns(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
-  (void)end, (void)worker;
+  (void)end;
   const round_of_work *r = argument;
   const dense *w = r->w;
+  const triangle l = {.lower = true, .unit_diagonal = true};
   int64_t next = r->start + r->block, column = (next / r->block + begin) % blocks_in(r, w->n) * r->block;
   if (r->start >= 0) swap_rows(r, column);
-  if (r->start >= 0 && column >= next) {
+  if (r->start >= 0 && column >= next && w->own != NULL) {
+    eliminate_block(r, l, r->start, lu_at(w, 0, column), w->lu_stride, block_at(r, column), worker);
+  } else if (r->start >= 0 && column >= next) {
     double *top = lu_at(w, r->start, column);
-    divide(blas, w, CblasLeft, (triangle){.lower = true, .unit_diagonal = true}, r->start,
-           (int64_t[]){r->block, block_at(r, column)}, top, w->lu_stride);
+    divide(blas, w, CblasLeft, l, r->start, (int64_t[]){r->block, block_at(r, column)}, top, w->lu_stride);
     subtract_product(blas, w, (int64_t[]){w->n - next, block_at(r, column), r->block}, lu_at(w, next, r->start), top,
                      CblasNoTrans, lu_at(w, next, column));
   }
@@ -150,12 +175,20 @@ static void factor(dense *w) {
 }
 
 static void substitute_columns(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
-  (void)end, (void)worker;
+  (void)end;
   const round_of_work *r = argument;
   const dense *w = r->w;
-  int64_t column = begin * r->block, top = r->t.of_identity ? column : 0;
-  divide(blas, w, CblasLeft, r->t, top, (int64_t[]){w->n - top, least_of(r->block, r->columns - column)},
-         w->x + top * w->x_stride + column * w->width, w->x_stride);
+  int64_t column = begin * r->block, columns = least_of(r->block, r->columns - column);
+  int64_t top = r->t.of_identity ? column : 0, blocks = blocks_in(r, w->n - top);
+  double *x = w->x + column * w->width;
+  if (w->own == NULL) {
+    divide(blas, w, CblasLeft, r->t, top, (int64_t[]){w->n - top, columns}, x + top * w->x_stride, w->x_stride);
+    return;
+  }
+  triangle t = r->t;
+  for (int64_t i = 0; i < blocks; i++, t.of_identity = false) {
+    eliminate_block(r, t, top + (t.lower ? i : blocks - 1 - i) * r->block, x, w->x_stride, columns, worker);
+  }
 }
 
 static void substitute(dense *w, triangle t, int64_t columns) {

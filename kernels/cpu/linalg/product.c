@@ -23,7 +23,8 @@ static int64_t cut(int64_t *size, int64_t piece, int64_t *index) {
 
 product piece_at(const product_pieces *pieces, int64_t index) {
   product p = pieces->whole;
-  int64_t column = cut(&p.n, pieces->columns, &index), row = cut(&p.m, pieces->rows, &index);
+  /* Threads that wrote side by side would draw each other's cache lines away, so successive pieces go down the rows. */
+  int64_t row = cut(&p.m, pieces->rows, &index), column = cut(&p.n, pieces->columns, &index);
   int64_t matrix = cut(&p.count, pieces->matrices, &index);
   p.a.data += (matrix * p.a.batch + row * p.a.row) * pieces->element_size;
   p.b.data += (matrix * p.b.batch + column * p.b.column) * pieces->element_size;

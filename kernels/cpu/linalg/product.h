@@ -17,6 +17,10 @@ typedef struct product {
 
 typedef void product_fn(const product *p);
 
+/* c -= a b for one float64 matrix, where the rows of `a` and `c` have no gaps. `scratch` has PACKED_BLOCK_BYTES. */
+typedef void subtract_product_fn(const product *p, void *scratch);
+#define PACKED_BLOCK_BYTES ((int64_t)192 << 10)
+
 /* A product cut into pieces for threads: whole matrices, or else blocks of one. The shapes alone decide. */
 typedef struct product_pieces {
   product whole;

@@ -291,6 +291,7 @@ static void try_with_blas(const blas_table *blas, void *argument, int64_t begin,
   const dense_work *work = argument;
   dense w = dense_copy(&work->first, worker);
   w.blas = blas;
+  if (w.own != NULL) w.packed += worker * PACKED_BLOCK_BYTES;
   for (int64_t i = begin; i < end; i++) {
     if (i + 1 < end) prefetch_matrices(work->job, i + 1, 1);
     work->verdicts[i] = (unsigned char)try_matrix(work->job, &w, i);
@@ -318,6 +319,12 @@ mt_status ISA_NAME(run_dense)(matrix_job *job) {
   if (work.verdicts == NULL) return MT_ERROR_MEMORY;
   mt_status status = dense_allocate(&work.first, job, methods, columns_of_x(job), by_blocks ? 1 : threads);
   if (status != MT_OK) return status;
+  if (BLOCKS_BEAT_BLAS && large && !job->is_complex) {
+    static const own_blocks own = {ISA_NAME(subtract_product), &ISA_NAME(tile_methods)};
+    work.first.own = &own;
+    work.first.packed = kernel_scratch(launch, (size_t)(kernel_threads(launch) * PACKED_BLOCK_BYTES));
+    if (work.first.packed == NULL) return MT_ERROR_MEMORY;
+  }
   set_status(job, 0, job->count, MATRIX_FINE);
   if (by_blocks) {
     for (int64_t i = 0; i < job->count && status == MT_OK; i++) {

@@ -14,6 +14,10 @@ mt_status ISA_NAME(run_in_lanes)(matrix_job *job);
 mt_status ISA_NAME(run_dense)(matrix_job *job);
 extern const dense_methods ISA_NAME(tile_methods);
 mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
+subtract_product_fn ISA_NAME(subtract_product);
+
+/* Whether large real products are known to be quicker in matmul_blocks.inc than in OpenBLAS. */
+#define BLOCKS_BEAT_BLAS (VECTOR_BYTES == 32)
 
 #if VECTOR_BYTES == 64 && !defined(__AVX512F__)
 #define UNROLLED /* Emulated vectors are for tests, and would take long to compile unrolled. */

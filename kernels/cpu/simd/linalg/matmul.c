@@ -6,6 +6,8 @@
 #define QUAD 4
 /* The terms that are summed in registers before they join the total, which also keeps rounding errors small. */
 #define DEPTH 128
+#define BLOCK_DEPTH 256
+#define MOST_ROWS_IN_A_PIECE 512
 #define DOT_RUN 2048
 /* Shorter rows are not worth a loop of vectors. */
 #define SHORTEST_RUN 16
@@ -126,9 +128,42 @@ static void multiply_piece(void *argument, int64_t begin, int64_t end, int worke
   shared->method(&piece);
 }
 
+void ISA_NAME(subtract_product)(const product *p, void *scratch) { by_blocks_float64(p, true, scratch); }
+
+typedef struct blocked_product {
+  product_pieces pieces;
+  char *scratch; /* PACKED_BLOCK_BYTES for each thread */
+} blocked_product;
+
+static void multiply_blocks(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)end;
+  const blocked_product *job = argument;
+  product piece = piece_at(&job->pieces, begin);
+  char *scratch = job->scratch + worker * PACKED_BLOCK_BYTES;
+  (job->pieces.element_size == sizeof(float) ? by_blocks_float32 : by_blocks_float64)(&piece, false, scratch);
+}
+
+/* An element's sum is the same in any piece, so the pieces can suit the threads. Each is one packed block wide, and as
+ * tall as it can be, since that block is packed again for each. */
+static mt_status multiply_in_blocks(const mt_launch *launch, const product *p) {
+  int64_t size = (int64_t)mt_dtype_size(launch->dtype), threads = kernel_threads(launch);
+  blocked_product job = {{*p, size, 1, p->m, PACKED_BLOCK_BYTES / BLOCK_DEPTH / size},
+                         kernel_scratch(launch, (size_t)(threads * PACKED_BLOCK_BYTES))};
+  if (job.scratch == NULL) return MT_ERROR_MEMORY;
+  int64_t *rows = &job.pieces.rows;
+  while (*rows > MOST_ROWS_IN_A_PIECE || (*rows > DEPTH && piece_count(&job.pieces) < 8 * (threads - 1)) ||
+         (*rows > 4 * TILE_ROWS && piece_count(&job.pieces) < 2 * (threads - 1))) {
+    *rows = pieces_of(*rows, 2 * TILE_ROWS) * TILE_ROWS;
+  }
+  return kernel_parallel_for(launch, piece_count(&job.pieces), 1, multiply_blocks, &job);
+}
+
 __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
   bool is_float = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) != 0;
-  if (method == NULL && is_float && suits_blas(p)) return multiply_with_blas(launch, p);
+  if (method == NULL && is_float && suits_blas(p)) {
+    bool in_blocks = BLOCKS_BEAT_BLAS && (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) == 0 && p->a.column == 1;
+    return in_blocks ? multiply_in_blocks(launch, p) : multiply_with_blas(launch, p);
+  }
   if (method == NULL) method = is_float ? float_method(launch->dtype, p) : integer_method(launch->dtype);
   double budget = (MT_DTYPE_BIT(launch->dtype) & MT_FLOATS) != 0 ? COST_OF_A_PIECE : COST_OF_A_PIECE / 4;
   double cost = cost_of(p->m, p->n, p->k);

@@ -23,11 +23,12 @@ INLINE VECTOR NAME(add_multiple)(VECTOR sum, const REAL *multiplier, VECTOR v) {
   return WIDTH == 1 ? sum : ADD_PRODUCT(sum, multiplier[WIDTH - 1] - (VECTOR){0}, TURN(v));
 }
 
-/* A strip of `b`, at most DEPTH rows of a few vectors, and what it is multiplied by and added to. */
+/* A strip of `b`, some rows of a few vectors, and what it is multiplied by and added to. */
 typedef struct NAME(strip) {
   const REAL *a, *b;
   REAL *c;
   int64_t b_row, depth, columns;
+  int vectors;
   bool adds; /* to what `c` holds */
 } NAME(strip);
 
@@ -61,7 +62,7 @@ INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip
       a[r] = s->a + (i + r < m ? i + r : i) * a_row;
       UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (VECTOR){0};
     }
-    for (int64_t q = 0; q < s->depth; q++) {
+    _Pragma("GCC unroll 2") for (int64_t q = 0; q < s->depth; q++) {
       VECTOR b[TILE_VECTORS];
       UNROLLED for (int v = 0; v < vectors; v++) b[v] = NAME(load)(s->b + q * s->b_row + NAME(start_of)(v, vectors, s));
       UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
@@ -75,11 +76,37 @@ INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip
   }
 }
 
-/* Copies the strip to `packed`, in rows of `vectors`, which end in zeros. */
-static void NAME(pack)(const product *p, NAME(strip) * s, int vectors, REAL *restrict packed) {
-  int64_t row = vectors * NUMBERS, from_row = p->b.row * WIDTH, from_column = p->b.column * WIDTH;
+__attribute__((noinline)) static void NAME(multiply_any_strip)(const product *restrict p,
+                                                               const NAME(strip) *restrict s) {
+  if (s->vectors == 1) {
+    NAME(multiply_strip)(1, p, s);
+  } else if (s->vectors == 2 || TILE_VECTORS == 2) {
+    NAME(multiply_strip)(2, p, s);
+  } else {
+    NAME(multiply_strip)(TILE_VECTORS, p, s);
+  }
+}
+
+/* The strip that starts at row `first` and column j of `b`. Four vectors make two strips of two. */
+INLINE NAME(strip) NAME(strip_at)(const product *p, int64_t matrix, int64_t first, int64_t depth, int64_t j) {
+  int64_t remaining = pieces_of(p->n - j, ELEMENTS);
+  int vectors = remaining == 4 ? 2 : remaining < TILE_VECTORS ? (int)remaining : TILE_VECTORS;
+  return (NAME(strip)){.a = NAME(at)(p->a, matrix, 0, first),
+                       .b = NAME(at)(p->b, matrix, first, j),
+                       .c = NAME(at)(p->c, matrix, 0, j),
+                       .b_row = p->b.row * WIDTH,
+                       .depth = depth,
+                       .columns = vectors == remaining ? p->n - j : vectors * ELEMENTS,
+                       .vectors = vectors,
+                       .adds = first > 0};
+}
+
+/* Copies the strip to `packed`, in rows of whole vectors, which end in zeros. */
+static void NAME(pack)(const product *p, NAME(strip) * s, REAL *restrict packed) {
+  int64_t row = s->vectors * NUMBERS, from_row = p->b.row * WIDTH, from_column = p->b.column * WIDTH;
   int64_t whole = p->b.column == 1 ? s->columns / ELEMENTS : 0;
   for (int64_t q = 0; q < s->depth; q++) {
+    if (whole > 0) __builtin_prefetch(s->b + q * from_row + row + CACHE_LINE_BYTES / sizeof(REAL));
     NAME(store)(packed + q * row + row - NUMBERS, (VECTOR){0});
     for (int64_t v = 0; v < whole; v++)
       NAME(store)(packed + q * row + v * NUMBERS, NAME(load)(s->b + q * from_row + v * NUMBERS));
@@ -100,24 +127,9 @@ static void NAME(by_tiles)(const product *p) {
   for (int64_t matrix = 0; matrix < p->count; matrix++) {
     for (int64_t first = 0; first < p->k; first += DEPTH) {
       for (int64_t j = 0; j < p->n;) {
-        int64_t remaining = pieces_of(p->n - j, ELEMENTS);
-        int vectors = remaining == 4 ? 2 : remaining < TILE_VECTORS ? (int)remaining : TILE_VECTORS;
-        NAME(strip)
-        s = {.a = NAME(at)(p->a, matrix, 0, first),
-             .b = NAME(at)(p->b, matrix, first, j),
-             .c = NAME(at)(p->c, matrix, 0, j),
-             .b_row = p->b.row * WIDTH,
-             .depth = p->k - first < DEPTH ? p->k - first : DEPTH,
-             .columns = vectors == remaining ? p->n - j : vectors * ELEMENTS,
-             .adds = first > 0};
-        if (packs_all || s.columns < ELEMENTS) NAME(pack)(p, &s, vectors, packed);
-        if (vectors == 1) {
-          NAME(multiply_strip)(1, p, &s);
-        } else if (vectors == 2 || TILE_VECTORS == 2) {
-          NAME(multiply_strip)(2, p, &s);
-        } else {
-          NAME(multiply_strip)(TILE_VECTORS, p, &s);
-        }
+        NAME(strip) s = NAME(strip_at)(p, matrix, first, p->k - first < DEPTH ? p->k - first : DEPTH, j);
+        if (packs_all || s.columns < ELEMENTS) NAME(pack)(p, &s, packed);
+        NAME(multiply_any_strip)(p, &s);
         j += s.columns;
       }
     }
@@ -200,6 +212,9 @@ static void NAME(by_rows)(const product *p) {
 }
 
 #include "cpu/simd/linalg/matmul_tiny.inc"
+#if WIDTH == 1
+#include "cpu/simd/linalg/matmul_blocks.inc"
+#endif
 
 static const float_methods NAME(methods) = {NAME(by_tiles), NAME(by_dots), NAME(by_rows), &NAME(tiny)};
 
