@@ -19,6 +19,8 @@ from sides import Side, Worker
 from works import Work, remove_files
 
 SAMPLE_SECONDS = 0.04
+# A run that takes this long gains nothing from warming the caches first.
+LONG_SECONDS = 0.25
 # A side that is this much slower than its best rival after the trials takes no part in the rounds.
 HOPELESS = 2
 MOST_ERROR_RATIO = 4
@@ -40,12 +42,13 @@ class Runner:
         for _ in range(3):
             self.trial = min(self.trial, self.run(self.count))
             self.count = math.ceil(SAMPLE_SECONDS / 2 / self.trial)
-            if self.trial > 2 * SAMPLE_SECONDS:
+            if self.trial > LONG_SECONDS:
                 break
         self.count = math.ceil(SAMPLE_SECONDS / self.trial)
 
     def sample(self) -> None:
-        self.run(math.ceil(self.count / 4))
+        if self.trial < LONG_SECONDS:
+            self.run(math.ceil(self.count / 4))
         self.samples.append(self.run(self.count) / self.work.units)
 
     def seconds(self) -> float:
@@ -56,7 +59,13 @@ def entrants(against: Sequence[Side], work: Work) -> list[Runner]:
     runners = [Runner(worker, work) for side in against for worker in side]
     for runner in runners:
         runner.try_out()
-    return runners
+    # A long run gives a trial that is steady enough to choose between a side's settings.
+    best = {
+        worker.name: min(r.trial for r in runners if r.worker.name == worker.name)
+        for side in against
+        for worker in side
+    }
+    return [r for r in runners if r.trial < LONG_SECONDS or r.trial == best[r.worker.name]]
 
 
 def duration(seconds: float) -> str:

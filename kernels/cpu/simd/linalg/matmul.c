@@ -161,7 +161,7 @@ static mt_status multiply_in_blocks(const mt_launch *launch, const product *p) {
 __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
   bool is_float = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) != 0;
   if (method == NULL && is_float && suits_blas(p)) {
-    bool in_blocks = BLOCKS_BEAT_BLAS && (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) == 0 && p->a.column == 1;
+    bool in_blocks = BLOCKS_BEAT_BLAS && (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) == 0;
     return in_blocks ? multiply_in_blocks(launch, p) : multiply_with_blas(launch, p);
   }
   if (method == NULL) method = is_float ? float_method(launch->dtype, p) : integer_method(launch->dtype);

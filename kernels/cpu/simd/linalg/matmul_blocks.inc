@@ -1,5 +1,6 @@
 /* Large real products, for matmul.inc. A block of `b` is packed to stay in the second cache, and TILE_ROWS rows of `a`
- * at a time, which stay in the first, are taken across it. The rows of `a` and `c` must have no gaps. */
+ * at a time, which stay in the first, are taken across it. The rows of `c` must have no gaps, and either the
+ * rows or the columns of `a`. */
 
 #define STRIP_COLUMNS (TILE_VECTORS * NUMBERS)
 
@@ -9,16 +10,18 @@ INLINE void NAME(prefetch_rows)(const REAL *from, int64_t stride, int64_t number
   }
 }
 
-/* Takes TILE_ROWS rows from row i, or those that are left, across the packed strips. */
-static void NAME(cross_block)(const product *p, int64_t i, const NAME(strip) * strips, int count) {
+/* Takes TILE_ROWS rows from row i, or those that are left, across the packed strips. If `a` goes by columns, those rows
+ * are in `gathered`. */
+INLINE void NAME(cross_block)(const product *p, int64_t i, const REAL *gathered, bool by_columns,
+                              const NAME(strip) * strips, int count) {
   product tile = {.m = p->m - i < TILE_ROWS ? p->m - i : TILE_ROWS,
-                  .a = {.row = p->a.row, .column = 1},
+                  .a = {.row = by_columns ? 1 : p->a.row, .column = by_columns ? TILE_ROWS : 1},
                   .c = {.row = p->c.row, .column = 1}};
   bool has_next = i + 2 * TILE_ROWS <= p->m;
-  int64_t share = strips->depth / count;
+  int64_t share = by_columns ? 0 : strips->depth / count;
   for (int t = 0; t < count; t++) {
     NAME(strip) s = strips[t];
-    s.a += i * tile.a.row, s.c += i * tile.c.row;
+    s.a = by_columns ? gathered : s.a + i * tile.a.row, s.c += i * tile.c.row;
     if (has_next) {
       NAME(prefetch_rows)(s.a + TILE_ROWS * tile.a.row + t * share, tile.a.row, share);
       NAME(prefetch_rows)(s.c + TILE_ROWS * tile.c.row, tile.c.row, STRIP_COLUMNS);
@@ -31,6 +34,26 @@ static void NAME(cross_block)(const product *p, int64_t i, const NAME(strip) * s
       product copy = tile;
       NAME(strip) ragged = s;
       NAME(multiply_any_strip)(&copy, &ragged);
+    }
+  }
+}
+
+/* Several tiles are gathered at once, so as to use whole cache lines of the columns. */
+__attribute__((noinline)) static void NAME(cross_by_columns)(const product *p, const NAME(strip) * strips, int count) {
+  enum { TILES = 4 };
+  REAL gathered[TILES][BLOCK_DEPTH][TILE_ROWS];
+  for (int64_t top = 0; top < p->m; top += TILES * TILE_ROWS) {
+    int64_t rows = p->m - top < TILES * TILE_ROWS ? p->m - top : TILES * TILE_ROWS;
+    for (int64_t q = 0; q < strips->depth; q++) {
+      const REAL *column = strips->a + q * p->a.column + top;
+      if (rows == TILES * TILE_ROWS) {
+        UNROLLED for (int t = 0; t < TILES; t++) memcpy(gathered[t][q], column + t * TILE_ROWS, sizeof gathered[t][q]);
+      } else {
+        for (int64_t i = 0; i < rows; i++) gathered[i / TILE_ROWS][q][i % TILE_ROWS] = column[i];
+      }
+    }
+    for (int64_t i = 0; i < rows; i += TILE_ROWS) {
+      NAME(cross_block)(p, top + i, (const REAL *)gathered[i / TILE_ROWS], true, strips, count);
     }
   }
 }
@@ -53,7 +76,11 @@ static void NAME(by_blocks)(const product *p, bool subtracts, void *scratch) {
           NAME(store)(packed + q, -NAME(load)(packed + q));
         }
       }
-      for (int64_t i = 0; i < p->m; i += TILE_ROWS) NAME(cross_block)(p, i, strips, count);
+      if (p->a.column != 1) {
+        NAME(cross_by_columns)(p, strips, count);
+      } else {
+        for (int64_t i = 0; i < p->m; i += TILE_ROWS) NAME(cross_block)(p, i, NULL, false, strips, count);
+      }
     }
   }
 }
