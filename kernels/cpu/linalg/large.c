@@ -84,8 +84,7 @@ static void eliminate_block(const round_of_work *r, triangle t, int64_t start, d
 }
 
 /* Between the columns of `lu` below and from `start`, and the column-major `panel`. */
-INLINE void exchange_as(int width, const dense *w, int64_t start, int64_t columns,
-                                                              bool to_panel) {
+INLINE void exchange_as(int width, const dense *w, int64_t start, int64_t columns, bool to_panel) {
   int64_t rows = w->n - start, stride = w->lu_stride;
   for (int64_t top = 0; top < rows; top += TRANSPOSED_ROWS) {
     int64_t count = least_of(TRANSPOSED_ROWS, rows - top);

@@ -8,6 +8,8 @@
 #define DEPTH 128
 #define BLOCK_DEPTH 256
 #define MOST_ROWS_IN_A_PIECE 512
+/* In a piece with fewer, packing takes over a tenth of the time. */
+#define FEW_ROWS 128
 #define DOT_RUN 2048
 /* Shorter rows are not worth a loop of vectors. */
 #define SHORTEST_RUN 16
@@ -143,15 +145,16 @@ static void multiply_blocks(void *argument, int64_t begin, int64_t end, int work
   (job->pieces.element_size == sizeof(float) ? by_blocks_float32 : by_blocks_float64)(&piece, false, scratch);
 }
 
-/* An element's sum is the same in any piece, so the pieces can suit the threads. Each is one packed block wide, and as
- * tall as it can be, since that block is packed again for each. */
+/* An element's sum is the same in any piece, so the pieces can suit the threads. Each is at most a packed block wide,
+ * and as tall as it can be, since that block is packed again for each. */
 static mt_status multiply_in_blocks(const mt_launch *launch, const product *p) {
   int64_t size = (int64_t)mt_dtype_size(launch->dtype), threads = kernel_threads(launch);
-  blocked_product job = {{*p, size, 1, p->m, PACKED_BLOCK_BYTES / BLOCK_DEPTH / size},
+  int64_t across = pieces_of(p->n, PACKED_BLOCK_BYTES / BLOCK_DEPTH / size), line = CACHE_LINE_BYTES / size;
+  blocked_product job = {{*p, size, 1, p->m, pieces_of(p->n, across * line) * line},
                          kernel_scratch(launch, (size_t)(threads * PACKED_BLOCK_BYTES))};
   if (job.scratch == NULL) return MT_ERROR_MEMORY;
   int64_t *rows = &job.pieces.rows;
-  while (*rows > MOST_ROWS_IN_A_PIECE || (*rows > DEPTH && piece_count(&job.pieces) < 8 * (threads - 1)) ||
+  while (*rows > MOST_ROWS_IN_A_PIECE || (*rows > FEW_ROWS && piece_count(&job.pieces) < 8 * (threads - 1)) ||
          (*rows > 4 * TILE_ROWS && piece_count(&job.pieces) < 2 * (threads - 1))) {
     *rows = pieces_of(*rows, 2 * TILE_ROWS) * TILE_ROWS;
   }
@@ -161,7 +164,7 @@ static mt_status multiply_in_blocks(const mt_launch *launch, const product *p) {
 __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
   bool is_float = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) != 0;
   if (method == NULL && is_float && suits_blas(p)) {
-    bool in_blocks = BLOCKS_BEAT_BLAS && (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) == 0;
+    bool in_blocks = BLOCKS_BEAT_BLAS && !is_complex(launch->dtype);
     return in_blocks ? multiply_in_blocks(launch, p) : multiply_with_blas(launch, p);
   }
   if (method == NULL) method = is_float ? float_method(launch->dtype, p) : integer_method(launch->dtype);
@@ -185,7 +188,7 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
   const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
   product p = {c->shape[0],  c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
                operand_of(c)};
-  int width = (MT_DTYPE_BIT(launch->dtype) & MT_COMPLEXES) != 0 ? 2 : 1;
+  int width = parts_of(launch->dtype);
   if (p.k > MAX_TINY / width || p.n > MAX_TINY / width || (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) == 0) {
     return multiply(launch, &p, NULL);
   }

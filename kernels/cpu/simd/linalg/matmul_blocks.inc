@@ -14,7 +14,7 @@ INLINE void NAME(prefetch_rows)(const REAL *from, int64_t stride, int64_t number
  * are in `gathered`. */
 INLINE void NAME(cross_block)(const product *p, int64_t i, const REAL *gathered, bool by_columns,
                               const NAME(strip) * strips, int count) {
-  product tile = {.m = p->m - i < TILE_ROWS ? p->m - i : TILE_ROWS,
+  product tile = {.m = least_of(p->m - i, TILE_ROWS),
                   .a = {.row = by_columns ? 1 : p->a.row, .column = by_columns ? TILE_ROWS : 1},
                   .c = {.row = p->c.row, .column = 1}};
   bool has_next = i + 2 * TILE_ROWS <= p->m;
@@ -43,7 +43,7 @@ __attribute__((noinline)) static void NAME(cross_by_columns)(const product *p, c
   enum { TILES = 4 };
   REAL gathered[TILES][BLOCK_DEPTH][TILE_ROWS];
   for (int64_t top = 0; top < p->m; top += TILES * TILE_ROWS) {
-    int64_t rows = p->m - top < TILES * TILE_ROWS ? p->m - top : TILES * TILE_ROWS;
+    int64_t rows = least_of(p->m - top, TILES * TILE_ROWS);
     for (int64_t q = 0; q < strips->depth; q++) {
       const REAL *column = strips->a + q * p->a.column + top;
       if (rows == TILES * TILE_ROWS) {
@@ -61,7 +61,7 @@ __attribute__((noinline)) static void NAME(cross_by_columns)(const product *p, c
 static void NAME(by_blocks)(const product *p, bool subtracts, void *scratch) {
   enum { MOST_STRIPS = 16 };
   for (int64_t first = 0; first < p->k; first += BLOCK_DEPTH) {
-    int64_t depth = p->k - first < BLOCK_DEPTH ? p->k - first : BLOCK_DEPTH, strip_size = depth * STRIP_COLUMNS;
+    int64_t depth = least_of(p->k - first, BLOCK_DEPTH), strip_size = depth * STRIP_COLUMNS;
     int64_t room = PACKED_BLOCK_BYTES / (int64_t)sizeof(REAL) / strip_size;
     for (int64_t j = 0; j < p->n;) {
       NAME(strip) strips[MOST_STRIPS];
