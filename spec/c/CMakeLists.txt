@@ -19,6 +19,9 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+# The label `native` keeps a test from QEMU, which ignores limits on address space and is slow to fork among threads.
+set_tests_properties(large_matrices_test PROPERTIES LABELS native)
+
 # This one gives a part of the interpreter a terminal and a clock of its own.
 target_sources(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings/cli/progress.c)
 target_include_directories(progress_bar_test PRIVATE ${PROJECT_SOURCE_DIR}/lua_bindings

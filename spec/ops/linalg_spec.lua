@@ -3,8 +3,14 @@ local linalg = mt.linalg
 
 local NAN, EPSILON = 0 / 0, 2 ^ -52
 local DTYPES = { "float64", "float32", "complex128", "complex64" }
+
+--- The orders, and unless floats are emulated, which is many times slower, the large ones too.
+local function with_large(orders, large)
+  return os.getenv "MOONTENSOR_EMULATED" and orders or table.move(large, 1, #large, #orders + 1, orders)
+end
+
 -- An order on each side of every change of method: unrolled lanes, lanes, tiles, blocks.
-local ORDERS = { 2, 3, 4, 5, 8, 12, 13, 16, 17, 257 }
+local ORDERS = with_large({ 2, 3, 4, 5, 8, 12, 13, 16, 17 }, { 257 })
 
 local function epsilon(dtype) return (dtype == "float32" or dtype == "complex64") and 2 ^ -23 or EPSILON end
 local function is_complex(dtype) return dtype:find "complex" ~= nil end
@@ -67,10 +73,11 @@ end
 before_each(function() mt.seed(7) end)
 
 describe("at every order", function()
-  local orders = { 96, 127, 256, 257, 330 }
+  local small, large = {}, { 96, 127, 256, 257, 330 }
   for n = 1, 70 do
-    orders[#orders + 1] = n
+    table.insert(n <= 35 and small or large, n)
   end
+  local orders = with_large(small, large)
 
   for _, dtype in ipairs(DTYPES) do
     it(dtype .. " inverses, solutions and factors leave small residuals", function()
@@ -113,7 +120,7 @@ end)
 
 describe("a singular matrix", function()
   it("of integers is never inverted, dense or sparse, scaled or not", function()
-    for _, n in ipairs { 2, 3, 4, 5, 6, 8, 12, 16, 17, 48, 260 } do
+    for _, n in ipairs(with_large({ 2, 3, 4, 5, 6, 8, 12, 16, 17, 48 }, { 260 })) do
       for _, density in ipairs { 1, math.min(0.7, 3 / n) } do
         local count = math.max(1, 4000 // (n * n))
         local a = singular_integers(count, n, density)
@@ -264,7 +271,7 @@ describe("a result's bits", function()
     function(a) return linalg.cholesky(a:matmul(adjoint(a)) + mt.eye(a.shape[a.ndim], { dtype = a.dtype })) end,
   }
 
-  it("depend neither on the place in the batch, nor on strides, nor on the number of threads", function()
+  it("depend neither on the place in the batch, nor on strides, nor on the number of threads #long", function()
     local threads = mt.get_num_threads()
     finally(function() mt.set_num_threads(threads) end)
     at_each_order(function(n)
@@ -406,7 +413,7 @@ describe("matmul", function()
     end
   end)
 
-  it("is right where the work is cut into pieces", function()
+  it("is right where the work is cut into pieces #long", function()
     for _, dtype in ipairs { "float64", "float32", "complex128", "complex64", "int32" } do
       for _, sizes in ipairs {
         { 1, 210, 170, 250 },
