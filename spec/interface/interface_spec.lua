@@ -6,7 +6,7 @@ describe("the public interface", function()
   it("has lost nothing that a program may rely on", function() assert.are.same({}, survey.only_in(listed, present)) end)
 
   it(
-    "has gained nothing unawares (`scripts/run spec/interface/survey.lua` lists what is meant to stay)",
+    "has gained nothing unawares (scripts/generate lists what is meant to stay)",
     function() assert.are.same({}, survey.only_in(present, listed)) end
   )
 end)

@@ -9,6 +9,14 @@ local function sorted_files(directory, pattern)
   return files
 end
 
+local function anchors(page)
+  local found = {}
+  for heading in ("\n" .. process.read_file(page)):gmatch "\n#+ ([^\n]*)" do
+    found[heading:lower():gsub("[^%w_ %-]", ""):gsub(" ", "-")] = true
+  end
+  return found
+end
+
 describe("the check of examples", function()
   it(
     "accepts what is printed, whatever its white space",
@@ -38,11 +46,22 @@ describe("the manual", function()
     end)
 
     it("has links that lead somewhere in " .. page, function()
-      for target in process.read_file(page):gsub("```.-```", ""):gsub("`[^`\n]*`", ""):gmatch "%]%(([^)#]+)" do
-        assert(target:find "^https?:" or lfs.attributes(page:gsub("[^/]*$", "") .. target), "there is no " .. target)
+      for target in process.read_file(page):gsub("```.-```", ""):gsub("`[^`\n]*`", ""):gmatch "%]%(([^)]+)" do
+        if not target:find "^https?:" then
+          local file, anchor = target:match "^([^#]*)#?(.*)$"
+          file = file == "" and page or page:gsub("[^/]*$", "") .. file
+          assert(lfs.attributes(file) and (anchor == "" or anchors(file)[anchor]), "there is no " .. target)
+        end
       end
     end)
   end
+
+  it("has each of its pages in the README's table", function()
+    local contents = process.read_file("README.md"):match "## The manual.*"
+    for _, page in ipairs(sorted_files("docs", "*.md")) do
+      assert(contents:find("(" .. page .. ")", 1, true), page .. " is not there")
+    end
+  end)
 
   it("has translations whose first column runs", function()
     local count = 0
