@@ -1,12 +1,8 @@
 local mt = require "moontensor"
+local fails = require("spec.support.errors").fails_with
 local testing = require "moontensor.testing"
 
 local function leaf(data) return mt.tensor(data, { dtype = "float64", requires_grad = true }) end
-local function fails(text, fn, ...)
-  local ran, message = pcall(fn, ...)
-  assert.is_false(ran)
-  assert.matches(text, message, 1, true)
-end
 local function used()
   collectgarbage()
   collectgarbage()

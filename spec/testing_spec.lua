@@ -1,16 +1,9 @@
 local mt = require "moontensor"
+local fails_with = require("spec.support.errors").fails_with
 local testing = require "moontensor.testing"
 
 local T = mt.tensor
 local nan, inf = 0 / 0, math.huge
-
-local function fails_with(words, fn, ...)
-  local ran, message = pcall(fn, ...)
-  assert.is_false(ran)
-  for _, word in ipairs(words) do
-    assert.matches(word, message, 1, true)
-  end
-end
 
 describe("moontensor.testing", function()
   it("reports the shapes, the dtypes, the count and the worst element", function()

@@ -1,5 +1,5 @@
 -- Specs of the real CUDA plug-in that need no GPU. scripts/check-devices runs them once it has built it.
-local process = require "spec.devices.process"
+local process = require "spec.support.process"
 
 local build = process.build
 local plugin = build .. "/moontensor_cuda.so"

@@ -1,5 +1,5 @@
 local mt = require "moontensor"
-local process = require "spec.devices.process"
+local process = require "spec.support.process"
 
 local function assert_has(words, text) assert.matches(words, text, 1, true) end
 

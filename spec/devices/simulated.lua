@@ -4,7 +4,7 @@ local gradients = require "moontensor.testing.gradients"
 local internal = require "moontensor.internal"
 local kernel_table = require "spec.devices.kernel_table"
 local mt = require "moontensor"
-local process = require "spec.devices.process"
+local process = require "spec.support.process"
 local simulation = require "cuda_simulation"
 
 local CUDA = { device = "cuda" }

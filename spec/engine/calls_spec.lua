@@ -1,5 +1,5 @@
 local mt = require "moontensor"
-local fails = require("spec.engine.check").fails
+local fails = require("spec.support.errors").fails
 
 describe("a call", function()
   local x = mt.tensor { { 1, 2, 3 }, { 4, 5, 6 } }

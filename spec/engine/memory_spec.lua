@@ -1,5 +1,5 @@
 local mt = require "moontensor"
-local in_new_process = require("spec.engine.check").in_new_process
+local in_new_process = require("spec.support.process").in_new_process
 
 local MIB = 1 << 20
 

@@ -1,5 +1,5 @@
 local mt = require "moontensor"
-local fails = require("spec.engine.check").fails
+local fails = require("spec.support.errors").fails
 
 describe("mt.tensor", function()
   it("names the place of what is wrong", function()

@@ -1,4 +1,5 @@
 local lfs = require "lfs"
+local fails = require("spec.support.errors").fails
 local mt = require "moontensor"
 local scratch = dofile(debug.getinfo(1, "S").source:match "^@(.*/)" .. "scratch.lua")(teardown)
 
@@ -16,7 +17,7 @@ local function safetensors(header, data) return ("<s8"):pack(header) .. data end
 local function load(name, bytes, options) return mt.load(scratch.write(name, bytes), options) end
 
 local function refuses(name, bytes, ...)
-  scratch.fails(function() load(name, bytes) end, name, ...)
+  fails(function() load(name, bytes) end, name, ...)
 end
 
 describe("the binary formats", function()
@@ -34,7 +35,7 @@ describe("the binary formats", function()
       for dtype in dtypes:gmatch "%S+" do
         local x = mt.arange(6):reshape({ 2, 3 }):astype(dtype).T
         if dtype == lacks then
-          scratch.fails(function() round_trip(x) end, lacks)
+          fails(function() round_trip(x) end, lacks)
         else
           round_trip(x)
         end
@@ -49,7 +50,7 @@ describe("the binary formats", function()
       mt.save(scratch.path(name), { a = mt.ones { 2 }, b = mt.arange(3) })
       local some = mt.load(scratch.path(name), { tensors = { "b" }, dtype = "int8" })
       assert.are.same({ nil, "int8", { 0, 1, 2 } }, { some.a, some.b.dtype, some.b:totable() })
-      scratch.fails(function() mt.load(scratch.path(name), { tensors = { "c" } }) end, name, '"c"')
+      fails(function() mt.load(scratch.path(name), { tensors = { "c" } }) end, name, '"c"')
       mt.save(scratch.path(name), {})
       assert.are.same({}, mt.load(scratch.path(name)))
     end
@@ -142,9 +143,9 @@ describe("saving", function()
   it("leaves the old file, and nothing else, when it fails", function()
     local path = scratch.write("kept.npz", "old")
     local count = #scratch.names()
-    scratch.fails(function() mt.save(path, { a = mt.eye(2), b = mt.zeros({ 1 }, "bfloat16") }) end, "kept.npz", '"b"')
-    scratch.fails(function() mt.save(path, mt.eye(2)) end, "named tensors")
-    scratch.fails(function() mt.save(path, { a = mt.placeholder { 2 } }) end, "meta")
+    fails(function() mt.save(path, { a = mt.eye(2), b = mt.zeros({ 1 }, "bfloat16") }) end, "kept.npz", '"b"')
+    fails(function() mt.save(path, mt.eye(2)) end, "named tensors")
+    fails(function() mt.save(path, { a = mt.placeholder { 2 } }) end, "meta")
     assert.are.same({ "old", count }, { scratch.read "kept.npz", #scratch.names() })
   end)
 
@@ -159,10 +160,10 @@ describe("saving", function()
 
   it("and loading refuse paths that are no such files", function()
     assert(lfs.mkdir(scratch.path "folder.npy"))
-    scratch.fails(function() mt.load(scratch.path "folder.npy") end, "regular file")
-    scratch.fails(function() mt.save(scratch.path "folder.npy", mt.eye(2)) end, "regular file")
-    scratch.fails(function() mt.save(scratch.path "absent/a.npy", mt.eye(2)) end, "absent/a.npy", "directory")
-    scratch.fails(function() mt.save(scratch.path "a.xlsx", mt.eye(2)) end, ".safetensors")
-    scratch.fails(function() mt.save(scratch.path "a.npy\0.csv", mt.eye(2)) end, "zero byte")
+    fails(function() mt.load(scratch.path "folder.npy") end, "regular file")
+    fails(function() mt.save(scratch.path "folder.npy", mt.eye(2)) end, "regular file")
+    fails(function() mt.save(scratch.path "absent/a.npy", mt.eye(2)) end, "absent/a.npy", "directory")
+    fails(function() mt.save(scratch.path "a.xlsx", mt.eye(2)) end, ".safetensors")
+    fails(function() mt.save(scratch.path "a.npy\0.csv", mt.eye(2)) end, "zero byte")
   end)
 end)

@@ -28,15 +28,6 @@ return function(teardown)
     return names
   end
 
-  --- `fn` raises an error that has each of the words.
-  function scratch.fails(fn, ...)
-    local ok, message = pcall(fn)
-    assert(not ok, "expected an error with " .. ...)
-    for _, word in ipairs { ... } do
-      assert(message:find(word, 1, true), ("expected %q in: %s"):format(word, message))
-    end
-  end
-
   teardown(function()
     for _, name in ipairs(scratch.names()) do
       os.remove(scratch.path(name))

@@ -1,4 +1,5 @@
 local mt = require "moontensor"
+local fails = require("spec.support.errors").fails
 local scratch = dofile(debug.getinfo(1, "S").source:match "^@(.*/)" .. "scratch.lua")(teardown)
 
 local ROWS, NAMES = { { 1.5, -2, 3 }, { 4, 5, 6.25 } }, { "x", "y", "z" }
@@ -137,7 +138,7 @@ describe("the text reader", function()
         local x = mt.load(scratch.write("table.csv", bytes), { columns = { "v" } })
         assert.is_true(x == mt.full({ 5000, 1 }, 1.5))
       end
-      scratch.fails(function() load(text .. "a,b\r\n", { columns = { "v" } }) end, "line 10002")
+      fails(function() load(text .. "a,b\r\n", { columns = { "v" } }) end, "line 10002")
     end
   end)
 
@@ -165,16 +166,16 @@ describe("the text reader", function()
     ["binary data"] = { "PK\3\4\0\0", "zero byte" },
   } do
     it("refuses " .. form, function()
-      scratch.fails(function() load(case[1], case.options) end, "table.csv", table.unpack(case, 2))
+      fails(function() load(case[1], case.options) end, "table.csv", table.unpack(case, 2))
     end)
   end
 
   it("refuses bad options", function()
-    scratch.fails(function() load("1\n", { colums = { 1 } }) end, "colums", "columns")
-    scratch.fails(function() load("1\n", { columns = { 0 } }) end, "starts at 1")
-    scratch.fails(function() load("1\n", { skip = -1 }) end, "skip")
-    scratch.fails(function() load("1\n", { delimiter = "ab" }) end, "delimiter")
-    scratch.fails(function() load("1\n", { tensors = { "x" } }) end, "tensors")
+    fails(function() load("1\n", { colums = { 1 } }) end, "colums", "columns")
+    fails(function() load("1\n", { columns = { 0 } }) end, "starts at 1")
+    fails(function() load("1\n", { skip = -1 }) end, "skip")
+    fails(function() load("1\n", { delimiter = "ab" }) end, "delimiter")
+    fails(function() load("1\n", { tensors = { "x" } }) end, "tensors")
   end)
 end)
 
@@ -213,8 +214,8 @@ describe("the text writer", function()
   end)
 
   it("refuses what text cannot hold", function()
-    scratch.fails(function() mt.save(scratch.path "out.csv", mt.zeros { 1, 1, 1 }) end, "{1, 1, 1}")
-    scratch.fails(function() mt.save(scratch.path "out.csv", mt.zeros({ 1 }, "complex64")) end, "complex64")
-    scratch.fails(function() mt.save(scratch.path "out.csv", mt.eye(2), { names = { "x" } }) end, "names")
+    fails(function() mt.save(scratch.path "out.csv", mt.zeros { 1, 1, 1 }) end, "{1, 1, 1}")
+    fails(function() mt.save(scratch.path "out.csv", mt.zeros({ 1 }, "complex64")) end, "complex64")
+    fails(function() mt.save(scratch.path "out.csv", mt.eye(2), { names = { "x" } }) end, "names")
   end)
 end)

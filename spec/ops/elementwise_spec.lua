@@ -1,4 +1,5 @@
 local mt = require "moontensor"
+local assert_fails = require("spec.support.errors").fails_with
 require "moontensor.testing"
 
 local T, inf, nan, pi = mt.tensor, math.huge, 0 / 0, math.pi
@@ -10,12 +11,6 @@ local function assert_value(expected, actual, what)
     or expected == actual and 1 / expected == 1 / actual
     or expected ~= 0 and math.abs(actual / expected - 1) < 1e-15
   assert(same, ("%s: expected %.17g, got %.17g"):format(what, expected, actual))
-end
-
-local function assert_fails(text, fn, ...)
-  local ran, message = pcall(fn, ...)
-  assert.is_false(ran)
-  assert.matches(text, message, 1, true)
 end
 
 describe("real functions", function()

@@ -1,15 +1,10 @@
 local mt = require "moontensor"
+local fails = require("spec.support.errors").fails
 local T = mt.tensor
 
 --- Each element spells its own place: x[2][1][3] is 213.
 local function places()
   return T({ 100, 200 }):reshape { 2, 1, 1 } + T({ 10, 20, 30 }):reshape { 3, 1 } + T { 1, 2, 3, 4 }
-end
-
-local function fails(fn, words)
-  local ok, message = pcall(fn)
-  assert.is_false(ok)
-  assert.is_truthy(message:find(words, 1, true), message)
 end
 
 describe("reading with tensors in a key", function()

@@ -1,4 +1,5 @@
 local mt = require "moontensor"
+local assert_fails = require("spec.support.errors").fails
 local linalg = mt.linalg
 
 local NAN, EPSILON = 0 / 0, 2 ^ -52
@@ -40,14 +41,6 @@ end
 local function residual(a, x, b)
   local scale = largest(widened(a):abs():matmul(widened(x):abs()))
   return largest(widened(a):matmul(widened(x)) - b) / scale / epsilon(x.dtype)
-end
-
-local function assert_fails(fn, ...)
-  local ok, message = pcall(fn)
-  assert.is_false(ok)
-  for _, word in ipairs { ... } do
-    assert(message:find(word, 1, true), message)
-  end
 end
 
 --- Runs `check` at each order for which there is a method, with a label for its messages.

@@ -2,19 +2,10 @@
 local mt = require "moontensor"
 local T = mt.tensor
 
-local V = T({ 1.5, -2.0, 3.25, 0.5, -0.75 })
-local U = T({ 2.0, -1.25, 0.5 })
-local I = T({ { 3, -1, 2 }, { 1, 4, -2 } })
-local SQUARE = T({ { 1.0, -2.0, 0.5 }, { 4.0, 1.5, -1.0 }, { -2.0, 0.25, 3.0 } })
-local TALL = T({ { 1.0, 2.0 }, { -3.0, 0.5 }, { 2.0, -4.0 } })
-local WIDE = T({ { 0.5, 3.0, -1.0 }, { 2.0, -1.0, 1.5 } })
-local STACK = T({ { { 2.0, -1.0 }, { 0.5, 3.0 } }, { { -1.0, 4.0 }, { 2.0, 1.5 } } })
-local Z = mt.complex(T({ { 1.0, -0.5 }, { 3.0, 2.0 } }), T({ { 2.0, 1.0 }, { -1.0, 0.5 } }))
-local ZTALL =
-  mt.complex(T({ { 1.0, 2.0 }, { -3.0, 0.5 }, { 1.0, -1.0 } }), T({ { 1.0, -0.5 }, { 0.0, 2.0 }, { -2.0, 1.0 } }))
-local ZWIDE = mt.complex(T({ { 0.5, 2.0, -1.0 }, { 3.0, -1.0, 1.5 } }), T({ { -1.0, 1.0, 0.0 }, { 0.5, 1.0, -2.0 } }))
-local ZV = mt.complex(T({ 1.0, -0.5, 3.0 }), T({ 2.0, 1.0, -1.0 }))
-local SINGLE = T({ { 1.0, 2.0 }, { -3.0, 0.5 } }, "float32")
+local given = require("spec.ops.operands").matrices
+local V, U, I, SQUARE = given.V, given.U, given.I, given.SQUARE
+local TALL, WIDE, STACK, Z = given.TALL, given.WIDE, given.STACK, given.Z
+local ZTALL, ZWIDE, SINGLE, ZV = given.ZTALL, given.ZWIDE, given.SINGLE, given.ZV
 
 return {
   ["linalg.outer"] = {

@@ -2,15 +2,8 @@
 local mt = require "moontensor"
 local T, NAN, INF = mt.tensor, 0 / 0, math.huge
 
-local V = T({ 1.5, -2.0, 3.25, 0.5, -0.75 })
-local M = T({ { 1.5, -2.0, 3.25 }, { 4.0, 0.5, -6.0 } })
-local C = T({ { { 1.5, -2.0 }, { 0.25, 3.0 }, { -1.0, 0.75 } }, { { 2.5, -0.5 }, { 1.25, -3.0 }, { 2.0, 1.75 } } })
-local Z = mt.complex(T({ { 1.0, -0.5, 3.0 }, { 0.25, 2.0, -1.0 } }), T({ { 2.0, 1.0, -1.0 }, { -2.0, 0.5, -1.5 } }))
-local I = T({ { 100, -128, 7 }, { 127, 100, -3 } }, "int8")
-local U = T({ 200, 3, 255, 3, 128 }, "uint8")
-local B = T({ { true, false, true }, { false, false, true } })
-local N = T({ { 1.5, NAN, -2.0 }, { NAN, NAN, NAN }, { 4.0, 0.5, 3.0 } })
-local H = T({ { 1.5, -2.0, 3.25 }, { 4.0, 0.5, -6.0 } }, "float16")
+local given = require("spec.ops.operands").arrays
+local V, M, C, Z, I, U, B, N, H = given.V, given.M, given.C, given.Z, given.I, given.U, given.B, given.N, given.H
 
 return {
   sum = {

@@ -52,6 +52,31 @@ function process.moontensor(command)
   return process.run(command)
 end
 
+-- Gives all that a command printed, warnings first, and raises if it failed.
+function process.output(command)
+  local result = process.run(command)
+  assert(result.status == 0, result.err .. result.out)
+  return ((result.err .. result.out):gsub("\n$", ""))
+end
+
+-- Runs Lua with those plug-ins, which stay for the life of a process, in the interpreter unless another is given.
+-- `try(f, ...)` prints f's error.
+function process.lua(plugins, source, interpreter)
+  local prelude = "mt = require 'moontensor'; function try(...) print((select(2, pcall(...)))) end "
+  local env = { MOONTENSOR_PLUGINS = plugins }
+  return process.output { interpreter or process.interpreter, "-e", prelude .. source, env = env }
+end
+
+function process.new_folder() return process.output { "mktemp", "-d" } end
+function process.remove(folder) process.output { "rm", "-r", folder } end
+
+-- Runs Lua code in a fresh process with `mt` defined, and gives what it printed.
+function process.in_new_process(code, env)
+  local result = process.moontensor { "-e", code, env = env }
+  assert(result.status == 0, result.err)
+  return result.out
+end
+
 -- Runs the interpreter on a pseudo-terminal. `steps` are those of spec/cli/drive_terminal.c, and may also have
 -- `arguments`, `columns` and `env`. Gives all that it showed, and its exit status.
 function process.on_terminal(steps)
