@@ -8,9 +8,6 @@
 #define GRAIN 32768
 /* The element that a position this much further on names is fetched meanwhile. */
 #define AHEAD 32
-#define INLINE static inline __attribute__((always_inline))
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 typedef struct index_check {
   const int64_t *indices;
@@ -85,7 +82,7 @@ INLINE void gather(const mt_launch *launch, int64_t begin, int64_t end, int64_t 
   int64_t o = begin / inner / m, j = begin / inner % m, i = begin % inner;
   if (inner == 1) {
     for (; left > 0; o++, j = 0) {
-      int64_t stop = smaller(m, j + left);
+      int64_t stop = least_of(m, j + left);
       for (left -= stop - j; j < stop; j++) {
         if (j + AHEAD < stop) __builtin_prefetch(at(x, o, offset_at(positions, o, j + AHEAD, 0), 0));
         move(at(out, o, j, 0), at(x, o, offset_at(positions, o, j, 0), 0));
@@ -95,7 +92,7 @@ INLINE void gather(const mt_launch *launch, int64_t begin, int64_t end, int64_t 
   }
   bool whole_rows = positions.strides[2] == 0 && x.strides[2] == size && out.strides[2] == size;
   for (; left > 0; i = 0) {
-    int64_t stop = smaller(inner, i + left);
+    int64_t stop = least_of(inner, i + left);
     left -= stop - i;
     if (whole_rows) {
       memcpy(at(out, o, j, i), at(x, o, offset_at(positions, o, j, 0), i), (size_t)((stop - i) * size));
@@ -122,7 +119,7 @@ INLINE void scatter(const mt_launch *launch, int64_t begin, int64_t end, int64_t
   }
   bool whole_rows = positions.strides[2] == 0 && values.strides[2] == size && out.strides[2] == size;
   for (int64_t o = begin / inner; o * inner < end; o++) {
-    int64_t first = o * inner < begin ? begin - o * inner : 0, stop = smaller(inner, end - o * inner);
+    int64_t first = o * inner < begin ? begin - o * inner : 0, stop = least_of(inner, end - o * inner);
     for (int64_t j = 0; j < m; j++) {
       if (whole_rows) {
         char *to = at(out, o, offset_at(positions, o, j, 0), 0), *from = at(values, o, j, 0);
@@ -165,7 +162,7 @@ static mt_status run_gather(const mt_launch *launch) {
 /* Lines that lie side by side stay together in long stretches, or each thread would touch a sliver of every row. */
 static mt_status scatter_lines(const mt_launch *launch, mt_range_fn *range) {
   const int64_t *shape = launch->outputs->shape;
-  int64_t grain = GRAIN / launch->inputs[0].shape[1] + smaller(shape[2], 512);
+  int64_t grain = GRAIN / launch->inputs[0].shape[1] + least_of(shape[2], 512);
   return kernel_parallel_for(launch, shape[0] * shape[2], grain, range, (void *)launch);
 }
 

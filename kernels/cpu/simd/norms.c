@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum {
   LANES = 32,      /* independent sums along a contiguous line */
   TILE = 256,      /* lines that are folded side by side */
@@ -23,15 +21,13 @@ typedef struct job {
   double *partials; /* {outer, chunks, inner}, if there are several chunks */
 } job;
 
-ALWAYS_INLINE double part_at(const void *data, bool single, int64_t at) {
+INLINE double part_at(const void *data, bool single, int64_t at) {
   return single ? ((const float *)data)[at] : ((const double *)data)[at];
 }
 
 /* A NaN on either side stays. */
-ALWAYS_INLINE double merge(bool largest, double a, double b) { return !largest ? a + b : ((b > a) | (b != b)) ? b : a; }
-ALWAYS_INLINE double fold(bool largest, double total, double x) {
-  return merge(largest, total, largest ? fabs(x) : x * x);
-}
+INLINE double merge(bool largest, double a, double b) { return !largest ? a + b : ((b > a) | (b != b)) ? b : a; }
+INLINE double fold(bool largest, double total, double x) { return merge(largest, total, largest ? fabs(x) : x * x); }
 
 static double scaled_norm(const job *j, int64_t outer, int64_t column, bool overflowed) {
   double scale = overflowed ? 0x1p-600 : 0x1p600, sum = 0;
@@ -42,7 +38,7 @@ static double scaled_norm(const job *j, int64_t outer, int64_t column, bool over
   return sqrt(sum) / scale;
 }
 
-ALWAYS_INLINE void finish(const job *j, bool single, bool largest, int64_t outer, int64_t column, double total) {
+INLINE void finish(const job *j, bool single, bool largest, int64_t outer, int64_t column, double total) {
   double norm = largest ? total : sqrt(total);
   if (single) {
     ((float *)j->out)[outer * j->inner + column] = (float)norm;
@@ -52,7 +48,7 @@ ALWAYS_INLINE void finish(const job *j, bool single, bool largest, int64_t outer
   ((double *)j->out)[outer * j->inner + column] = norm;
 }
 
-ALWAYS_INLINE double fold_line(const void *in, bool single, bool largest, int64_t start, int64_t count) {
+INLINE double fold_line(const void *in, bool single, bool largest, int64_t start, int64_t count) {
   double total = 0;
   int64_t at = 0;
   if (count >= LANES) {
@@ -71,7 +67,7 @@ ALWAYS_INLINE double fold_line(const void *in, bool single, bool largest, int64_
 
 /* The analyzer cannot know that `parts` is 1 or 2, and that `columns` is 1 where `inner` is.
  * NOLINTBEGIN(clang-analyzer-core.*) */
-ALWAYS_INLINE void fold_piece(const job *j, bool single, bool largest, int64_t outer, int64_t chunk, int64_t tile) {
+INLINE void fold_piece(const job *j, bool single, bool largest, int64_t outer, int64_t chunk, int64_t tile) {
   int64_t top = chunk * j->chunk_rows, rows = j->n - top < j->chunk_rows ? j->n - top : j->chunk_rows;
   int64_t left = tile * TILE, columns = j->inner - left < TILE ? j->inner - left : TILE;
   int64_t start = ((outer * j->n + top) * j->inner + left) * j->parts, step = j->inner * j->parts;
@@ -98,7 +94,7 @@ ALWAYS_INLINE void fold_piece(const job *j, bool single, bool largest, int64_t o
 }
 /* NOLINTEND(clang-analyzer-core.*) */
 
-ALWAYS_INLINE void fold_pieces(const job *j, bool single, bool largest, int64_t begin, int64_t end) {
+INLINE void fold_pieces(const job *j, bool single, bool largest, int64_t begin, int64_t end) {
   if (j->inner == 1 && j->chunks == 1) {
     int64_t count = j->n * j->parts;
     for (int64_t line = begin; line < end; line++) {

@@ -22,8 +22,7 @@ static void FN(apply_to_few)(V (*function)(V, V), int count, T *out, const T *a,
   for (int i = 0; i < count; i++) out[i] = y[i];
 }
 
-static inline __attribute__((always_inline)) bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a,
-                                                            const T *b) {
+INLINE bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a, const T *b) {
   int64_t done = 0;
   for (; done + LANES <= count; done += LANES) {
     V y = function(FN(load)(a + done), FN(load)(b + done));

@@ -15,8 +15,6 @@
 #define fft_long_init ISA_NAME(fft_long_init)
 #define fft_long_run ISA_NAME(fft_long_run)
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum {
   FFT_LANES = VECTOR_BYTES / 8,
   FFT_MAX_RADIX = 61, /* beyond it, a convolution costs less than the butterfly */
@@ -46,7 +44,7 @@ typedef struct fft_roots {
 
 bool fft_roots_init(const mt_launch *launch, fft_roots *roots, int64_t n);
 /* exp(-2 pi i k / n) for k below n, to about one ulp, and exact on the axes. */
-ALWAYS_INLINE fft_number fft_root(const fft_roots *roots, int64_t k) {
+INLINE fft_number fft_root(const fft_roots *roots, int64_t k) {
   int64_t n = roots->n, angle = 8 * k;
   bool lower = angle > 4 * n;
   if (lower) angle = 8 * n - angle;

@@ -42,11 +42,11 @@ typedef struct workspace {
   mt_status status;
 } workspace;
 
-ALWAYS_INLINE double read_part(const void *data, bool single, int64_t at) {
+INLINE double read_part(const void *data, bool single, int64_t at) {
   return single ? ((const float *)data)[at] : ((const double *)data)[at];
 }
 
-ALWAYS_INLINE void write_part(void *data, bool single, int64_t at, double value) {
+INLINE void write_part(void *data, bool single, int64_t at, double value) {
   if (single) {
     ((float *)data)[at] = (float)value;
   } else {

@@ -2,8 +2,8 @@
  * of each line, LANE and ZERO for its parts, NAME, and the function NAME(smooth_transform). */
 
 /* Reads `count` numbers from `at`, or only their real parts. */
-ALWAYS_INLINE void NAME(read_typed)(const side *in, bool single, bool both, const int64_t *starts, int64_t at,
-                                    int64_t count, ELEMENT *restrict z) {
+INLINE void NAME(read_typed)(const side *in, bool single, bool both, const int64_t *starts, int64_t at, int64_t count,
+                             ELEMENT *restrict z) {
   const side s = *in;
   for (int64_t j = at; j < at + count; j++) {
     __typeof__(ZERO) re = ZERO, im = ZERO;
@@ -28,8 +28,8 @@ static void NAME(read)(const job *j, const int64_t *starts, ELEMENT *z) {
   for (int64_t k = in->pairs + in->singles; k < j->length + (j->form == TO_REAL); k++) z[k] = (ELEMENT){ZERO, ZERO};
 }
 
-ALWAYS_INLINE void NAME(write_typed)(const job *j, bool single, bool both, const int64_t *starts, int64_t count,
-                                     const ELEMENT *z) {
+INLINE void NAME(write_typed)(const job *j, bool single, bool both, const int64_t *starts, int64_t count,
+                              const ELEMENT *z) {
   const side s = j->out;
   double re_factor = j->factor, im_factor = j->factor * s.conjugation;
   for (int64_t k = 0; k < count; k++) {

@@ -41,7 +41,7 @@ typedef struct sweep {
   fft_number *to;
 } sweep;
 
-ALWAYS_INLINE void read_bundle(fft_bundle *to, const fft_number *from, int lanes) {
+INLINE void read_bundle(fft_bundle *to, const fft_number *from, int lanes) {
   fft_vector re = {0}, im = {0};
 #pragma GCC unroll 8
   for (int lane = 0; lane < lanes; lane++) {
@@ -51,13 +51,13 @@ ALWAYS_INLINE void read_bundle(fft_bundle *to, const fft_number *from, int lanes
   *to = (fft_bundle){re, im};
 }
 
-ALWAYS_INLINE void write_bundle(fft_number *to, fft_bundle from, int lanes) {
+INLINE void write_bundle(fft_number *to, fft_bundle from, int lanes) {
 #pragma GCC unroll 8
   for (int lane = 0; lane < lanes; lane++) to[lane] = (fft_number){from.re[lane], from.im[lane]};
 }
 
 /* Turns a square of FFT_LANES rows, which has a column in each lane, into one that has a row in each lane. */
-ALWAYS_INLINE void transpose(fft_bundle *restrict to, const fft_bundle *restrict from, int columns) {
+INLINE void transpose(fft_bundle *restrict to, const fft_bundle *restrict from, int columns) {
 #pragma GCC unroll 8
   for (int column = 0; column < columns; column++) {
     fft_bundle value = {{0}, {0}};
@@ -70,7 +70,7 @@ ALWAYS_INLINE void transpose(fft_bundle *restrict to, const fft_bundle *restrict
   }
 }
 
-ALWAYS_INLINE void twiddle_columns(const sweep *s, const fft_bundle *columns, int64_t first, int lanes) {
+INLINE void twiddle_columns(const sweep *s, const fft_bundle *columns, int64_t first, int lanes) {
   const fft_long *plan = s->plan;
   int64_t height = plan->columns.n;
   for (int64_t top = 0; top < height; top += FFT_LANES) {

@@ -28,10 +28,8 @@ static void FUNCTION(merge)(void *states, const void *others, int64_t lanes) {
 
 /* Four rows go into each update of a state. They are a quarter of the block apart, so that memory is read in four
  * steady streams. Lane j counts as lane `first + j * apart` for LIFT. */
-static inline __attribute__((always_inline)) void FUNCTION(accumulate)(STATE *restrict state, const ELEMENT *restrict x,
-                                                                       int64_t n, int64_t step, int64_t lanes,
-                                                                       loop_parameters given, int64_t first,
-                                                                       int64_t apart) {
+INLINE void FUNCTION(accumulate)(STATE *restrict state, const ELEMENT *restrict x, int64_t n, int64_t step,
+                                 int64_t lanes, loop_parameters given, int64_t first, int64_t apart) {
   (void)given, (void)first, (void)apart;
   int64_t quarter = n / 4;
   for (int64_t i = 0; i < quarter; i++) {
