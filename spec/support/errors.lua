@@ -6,6 +6,7 @@ function errors.fails_with(words, fn, ...)
   words = type(words) == "table" and words or { words }
   local ran, message = pcall(fn, ...)
   assert(not ran, "expected an error with: " .. table.concat(words, ", "))
+  if type(message) == "table" then message = message.message end -- a failed assertion, under busted
   for _, word in ipairs(words) do
     assert(message:find(word, 1, true), ("expected %q in: %s"):format(word, message))
   end
