@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-/* Under the sanitizers, Clang leaves these loops scalar. */
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 #define GRAIN_BYTES (INT64_C(1) << 19)
 
 #define STORE(type, value) \

@@ -19,7 +19,7 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
-# The label `native` keeps a test from QEMU, which ignores limits on address space and is slow to fork among threads.
+# The label `native` keeps a test from QEMU, which ignores limits on address space and cannot fork among threads.
 set_tests_properties(large_matrices_test PROPERTIES LABELS native)
 
 # This one gives a part of the interpreter a terminal and a clock of its own.

@@ -118,6 +118,8 @@ HOST_TEST(two_states_can_share_a_context) {
 
 static void a_child_of_fork_goes_on_with_the_state(void **state) {
   (void)state;
+  /* QEMU aborts when the child of a threaded process starts a thread. */
+  if (getenv("MOONTENSOR_EMULATED") != NULL) skip();
   static const char work[] = "assert(mt.ones { 1 << 20 }:sum():item() == 1 << 20)";
   host h = {0};
   open_context(&h, (mt_config){.thread_count = 3});

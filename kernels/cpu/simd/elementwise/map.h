@@ -5,11 +5,6 @@
 
 #include "cpu/cpu.h"
 
-/* Every loop asks to be vectorised, and those that call the C library cannot be. */
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 #define MAP_INPUTS 3
 #define MAP_KERNEL_FLAGS (MT_KERNEL_STRIDED | MT_KERNEL_CONVERTS | MT_KERNEL_IN_PLACE)
 

@@ -4,11 +4,6 @@
 #include "cpu/simd/reduction/kernels.h"
 #include "scalar/element.h"
 
-/* Clang leaves the complex loops scalar, which is no fault. */
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 /* Scans a block that `is_direct` into another, which may be the same. If it `resumes`, each lane goes on from its
  * carry; either way it leaves one. */
 typedef void scan_loop(const block *to, const block *from, void *carries, bool resumes);
