@@ -189,9 +189,14 @@ function MOVES.take(a, _, _, axis)
   return function(x) return mt.take(x, positions, { axis = axis }) end, model.copy(model.along(a, axis, positions))
 end
 
+-- Two tensors seldom fit by chance, so where they do not, a matrix is multiplied by its own transpose.
 function MOVES.matmul(a, b)
-  if #a.shape ~= 2 or #b.shape ~= 2 or a.shape[2] ~= b.shape[1] then return end
-  return function(x, y) return mt.matmul(x, y) end,
+  if #a.shape ~= 2 then return end
+  local fits = #b.shape == 2 and a.shape[2] == b.shape[1]
+  if not fits then
+    b = model.of_cells({ a.shape[2], a.shape[1] }, function(place) return model.cell(a, { place[2], place[1] }) end)
+  end
+  return function(x, y) return mt.matmul(x, fits and y or x.mT) end,
     model.of_values({ a.shape[1], b.shape[2] }, function(place)
       local terms, column = model.line(a, 2, place), model.line(b, 1, place)
       for i, value in ipairs(column) do
