@@ -134,7 +134,7 @@ def processor() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", epilog="--sweep looks for cliffs in the matrix kernels.")
     parser.add_argument("names", nargs="*", metavar="NAME", help="run only the rows whose names contain one of these")
-    parser.add_argument("--rounds", type=int, default=7, help="how often each side is timed (default: 7)")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each side is timed (default: 5)")
     parser.add_argument("--list", action="store_true", help="print the rows' names")
     options = parser.parse_args()
     if options.rounds < 1:

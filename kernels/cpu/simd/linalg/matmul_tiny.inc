@@ -7,22 +7,25 @@ typedef REAL NAME(quad) __attribute__((vector_size(QUAD * sizeof(REAL))));
 /* Where a row's number at `index` lies, if its elements are `stride` apart. */
 INLINE int64_t NAME(place)(int index, int64_t stride) { return index / WIDTH * stride * WIDTH + index % WIDTH; }
 
-INLINE NAME(quad) NAME(load_quad)(int numbers, const REAL *from, int64_t stride) {
-  NAME(quad) v;
+/* Quads go by address, since they may be wider than the instruction set's vectors. */
+INLINE void NAME(load_quad)(int numbers, const REAL *from, int64_t stride, NAME(quad) * v) {
+  NAME(quad) loaded;
   if (numbers == QUAD && stride == 1) {
-    memcpy(&v, from, sizeof v);
-    return v;
-  }
+    memcpy(&loaded, from, sizeof loaded);
+  } else {
 #define NUMBER(i) from[NAME(place)((i) < numbers ? (i) : 0, stride)]
-  return (NAME(quad)){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)};
+    loaded = (NAME(quad)){NUMBER(0), NUMBER(1), NUMBER(2), NUMBER(3)};
 #undef NUMBER
+  }
+  *v = loaded;
 }
 
-INLINE void NAME(store_quad)(int numbers, REAL *to, int64_t stride, NAME(quad) v) {
+INLINE void NAME(store_quad)(int numbers, REAL *to, int64_t stride, const NAME(quad) * v) {
+  NAME(quad) stored = *v;
   if (numbers == QUAD && stride == 1) {
-    memcpy(to, &v, sizeof v);
+    memcpy(to, &stored, sizeof stored);
   } else {
-    UNROLLED for (int i = 0; i < numbers; i++) to[NAME(place)(i, stride)] = v[i];
+    UNROLLED for (int i = 0; i < numbers; i++) to[NAME(place)(i, stride)] = stored[i];
   }
 }
 
@@ -35,8 +38,8 @@ INLINE void NAME(multiply)(int depth, int length, const product *p) {
     NAME(quad) rows[MAX_TINY][2];
     UNROLLED for (int q = 0; q < depth; q += WIDTH) {
       UNROLLED for (int v = 0; v < quads; v++) {
-        NAME(quad) row = rows[q][v] = NAME(load_quad)(numbers, NAME(at)(b, matrix, q / WIDTH, v * second), b.column);
-        if (WIDTH == 2) rows[q + 1][v] = __builtin_shufflevector(row, -row, 5, 0, 7, 2);
+        NAME(load_quad)(numbers, NAME(at)(b, matrix, q / WIDTH, v * second), b.column, &rows[q][v]);
+        if (WIDTH == 2) rows[q + 1][v] = __builtin_shufflevector(rows[q][v], -rows[q][v], 5, 0, 7, 2);
       }
     }
     for (int64_t i = 0; i < m; i++) {
@@ -46,7 +49,7 @@ INLINE void NAME(multiply)(int depth, int length, const product *p) {
         UNROLLED for (int v = 0; v < quads; v++) sums[v] += from[NAME(place)(q, a.column)] * rows[q][v];
       }
       UNROLLED for (int v = 0; v < quads; v++) {
-        NAME(store_quad)(numbers, NAME(at)(c, matrix, i, v * second), c.column, sums[v]);
+        NAME(store_quad)(numbers, NAME(at)(c, matrix, i, v * second), c.column, &sums[v]);
       }
     }
   }
