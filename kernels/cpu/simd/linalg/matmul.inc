@@ -45,7 +45,7 @@ INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s
     UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(c + NAME(start_of)(v, vectors, s), sums[v]);
     return;
   }
-  REAL row[TILE_VECTORS * NUMBERS];
+  REAL row[TILE_VECTORS * NUMBERS] = {0};
   UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(row + NAME(start_of)(v, vectors, s), sums[v]);
   for (int64_t j = 0; j < s->columns; j++, c += p->c.column * WIDTH) {
     for (int part = 0; part < WIDTH; part++)
