@@ -263,7 +263,7 @@ static bool add_block(table *t) {
 static bool next_row(text_reader *reader, text_record *record) {
   while (text_next(reader, record)) {
     if (record->is_comment) continue;
-    if (record->end - record->begin > 1 && (is_digit(record->begin[0]) | is_digit(record->begin[1]))) return true;
+    if (record->end - record->begin > 1 && is_digit(record->begin[0]) + is_digit(record->begin[1]) > 0) return true;
     if (!is_empty_record(record, reader->dialect->delimiter)) return true;
   }
   return false;
