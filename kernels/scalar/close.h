@@ -58,10 +58,10 @@ SCALAR_FN bool isclose_complex128(element_complex128 x, element_complex128 y, mt
   if (!isfinite_complex128(x) || !isfinite_complex128(y)) {
     return c.equal_nan && isnan_complex128(x) && isnan_complex128(y);
   }
-  double distance = wide_abs(x.re - y.re, x.im - y.im), size = wide_abs(y.re, y.im);
+  double distance = complex_abs(x.re - y.re, x.im - y.im), size = complex_abs(y.re, y.im);
   if (!either_infinite(distance, size)) return distance <= c.atol + c.rtol * size;
-  distance = wide_abs(x.re / 4 - y.re / 4, x.im / 4 - y.im / 4);
-  double allowed = c.atol / 4 + c.rtol * wide_abs(y.re / 4, y.im / 4);
+  distance = complex_abs(x.re / 4 - y.re / 4, x.im / 4 - y.im / 4);
+  double allowed = c.atol / 4 + c.rtol * complex_abs(y.re / 4, y.im / 4);
   return allowed > 0 && distance <= allowed;
 }
 

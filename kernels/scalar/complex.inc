@@ -31,17 +31,17 @@ SCALAR_FN T FN(narrowed)(wide_complex z) { return MAKE((REAL)z.re, (REAL)z.im); 
 
 SCALAR_FN REAL FN(abs)(T z) {
   double x = z.re, y = z.im;
-  if (sizeof(REAL) == sizeof(double)) return (REAL)wide_abs(x, y);
+  if (sizeof(REAL) == sizeof(double)) return (REAL)complex_abs(x, y);
   return FN(isinf)(z) ? (REAL)INFINITY : (REAL)sqrt(x * x + y * y);
 }
 
-SCALAR_FN T FN(divide)(T a, T b) { return FN(narrowed)(wide_divide(FN(widened)(a), FN(widened)(b))); }
+SCALAR_FN T FN(divide)(T a, T b) { return FN(narrowed)(complex_divide(FN(widened)(a), FN(widened)(b))); }
 SCALAR_FN T FN(reciprocal)(T z) { return FN(divide)(MAKE(1, 0), z); }
 SCALAR_FN bool FN(pow_refuses)(T b) { return (void)b, false; }
-SCALAR_FN T FN(pow)(T a, T b) { return FN(narrowed)(wide_pow(FN(widened)(a), FN(widened)(b))); }
+SCALAR_FN T FN(pow)(T a, T b) { return FN(narrowed)(complex_pow(FN(widened)(a), FN(widened)(b))); }
 
 #define BY_WIDE(op) \
-  SCALAR_FN T FN(op)(T z) { return FN(narrowed)(wide_##op(z.re, z.im)); }
+  SCALAR_FN T FN(op)(T z) { return FN(narrowed)(complex_##op(z.re, z.im)); }
 // clang-format off
 BY_WIDE(sign) BY_WIDE(sqrt) BY_WIDE(exp) BY_WIDE(expm1) BY_WIDE(log) BY_WIDE(log1p) BY_WIDE(log2) BY_WIDE(log10)
 BY_WIDE(sin) BY_WIDE(cos) BY_WIDE(tan) BY_WIDE(asin) BY_WIDE(acos) BY_WIDE(atan)
