@@ -109,6 +109,8 @@ bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t wri
 int run_guarded(lua_State *L, binding *b, size_t scope, int (*push)(lua_State *L, void *data), void *data);
 /* Pushes the results, or one list of them, in that way, and returns how many values it pushed. */
 int push_results(lua_State *L, binding *b, size_t scope, mt_results results, bool as_list);
+/* Pushes a string that lies in the scope, in that way. */
+void push_text(lua_State *L, binding *b, size_t scope, const char *text);
 
 /* The tensor at 1 by the key at 2, which is no member's name; the value to write is at 3 (indexing.c). */
 int read_by_key(lua_State *L, binding *b);
@@ -128,6 +130,8 @@ int option_index(lua_State *L, int key, const char *function, const char *const 
 int push_option(lua_State *L, int index, const char *name);
 /* The closest of `names` to a misspelt one; NULL if none is close. */
 const char *nearest_name(const char *name, const char *const *names);
+/* False unless it is an integer, or a float that equals one. */
+bool to_whole_number(lua_State *L, int index, int64_t *number);
 int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument);
 /* A string without a zero byte. */
 const char *check_text(lua_State *L, int index, const char *function, const char *argument);

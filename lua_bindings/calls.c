@@ -116,3 +116,12 @@ static int box_results(lua_State *L, void *data) {
 int push_results(lua_State *L, binding *b, size_t scope, mt_results results, bool as_list) {
   return run_guarded(L, b, scope, box_results, &(result_list){b, results, as_list});
 }
+
+static int push_string(lua_State *L, void *text) {
+  lua_pushstring(L, text);
+  return 1;
+}
+
+void push_text(lua_State *L, binding *b, size_t scope, const char *text) {
+  run_guarded(L, b, scope, push_string, (void *)text);
+}

@@ -122,10 +122,16 @@ int push_option(lua_State *L, int index, const char *name) {
   return lua_rawget(L, index);
 }
 
-int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument) {
+bool to_whole_number(lua_State *L, int index, int64_t *number) {
   int is_whole = 0;
-  lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_whole) : 0;
-  if (!is_whole) raise_error(L, function, "%s must be a whole number, not %s", argument, describe_value(L, index));
+  if (lua_type(L, index) == LUA_TNUMBER) *number = lua_tointegerx(L, index, &is_whole);
+  return is_whole != 0;
+}
+
+int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument) {
+  int64_t number = 0;
+  if (!to_whole_number(L, index, &number))
+    raise_error(L, function, "%s must be a whole number, not %s", argument, describe_value(L, index));
   return number;
 }
 
@@ -173,9 +179,9 @@ int64_t check_list_item(lua_State *L, binding *b, int index, const char *functio
     if (failed(b->cx)) finish_call(L, b, scope_open(b->cx), function);
     return dim;
   }
-  int is_whole = 0;
-  lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_whole) : 0;
-  if (!is_whole) raise_error(L, function, "%s must hold whole numbers, not %s", argument, describe_value(L, index));
+  int64_t number = 0;
+  if (!to_whole_number(L, index, &number))
+    raise_error(L, function, "%s must hold whole numbers, not %s", argument, describe_value(L, index));
   return dim_known(number) ? number : DIM_LOWEST_KNOWN;
 }
 

@@ -3,11 +3,6 @@
 
 #include <math.h>
 
-static int push_text(lua_State *L, void *text) {
-  lua_pushstring(L, text);
-  return 1;
-}
-
 /* Debuggers and error reports print whatever they meet, so a tensor that has lost its elements is no error here. */
 static void push_tensor_text(lua_State *L, binding *b, int index) {
   mt_tensor *x = check_box(L, b, index, "tostring", "x")->tensor;
@@ -16,7 +11,7 @@ static void push_tensor_text(lua_State *L, binding *b, int index) {
     return;
   }
   size_t scope = scope_open(b->cx);
-  run_guarded(L, b, scope, push_text, print_tensor(b->cx, x, &b->print_options));
+  push_text(L, b, scope, print_tensor(b->cx, x, &b->print_options));
   finish_call(L, b, scope, "tostring");
 }
 
@@ -41,9 +36,9 @@ static int join(lua_State *L) {
 static void exchange_option(lua_State *L, const char *name, int64_t *option, int64_t least, int64_t most) {
   lua_pushinteger(L, *option);
   lua_setfield(L, 2, name);
-  int type = push_option(L, 1, name), whole = 0;
-  lua_Integer value = type == LUA_TNUMBER ? lua_tointegerx(L, -1, &whole) : 0;
-  if (whole && least <= value && value <= most) {
+  int type = push_option(L, 1, name);
+  int64_t value = 0;
+  if (to_whole_number(L, -1, &value) && least <= value && value <= most) {
     *option = value;
   } else if (type == LUA_TNUMBER && most == INT64_MAX && lua_tonumber(L, -1) == HUGE_VAL) {
     *option = most;

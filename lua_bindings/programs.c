@@ -205,15 +205,10 @@ static int get_field(lua_State *L) {
   return 1;
 }
 
-static int push_text(lua_State *L, void *text) {
-  lua_pushstring(L, text);
-  return 1;
-}
-
 static int to_text(lua_State *L) {
   binding *b = binding_of(L);
   size_t scope = scope_open(b->cx);
-  run_guarded(L, b, scope, push_text, (void *)program_text(check_program(L)));
+  push_text(L, b, scope, program_text(check_program(L)));
   finish_call(L, b, scope, "program");
   return 1;
 }
