@@ -141,6 +141,7 @@ local ops, dtypes, shows_all = take(OPS, words), take(DTYPES, words), words.all
 words.all = nil
 assert(next(words) == nil, ("%s is not an op, a dtype or an order of the sweep"):format(next(words)))
 
+io.stdout:setvbuf "line"
 local COLUMNS = { "packed", "transposed", "sliced", 1, 3, 17, MILLION }
 print(("Nanoseconds for each matrix, on %d threads.\n"):format(mt.get_num_threads()))
 print("| Op | Dtype | n | " .. table.concat(COLUMNS, " | ") .. " | Cliffs |")
