@@ -55,6 +55,11 @@ mt_status serve_matrix_on_cpu(const mt_launch *launch, int64_t batch_index) {
   if (slot->kernel == NULL || !dtype_in(launch->dtype, slot->kernel->dtypes)) {
     return fail(cx, "the CPU has no kernel for %s in %s", site->op->id, dtype_name(launch->dtype));
   }
+  mt_kernel_slot *own = op_kernel(cx, site->op, site->device);
+  if (own == NULL) return cx->status;
+  if (!own->warned)
+    add_warning(cx, "%s leaves a matrix that needs more care to the CPU, in %s", site->device->tag, site->op->id);
+  own->warned = true;
   if (cx->tracer != NULL) trace_abandon(cx);
 
   /* Each kernel that returns gives back all of the scratch, so the caller's is put aside. */

@@ -1,4 +1,4 @@
--- Times the GPU's side of the speed targets, and writes a line for each case for peers.py: the op, the dtype, the
+-- Times the GPU's side of the speed targets, and writes a line for each case for gpu_peers.py: the op, the dtype, the
 -- shape, the seconds of one call, the share of copy bandwidth, and the targets for the ratio and for that share.
 local mt = require "moontensor"
 local system = require "system"

@@ -71,6 +71,15 @@ describe("cuda", function()
     assert.are.equal(1, calls_of(function() mt.synchronize "cuda" end).cudaStreamSynchronize)
   end)
 
+  it("says once that a large matrix that needs care goes to the CPU", function()
+    local output = in_new_process [[
+      warn "@on"
+      local x = mt.eye(257, { device = "cuda" })
+      x[1][1], x[2][2] = 1e-300, 1e300
+      for _ = 1, 2 do assert(math.abs(x:det():item() - 1) < 1e-12) end]]
+    assert.are.equal(1, select(2, output:gsub("moontensor: cuda:0 leaves a matrix", "")))
+  end)
+
   it("keeps a determinant of middle size on the device, whatever care it needs, and does not wait for it", function()
     local x = mt.tile(mt.eye(40, CUDA), { 4, 1, 1 })
     x[{ 2, 1, 1 }], x[{ 3, 1, 1 }], x[{ 4, 1, 1 }] = 2 ^ -700, 0, 1 / 0
