@@ -33,6 +33,7 @@ if(MOONTENSOR_WERROR)
 endif()
 if(MOONTENSOR_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${MOONTENSOR_SANITIZE};-fno-sanitize-recover=all>")
+  add_compile_definitions(MOONTENSOR_SANITIZED)
   add_link_options(-fsanitize=${MOONTENSOR_SANITIZE})
 endif()
 

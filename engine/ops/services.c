@@ -6,14 +6,9 @@
 #include "core/threads.h"
 
 /* Small requests share one buffer that the context keeps, so that a steady loop allocates nothing. Under
- * AddressSanitizer each gets its own, so that an overrun shows. */
+ * a sanitizer each gets its own, so that an overrun shows. */
 #define ARENA_BYTES ((size_t)64 << 10)
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define __SANITIZE_ADDRESS__ 1 // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): gcc's name for it
-#endif
-#endif
-#ifdef __SANITIZE_ADDRESS__
+#ifdef MOONTENSOR_SANITIZED
 #define ARENA_SHARED false
 #else
 #define ARENA_SHARED true

@@ -11,7 +11,12 @@
 #define ISA_PASTE(name, isa) name##_##isa
 
 /* For code whose sizes or functions are constants where it is called. */
+#ifndef MOONTENSOR_SANITIZED
 #define INLINE static inline __attribute__((always_inline))
+#else
+/* With a check at every access, the copies of an inlined and unrolled kernel take many minutes to compile. */
+#define INLINE static inline
+#endif
 
 static inline bool is_complex(mt_dtype dtype) { return (MT_DTYPE_BIT(dtype) & MT_COMPLEXES) != 0; }
 /* Whether its numbers are made of C floats, and of how many reals each is made. */

@@ -2,9 +2,6 @@ pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 add_executable(moontensor_interpreter editor.c heap.c interrupt.c main.c options.c progress.c)
 target_link_libraries(moontensor_interpreter PRIVATE moontensor_lua PkgConfig::EDIT)
-if(MOONTENSOR_SANITIZE)
-  target_compile_definitions(moontensor_interpreter PRIVATE MOONTENSOR_SANITIZED)
-endif()
 
 # Lua's static library is faster than its shared one, which is why `lua` has it too. C modules then find Lua's
 # functions among the interpreter's own symbols, so all of them must be there.

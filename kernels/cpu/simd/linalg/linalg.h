@@ -19,8 +19,8 @@ subtract_product_fn ISA_NAME(subtract_product);
 /* Whether large real products are known to be quicker in matmul_blocks.inc than in OpenBLAS. */
 #define BLOCKS_BEAT_BLAS (VECTOR_BYTES == 32)
 
-#if VECTOR_BYTES == 64 && !defined(__AVX512F__)
-#define UNROLLED /* Emulated vectors are for tests, and would take long to compile unrolled. */
+#if defined(MOONTENSOR_SANITIZED) || (VECTOR_BYTES == 64 && !defined(__AVX512F__))
+#define UNROLLED /* These builds are for tests, and would take long to compile unrolled. */
 #elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
