@@ -14,6 +14,7 @@ add_dependencies(c_tests fault_host)
 foreach(script failures wrong_arguments)
   add_test(NAME ${script} COMMAND fault_host spec/faults/${script}.lua WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+# The first quarter must be long enough for memory to reach the slack that the collector is allowed.
 foreach(mode incremental generational)
-  add_test(NAME soak_${mode} COMMAND moontensor_interpreter ${CMAKE_CURRENT_SOURCE_DIR}/soak.lua ${mode} 100000)
+  add_test(NAME soak_${mode} COMMAND moontensor_interpreter ${CMAKE_CURRENT_SOURCE_DIR}/soak.lua ${mode} 1000000)
 endforeach()
