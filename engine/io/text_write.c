@@ -28,7 +28,7 @@ static bool needs_quotes(const char *name) {
   text_cell cell;
   cell_value value;
   next_cell(name, name + length, ',', &cell);
-  return (size_t)(cell.end - cell.begin) != length || strpbrk(name, "\"#,;| \t\r\n") != NULL ||
+  return (size_t)(cell.end - cell.begin) != length || strpbrk(name, "\"#`,;| \t\r\n") != NULL ||
          could_be_number(&cell) || read_cell(&(text_dialect){.marks = {'.', '.'}}, &cell, &value) != CELL_TEXT;
 }
 
