@@ -194,15 +194,6 @@ describe("the text writer", function()
     end
   end)
 
-  it("quotes a name that would pass for a Markdown fence", function()
-    local base <close> = require("spec.support.process").temporary_file()
-    local path = base.path .. ".csv"
-    mt.save(path, mt.ones { 1, 1 }, { names = { "```b" } })
-    local x, names = mt.load(path)
-    os.remove(path)
-    assert.are.same({ { { 1 } }, { "```b" } }, { x:totable(), names })
-  end)
-
   it("keeps a formula as text, and brings any name back", function()
     mt.save(scratch.path "out.csv", mt.zeros { 0, 2 }, { names = { "=A1", "@x" } })
     assert.are.equal("'=A1,'@x\n", scratch.read "out.csv")
@@ -213,6 +204,7 @@ describe("the text writer", function()
       { "#", "" },
       { " x", "NA" },
       { "é", "true" },
+      { "```b", "c" },
     } do
       for _, name in ipairs { "out.csv", "out.tsv", "out.txt" } do
         mt.save(scratch.path(name), mt.eye(2), { names = names })
