@@ -1,42 +1,80 @@
--- Times the GPU's side of the speed targets, and writes a line for each case for gpu_peers.py: the op, the dtype, the
--- shape, the seconds of one call, the share of copy bandwidth, and the targets for the ratio and for that share.
+-- Times work on the GPU, and writes a line for each case for gpu_peers.py: the work, the dtype, the shape, the seconds of
+-- one call, the share of copy bandwidth, and the targets for the ratio and for that share.
+--
+--   bench.lua [small] [PATTERN]    PATTERN picks cases by their first three fields, as in "^det float32"
 local mt = require "moontensor"
 local system = require "system"
 
 local small = arg[1] == "small"
-local ELEMENTS, LARGE, CALLS, ROUNDS = small and 1 << 13 or 1 << 26, small and 48 or 4096, small and 1 or 5, 5
+local pattern = arg[small and 2 or 1] or ""
+local SIDE, LARGE = small and 1 << 6 or 1 << 13, small and 48 or 4096
+local ELEMENTS, ROUNDS, ROUND_SECONDS = SIDE * SIDE, 5, small and 0 or 0.004
+
+-- gpu_peers.py has the same. `y` is a copy of `x`.
+---@type table<string, fun(x: moontensor.Tensor, y: moontensor.Tensor): any>
+local WORK = {
+  copy = function(x) return x:copy() end,
+  inverse = function(x) return x:inverse() end,
+  det = function(x) return x:det() end,
+  solve = function(x, y) return x:solve(y) end,
+  trunc = function(x) return x:trunc() end,
+  allclose = function(x, y) return x:allclose(y) end,
+  exp = function(x) return x:exp() end,
+  add = function(x, y) return x + y end,
+  add_row = function(x, y) return x + y[1] end,
+  add_transposed = function(x, y) return x + y.mT end,
+  to_float16 = function(x) return x:astype "float16" end,
+  sum = function(x) return x:sum() end,
+  sum_rows = function(x) return x:sum(2) end,
+  sum_columns = function(x) return x:sum(1) end,
+  argmax = function(x) return x:argmax() end,
+  cumulative_sum = function(x) return x:cumulative_sum(-1) end,
+  softmax = function(x) return mt.softmax(x, { axis = -1 }) end,
+  matmul = function(x, y) return x:matmul(y) end,
+  randn = function(x) return mt.randn(x.shape, { dtype = x.dtype, device = x.device }) end,
+}
 
 --- The median over rounds. Each call allocates its result, and makes every check that it would by default.
----@param work fun(): any
+---@param work fun(x: moontensor.Tensor, y: moontensor.Tensor): any
+---@param x moontensor.Tensor
+---@param y moontensor.Tensor
 ---@return number seconds
-local function time(work)
-  local rounds = {}
-  for round = 0, ROUNDS do
+local function time(work, x, y)
+  ---@param calls integer
+  ---@return number
+  local function round(calls)
     mt.synchronize "cuda"
     local start = system.monotime()
-    for _ = 1, CALLS do
-      local result = work()
+    for _ = 1, calls do
+      local result = work(x, y)
       if mt.is_tensor(result) then result:free() end
     end
     mt.synchronize "cuda"
-    if round > 0 then rounds[round] = (system.monotime() - start) / CALLS end
+    return (system.monotime() - start) / calls
+  end
+  round(1)
+  local calls, rounds = math.floor(ROUND_SECONDS / round(1)) + 1, {}
+  for i = 1, ROUNDS do
+    rounds[i] = round(calls)
   end
   table.sort(rounds)
   return rounds[(ROUNDS + 1) // 2]
 end
 
----@param op string
+---@param name string
 ---@param dtype string
 ---@param shape integer[]
----@param passes number over the input's bytes, of which a copy makes two
----@param targets { ratio: number?, bandwidth: number? }
-local function measure(op, dtype, shape, passes, targets)
-  local x <close> = mt.randn(shape, { dtype = dtype, device = "cuda" })
-  local y <close> = op == "allclose" and x:copy() or nil
-  local arguments = { x, y }
-  local seconds = time(function() return mt[op](table.unpack(arguments)) end)
-  local share = passes / 2 * time(function() return x:copy() end) / seconds
-  print(op, dtype, table.concat(shape, "x"), seconds, share, targets.ratio or 0, targets.bandwidth or 0)
+---@param passes number? over the input's bytes, of which a copy makes two; none if memory is not the limit
+---@param targets { ratio: number?, bandwidth: number? }?
+local function measure(name, dtype, shape, passes, targets)
+  local size = table.concat(shape, "x")
+  if not table.concat({ name, dtype, size }, " "):find(pattern) then return end
+  local x <close> = mt.randn(shape, { device = "cuda" }):astype(dtype)
+  local y <close> = x:copy()
+  collectgarbage()
+  local seconds = time(WORK[name], x, y)
+  local share = passes and passes / 2 * time(WORK.copy, x, y) / seconds or "nan"
+  print(name, dtype, size, seconds, share, targets and targets.ratio or 0, targets and targets.bandwidth or 0)
 end
 
 for _, dtype in ipairs { "float32", "float64" } do
@@ -46,7 +84,38 @@ for _, dtype in ipairs { "float32", "float64" } do
     measure("inverse", dtype, shape, 2, targets)
     measure("det", dtype, shape, 1 + 1 / (n * n), targets)
   end
-  measure("inverse", dtype, { LARGE, LARGE }, 2, { ratio = 1 })
+  measure("inverse", dtype, { LARGE, LARGE }, nil, { ratio = 1 })
   measure("trunc", dtype, { 4 * ELEMENTS }, 2, { bandwidth = 0.85 })
   measure("allclose", dtype, { 4 * ELEMENTS }, 2, { bandwidth = 0.85 })
+end
+
+-- The rest have no target.
+for _, n in ipairs { 6, 12, 24, 64 } do
+  measure("inverse", "float32", { math.max(1, ELEMENTS // (4 * n * n)), n, n })
+end
+measure("inverse", "float64", { LARGE // 8, LARGE // 8 })
+measure("det", "float64", { LARGE, LARGE })
+measure("solve", "float32", { ELEMENTS // 256, 8, 8 })
+measure("matmul", "float32", { LARGE, LARGE })
+measure("matmul", "float32", { ELEMENTS // 64, 4, 4 }, 3)
+for _, case in ipairs {
+  { "exp", 2 },
+  { "add", 3 },
+  { "add_row", 2 },
+  { "add_transposed", 3 },
+  { "to_float16", 1.5 },
+  { "sum", 1 },
+  { "sum_rows", 1 },
+  { "sum_columns", 1 },
+  { "argmax", 1 },
+  { "cumulative_sum", 2 },
+  { "softmax", 2 },
+  { "randn", 1 },
+} do
+  measure(case[1], "float32", { SIDE, SIDE }, case[2])
+end
+measure("add", "int32", { SIDE, SIDE }, 3)
+measure("add", "float16", { SIDE, SIDE }, 3)
+for _, name in ipairs { "add", "matmul", "inverse" } do
+  measure(name, "float32", { 4, 4 })
 end

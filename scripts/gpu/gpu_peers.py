@@ -10,35 +10,57 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-CALLS, ROUNDS = 5, 5
-PATIENCE = 1.0  # seconds for one case, after which fewer rounds must do
+ROUNDS, ROUND_SECONDS = 5, 0.004
+PATIENCE = 0.5  # seconds for one case, after which fewer rounds must do
+
+Work = Callable[[Any, Any], Any]
+
+
+def shared_work(library: Any) -> dict[str, Work]:
+    """That of bench.lua, as far as both peers spell it alike."""
+    return {
+        "inverse": lambda x, _: library.linalg.inv(x),
+        "det": lambda x, _: library.linalg.det(x),
+        "solve": library.linalg.solve,
+        "trunc": lambda x, _: library.trunc(x),
+        "allclose": lambda x, y: bool(library.allclose(x, y)),
+        "exp": lambda x, _: library.exp(x),
+        "add": lambda x, y: x + y,
+        "add_row": lambda x, y: x + y[0],
+        "add_transposed": lambda x, y: x + y.T,
+        "sum": lambda x, _: x.sum(),
+        "sum_rows": lambda x, _: x.sum(1),
+        "sum_columns": lambda x, _: x.sum(0),
+        "argmax": lambda x, _: x.argmax(),
+        "cumulative_sum": lambda x, _: x.cumsum(-1),
+        "matmul": lambda x, y: x @ y,
+    }
 
 
 @dataclass
 class Peer:
     name: str
-    library: Any
+    work: dict[str, Work]
     randn: Callable[[tuple[int, ...], str], Any]
     synchronize: Callable[[], None]
 
     def seconds(self, op: str, dtype: str, shape: tuple[int, ...]) -> float:
-        x = self.randn(shape, dtype)
-        y = x + 0 if op == "allclose" else None
-        work: Callable[[], Any] = {
-            "inverse": lambda: self.library.linalg.inv(x),
-            "det": lambda: self.library.linalg.det(x),
-            "trunc": lambda: self.library.trunc(x),
-            "allclose": lambda: bool(self.library.allclose(x, y)),
-        }[op]
-        work()
-        rounds: list[float] = []
-        while len(rounds) < ROUNDS and sum(rounds) * CALLS < PATIENCE:
+        work, x = self.work[op], self.randn(shape, dtype)
+        y = x + 0
+
+        def one_round(calls: int) -> float:
             self.synchronize()
             start = time.perf_counter()
-            for _ in range(CALLS):
-                work()
+            for _ in range(calls):
+                work(x, y)
             self.synchronize()
-            rounds.append((time.perf_counter() - start) / CALLS)
+            return (time.perf_counter() - start) / calls
+
+        one_round(1)
+        calls = int(ROUND_SECONDS / one_round(1)) + 1
+        rounds: list[float] = []
+        while len(rounds) < ROUNDS and sum(rounds) * calls < PATIENCE:
+            rounds.append(one_round(calls))
         return statistics.median(rounds)
 
 
@@ -46,10 +68,15 @@ def pytorch(on_cpu: bool) -> Peer:
     torch = importlib.import_module("torch")
     device = "cpu" if on_cpu else "cuda"
     torch.zeros(1, device=device)
+    own: dict[str, Work] = {
+        "to_float16": lambda x, _: x.half(),
+        "softmax": lambda x, _: x.softmax(-1),
+        "randn": lambda x, _: torch.randn_like(x),
+    }
     return Peer(
         "PyTorch",
-        torch,
-        lambda shape, dtype: torch.randn(shape, dtype=getattr(torch, dtype), device=device),
+        shared_work(torch) | own,
+        lambda shape, dtype: torch.randn(shape, device=device).to(getattr(torch, dtype)),
         getattr(torch, device).synchronize,
     )
 
@@ -57,7 +84,16 @@ def pytorch(on_cpu: bool) -> Peer:
 def cupy(_on_cpu: bool) -> Peer:
     cp = importlib.import_module("cupy")
     cp.zeros(1)
-    return Peer("CuPy", cp, lambda shape, dtype: cp.random.randn(*shape, dtype=dtype), cp.cuda.Device().synchronize)
+    own: dict[str, Work] = {
+        "to_float16": lambda x, _: x.astype("float16"),
+        "randn": lambda x, _: cp.random.randn(*x.shape, dtype=x.dtype),
+    }
+    return Peer(
+        "CuPy",
+        shared_work(cp) | own,
+        lambda shape, dtype: cp.random.randn(*shape).astype(dtype),
+        cp.cuda.Device().synchronize,
+    )
 
 
 def verdict(value: float, target: float, form: str) -> str:
@@ -87,13 +123,13 @@ def main() -> None:
         if arguments.on_cpu:
             ratio_target = share_target = 0
         times = []
-        for peer in peers:
+        for peer in (peer for peer in peers if op in peer.work):
             try:
                 times.append((peer.seconds(op, dtype, tuple(map(int, size.split("x")))), peer.name))
             except (RuntimeError, MemoryError) as error:
                 print(f"{peer.name} failed at {op} of {dtype} {size}: {error}")
         theirs, name = min(times, default=(math.nan, "none"))
-        cells = [op, dtype, size, f"{ours * 1e3:.3f}", f"{name} {theirs * 1e3:.3f}" if times else "-"]
+        cells = [op, dtype, size, f"{ours * 1e3:.3g}", f"{name} {theirs * 1e3:.3g}" if times else "-"]
         cells += [verdict(theirs / ours, ratio_target, "{:.2f}x"), verdict(share, share_target, "{:.0%}")]
         print("| " + " | ".join(cells) + " |", flush=True)
 
