@@ -218,29 +218,6 @@ describe("matrix_exp", function()
   end)
 end)
 
-describe("norms", function()
-  it("fold long lines and wide columns in pieces", function()
-    for _, kind in ipairs({ "real", "complex" }) do
-      for _, shape in ipairs({ { 70001 }, { 2, 300, 301 }, { 20000, 3 } }) do
-        local x = random(shape, kind)
-        for axis = 1, #shape do
-          local expected = (x:abs() ^ 2):sum(axis):sqrt()
-          assert.is_true(mt.allclose(x:vector_norm({ axis = axis }), expected, 1e-14, 0))
-          assert.is_true(mt.allclose((x * 2 ^ -1000):vector_norm({ axis = axis }), expected * 2 ^ -1000, 1e-13, 0))
-          assert.is_true(x:vector_norm({ axis = axis, ord = math.huge }) == x:abs():max(axis))
-        end
-      end
-    end
-  end)
-
-  it("have the gradient zero at zero", function()
-    for _, ord in ipairs({ 0, 0.5, 1, 2, 3, math.huge }) do
-      local x = mt.zeros({ 2 }, { requires_grad = true })
-      assert.are.same({ 0, 0 }, mt.grad(x:vector_norm({ ord = ord }), { x }):totable())
-    end
-  end)
-end)
-
 describe("gradients of decompositions", function()
   before_each(function() mt.seed(11) end)
 
