@@ -229,9 +229,9 @@ static void place_options(lua_State *L, const invocation *call, int table, int *
 /* The functions that store data read their table in the dtype that it will have, so that nothing is rounded on the
  * way, and an error can name the place. */
 static void read_data_to_store(lua_State *L, invocation *call, int *places) {
-  int index = call->op->index;
-  if (index != OP_tensor && index != OP_asarray && index != OP_full) return;
-  int data = index == OP_full ? 1 : 0;
+  if (!(call->op->flags & OP_STORES)) return;
+  int data = 0;
+  while (!takes_one_tensor(&call->signature->parameters[data])) data++;
   int dtype = data + 1;
   if (places[data] == 0 || (places[dtype] == 0 && !call->requires_grad)) return;
   mt_dtype stored = places[dtype] != 0 ? check_dtype_name(L, call->b, places[dtype], call->name, "dtype") : MT_FLOAT64;

@@ -128,8 +128,6 @@ void check_options(lua_State *L, int index, const char *function, const char *co
 int option_index(lua_State *L, int key, const char *function, const char *const *names);
 /* Pushes an option's value, or nil, and returns its type. `index` is where the table is, or nothing. */
 int push_option(lua_State *L, int index, const char *name);
-/* The closest of `names` to a misspelt one; NULL if none is close. */
-const char *nearest_name(const char *name, const char *const *names);
 /* False unless it is an integer, or a float that equals one. */
 bool to_whole_number(lua_State *L, int index, int64_t *number);
 int64_t check_whole_number(lua_State *L, int index, const char *function, const char *argument);

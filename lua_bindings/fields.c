@@ -4,6 +4,7 @@
 #include "handles.h"
 #include "invocation.h"
 #include "program/program.h"
+#include "spelling.h"
 
 #define MEMBERS lua_upvalueindex(2)
 #define MOST_MEMBERS 1024

@@ -62,17 +62,11 @@ static void push_seeds(lua_State *L, binding *b, int index, int output_count, bo
 }
 
 /* `boxes` has the outputs, the inputs and the seeds. */
-static mt_results gradients_of_boxes(mt_context *cx, const tensor_box *const *boxes, mt_grad_request request) {
-  int first_seed = request.output_count + request.input_count, count = first_seed + request.output_count;
-  mt_tensor **tensors = scope_allocate(cx, (size_t)count, sizeof(mt_tensor *));
-  if (!tensors) return (mt_results){0};
-  for (int i = 0; i < count; i++) {
-    const char *role = i < request.output_count ? "an output" : (i < first_seed ? "an input" : "a seed");
-    tensors[i] = boxes[i] ? unbox(cx, boxes[i], role) : NULL;
-  }
-  request.outputs = tensors;
-  request.inputs = tensors + request.output_count;
-  request.seeds = tensors + first_seed;
+static mt_results gradients_of_boxes(mt_context *cx, const box_list *boxes, mt_grad_request request) {
+  int outputs = request.output_count, inputs = request.input_count;
+  request.outputs = unbox_list(cx, boxes, 0, outputs, "an output");
+  request.inputs = unbox_list(cx, boxes, outputs, inputs, "an input");
+  request.seeds = unbox_list(cx, boxes, outputs + inputs, outputs, "a seed");
   return tape_gradients(cx, &request);
 }
 
@@ -90,13 +84,14 @@ static int grad(lua_State *L) {
   push_seeds(L, b, SEEDS, request.output_count, lua_istable(L, OUTPUTS));
 
   int count = 2 * request.output_count + request.input_count;
-  const tensor_box **boxes = (const tensor_box **)new_userdata(L, (size_t)count * sizeof(tensor_box *));
-  for (int i = 0; i < count; i++) boxes[i] = to_box(L, b, FIRST_TENSOR + i, "grad");
+  box_list boxes;
+  box_list_begin(L, &boxes, count);
+  box_list_add(L, b, &boxes, FIRST_TENSOR, count, "grad");
 
   mt_context *cx = b->cx;
   size_t scope = scope_open(cx);
-  mt_results results = gradients_of_boxes(cx, boxes, request);
-  if (retry_after_collecting(L, b, scope, cx->writes)) results = gradients_of_boxes(cx, boxes, request);
+  mt_results results = gradients_of_boxes(cx, &boxes, request);
+  if (retry_after_collecting(L, b, scope, cx->writes)) results = gradients_of_boxes(cx, &boxes, request);
   int pushed = push_results(L, b, scope, results, false);
   finish_call(L, b, scope, "grad");
   return pushed;

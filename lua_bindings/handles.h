@@ -53,6 +53,37 @@ __attribute__((always_inline)) static inline bool peek_handle(lua_State *L, cons
   return true;
 }
 
+#define FEW_BOXES 8
+
+/* The boxes of several values on the stack, with room for their tensors. It must not be copied. */
+typedef struct box_list {
+  int count;
+  tensor_box **boxes; /* NULL for a value that is no tensor */
+  mt_tensor **tensors;
+  void *few[2 * FEW_BOXES];
+} box_list;
+
+/* Makes an empty list. It pushes a userdata if `capacity` is more than a few. */
+static inline void box_list_begin(lua_State *L, box_list *list, int capacity) {
+  void **room = capacity <= FEW_BOXES ? list->few : new_userdata(L, 2 * (size_t)capacity * sizeof(void *));
+  list->count = 0;
+  list->boxes = (tensor_box **)room;
+  list->tensors = (mt_tensor **)(room + capacity);
+}
+
+/* Adds `count` values, from an absolute `first` on. */
+static inline void box_list_add(lua_State *L, binding *b, box_list *list, int first, int count, const char *function) {
+  for (int i = 0; i < count; i++) list->boxes[list->count++] = to_box(L, b, first + i, function);
+}
+
+/* The tensors of `count` of the boxes, from `first` on. */
+static inline mt_tensor **unbox_list(mt_context *cx, const box_list *list, int first, int count, const char *argument) {
+  for (int i = first; i < first + count; i++) {
+    list->tensors[i] = list->boxes[i] != NULL ? unbox(cx, list->boxes[i], argument) : NULL;
+  }
+  return list->tensors + first;
+}
+
 /* For reading a tensor's shape or elements without moving a small one. It raises for what is no tensor, or freed. */
 typedef struct tensor_facts {
   mt_meta meta;

@@ -1,5 +1,6 @@
-/* moontensor.internal: the op table as data, for our own help and specs. It is no part of what users may rely on. */
+/* moontensor.internal: what our own Lua and specs need from C, such as the op table. Users may not rely on it. */
 #include "binding.h"
+#include "spelling.h"
 
 static void set_text(lua_State *L, const char *name, const char *text) {
   lua_pushstring(L, text);
@@ -12,14 +13,17 @@ static void set_flag(lua_State *L, const char *name, bool value) {
   lua_setfield(L, -2, name);
 }
 
+/* Those that decide how Lua calls it. */
 static void set_flags(lua_State *L, const mt_op *op) {
-  /* In the order of their bits. */
-  static const char *const names[] = {"internal", "out",      "in_place",     "mutates", "updates",
-                                      "floats",   "by_value", "keeps_halves", "ordered", "truth",
-                                      "list",     "several",  "creates",      "random"};
   lua_newtable(L);
-  for (int bit = 0; bit < COUNT_OF(names); bit++) set_flag(L, names[bit], op->flags >> bit & 1);
-  set_flag(L, "differentiable", op->gradient != constant);
+  set_flag(L, "internal", op->flags & OP_INTERNAL);
+  set_flag(L, "out", op->flags & OP_OUT);
+  set_flag(L, "in_place", op->flags & OP_IN_PLACE);
+  set_flag(L, "mutates", op->flags & OP_MUTATES);
+  set_flag(L, "truth", op->flags & OP_TRUTH);
+  set_flag(L, "list", op->flags & OP_LIST);
+  set_flag(L, "several", op->flags & OP_SEVERAL);
+  set_flag(L, "creates", op->flags & OP_CREATES);
   lua_setfield(L, -2, "flags");
 }
 
@@ -97,6 +101,12 @@ static int kernels_wanted(lua_State *L) {
   return 1;
 }
 
+/* edit_distance(from, to) */
+static int count_edits(lua_State *L) {
+  lua_pushnumber(L, (lua_Number)edit_distance(luaL_checkstring(L, 1), luaL_checkstring(L, 2)));
+  return 1;
+}
+
 int open_internal(lua_State *L) {
   lua_newtable(L);
   lua_pushlightuserdata(L, binding_of(L));
@@ -105,6 +115,7 @@ int open_internal(lua_State *L) {
                              {"members", members},
                              {"instruction_set", instruction_set},
                              {"kernels_wanted", kernels_wanted},
+                             {"edit_distance", count_edits},
                              {0}},
                 1);
   return 1;

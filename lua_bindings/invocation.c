@@ -3,25 +3,20 @@
 
 #include "ops/transfer.h"
 
-/* The boxes of a call's tensors, in the order of its parameters. */
+/* The boxes of a call's tensors. */
 typedef struct operands {
-  int count;
-  tensor_box **boxes;
-  mt_tensor **tensors;
+  box_list inputs; /* in the order of the parameters */
   tensor_box *out[2];
   tensor_box *traced[REPEAT_TENSORS];
-  void *few[2 * MAX_PARAMETERS];
 } operands;
 
 static void box_operands(lua_State *L, const invocation *call, const repeatable *r, operands *o) {
-  o->count = 0;
-  for (int i = 0; i < call->signature->count; i++) o->count += operand_count(call, i);
-  void **room = o->count <= MAX_PARAMETERS ? o->few : new_userdata(L, 2 * (size_t)o->count * sizeof(void *));
-  o->boxes = (tensor_box **)room;
-  o->tensors = (mt_tensor **)(room + o->count);
-  for (int i = 0, next = 0; i < call->signature->count; i++) {
-    for (int j = 0; j < operand_count(call, i); j++)
-      o->boxes[next++] = to_box(L, call->b, call->places[i] + j, call->name);
+  int count = 0;
+  for (int i = 0; i < call->signature->count; i++) count += operand_count(call, i);
+  box_list_begin(L, &o->inputs, count);
+  for (int i = 0; i < call->signature->count; i++) {
+    if (operand_count(call, i) > 0)
+      box_list_add(L, call->b, &o->inputs, call->places[i], operand_count(call, i), call->name);
   }
   for (int i = 0; i < 2; i++) {
     bool is_out = call->out_index[i] != 0 && !(call->op->flags & OP_MUTATES);
@@ -35,10 +30,10 @@ static mt_results dispatch_unboxed(invocation *call, const repeatable *r, const 
   const mt_signature *signature = call->signature;
   for (int i = 0, next = 0; i < signature->count; i++) {
     mt_value *value = &call->args[i];
-    if (value->kind == VALUE_TENSOR) value->tensor = unbox(cx, o->boxes[next++], signature->parameters[i].name);
+    if (value->kind == VALUE_TENSOR) value->tensor = unbox(cx, o->inputs.boxes[next++], signature->parameters[i].name);
     if (value->kind != VALUE_TENSORS) continue;
-    value->tensors = o->tensors + next;
-    for (int j = 0; j < value->count; j++, next++) o->tensors[next] = unbox(cx, o->boxes[next], "a tensor in the list");
+    value->tensors = unbox_list(cx, &o->inputs, next, value->count, "a tensor in the list");
+    next += value->count;
   }
   mt_request request = {.op = call->op,
                         .args = call->args,
@@ -58,20 +53,23 @@ static mt_results dispatch_unboxed(invocation *call, const repeatable *r, const 
 }
 
 /* The tensors that tables became are no one else's, and need not wait for the collector. */
-static void release_tables(const operands *o) {
-  for (int i = 0; i < o->count; i++) {
-    tensor_box *box = o->boxes[i];
+static void release_tables(const box_list *inputs) {
+  for (int i = 0; i < inputs->count; i++) {
+    tensor_box *box = inputs->boxes[i];
     if (box->tensor == NULL || !box->tensor->weak) continue;
     tensor_release(box->tensor);
     box->tensor = NULL;
   }
 }
 
-/* mt.tensor of a table, on the CPU: what the table was read into is the copy that is asked for. */
+/* A table that is only to be stored has been read into the very tensor that is asked for, unless it holds booleans,
+ * which are left in the room of integers. */
 static bool keep_table(lua_State *L, const invocation *call) {
-  const int device = 2;
-  if (call->op->index != OP_tensor || call->args[0].kind != VALUE_TENSOR || given(call->args[device])) return false;
+  if (!(call->op->flags & OP_STORES) || call->args[0].kind != VALUE_TENSOR) return false;
   if (call->requires_grad || call->b->cx->recorder != NULL) return false;
+  for (int i = 1; i < call->signature->count; i++) {
+    if (given(call->args[i]) && call->args[i].kind != VALUE_DTYPE) return false;
+  }
   mt_tensor *x = to_box(L, call->b, call->places[0], call->name)->tensor;
   if (x == NULL || !x->weak || x->dtype == MT_BOOL) return false;
   x->weak = false;
@@ -119,7 +117,7 @@ static int invoke_the_whole_way(lua_State *L, invocation *call, const repeatable
   } else {
     lua_pushvalue(L, call->out_index[0]);
   }
-  release_tables(&o);
+  release_tables(&o.inputs);
   finish_paced_call(L, b, scope, call->name);
   return count;
 }

@@ -1,10 +1,9 @@
 /* mt.placeholder, mt.program, and the programs that it makes. */
 #include <string.h>
 
-#include "binding.h"
+#include "handles.h"
 #include "program/program.h"
 
-#define FEW_TENSORS 8
 #define METATABLE lua_upvalueindex(2)
 
 #define NOT_A_LIST (-1)
@@ -33,34 +32,24 @@ static int placeholder(lua_State *L) {
   return 1;
 }
 
-/* Tensors that stand together on the Lua stack. */
-typedef struct tensor_list {
-  int count;
-  tensor_box **boxes;
-  mt_tensor **tensors;
-  void *few[2 * FEW_TENSORS];
-} tensor_list;
-
 typedef tensor_box *box_reader(lua_State *L, binding *b, int index, const char *function, const char *argument);
 
 /* Reads the stack from `first` to its top. */
-static void read_list(lua_State *L, binding *b, tensor_list *list, int first, box_reader *read, const char *what) {
-  list->count = lua_gettop(L) - first + 1;
+static void read_list(lua_State *L, binding *b, box_list *list, int first, box_reader *read, const char *what) {
+  int count = lua_gettop(L) - first + 1;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  void **room = list->count <= FEW_TENSORS ? list->few : new_userdata(L, 2 * (size_t)list->count * sizeof(void *));
-  list->boxes = (tensor_box **)room;
-  list->tensors = (mt_tensor **)(room + list->count);
-  for (int i = 0; i < list->count; i++) list->boxes[i] = read(L, b, first + i, "program", what);
+  box_list_begin(L, list, count);
+  for (; list->count < count; list->count++)
+    list->boxes[list->count] = read(L, b, first + list->count, "program", what);
 }
 
-static mt_tensor *const *unbox_list(mt_context *cx, tensor_list *list, const char *what) {
-  for (int i = 0; i < list->count; i++) list->tensors[i] = unbox(cx, list->boxes[i], what);
-  return list->tensors;
+static mt_tensor *const *unbox_all(mt_context *cx, const box_list *list, const char *what) {
+  return unbox_list(cx, list, 0, list->count, what);
 }
 
 typedef struct recording {
   binding *b;
-  tensor_list examples;
+  box_list examples;
   program_box *box;
   bool is_open;
 } recording;
@@ -113,17 +102,17 @@ static int record(lua_State *L) {
   binding *b = r->b;
   mt_context *cx = b->cx;
   size_t scope = scope_open(cx);
-  mt_results arguments = recording_begin(cx, r->examples.count, unbox_list(cx, &r->examples, "a placeholder"));
+  mt_results arguments = recording_begin(cx, r->examples.count, unbox_all(cx, &r->examples, "a placeholder"));
   r->is_open = !failed(cx);
   int count = push_results(L, b, scope, arguments, false);
   finish_call(L, b, scope, "program");
   lua_call(L, count, LUA_MULTRET);
   int first_output = lua_gettop(L) + 1;
   spread_lists(L, r->box, 2, 3);
-  tensor_list outputs;
+  box_list outputs;
   read_list(L, b, &outputs, first_output, check_box, "each result of the function");
   r->is_open = false;
-  r->box->program = recording_end(cx, outputs.count, unbox_list(cx, &outputs, "a result of the function"));
+  r->box->program = recording_end(cx, outputs.count, unbox_all(cx, &outputs, "a result of the function"));
   finish_call(L, b, scope, "program");
   return 0;
 }
@@ -168,14 +157,14 @@ static mt_program *check_program(lua_State *L) {
 static int run(lua_State *L) {
   binding *b = binding_of(L);
   mt_context *cx = b->cx;
-  tensor_list args;
+  box_list args;
   read_list(L, b, &args, 2, check_operand_box, "each argument");
   mt_program *program = check_program(L);
   size_t scope = scope_open(cx);
   uint64_t writes = cx->writes;
-  mt_results results = program_run(program, args.count, unbox_list(cx, &args, "an argument"));
+  mt_results results = program_run(program, args.count, unbox_all(cx, &args, "an argument"));
   if (failed(cx) && retry_after_collecting(L, b, scope, writes)) {
-    results = program_run(check_program(L), args.count, unbox_list(cx, &args, "an argument"));
+    results = program_run(check_program(L), args.count, unbox_all(cx, &args, "an argument"));
   }
   int count = push_results(L, b, scope, results, false);
   finish_call(L, b, scope, "program");

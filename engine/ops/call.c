@@ -95,7 +95,6 @@ static mt_results evaluate_then_write(mt_context *cx, mt_call *call, const mt_de
 
 static mt_results run(mt_context *cx, const mt_request *request, mt_call *call) {
   const mt_op *op = call->op;
-  if (failed(cx)) return top_of_scope(cx, 0);
   mt_destination to = {{request->out[0], request->out[1]}, request->in_place};
   if ((op->flags & OP_MUTATES) && op->infer != NULL) to = (mt_destination){{call->inputs[0], NULL}, true};
 

@@ -53,6 +53,7 @@ enum {
   OP_RANDOM = 1 << 13,      /* equal arguments give different results */
   OP_ANY_DEVICES = 1 << 14, /* its operands may be on different devices */
   OP_IDEMPOTENT = 1 << 15,  /* a reduction that gives the same for several copies of its elements as for one */
+  OP_STORES = 1 << 17,      /* its result holds its one tensor's values, in the dtype that the next parameter names */
   OP_ADDITIVE = 1 << 16     /* a reduction that gives, for several copies of its elements, the sum of their results */
 };
 

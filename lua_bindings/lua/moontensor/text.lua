@@ -1,5 +1,6 @@
 -- Laying text out for a terminal, and colouring it where that is wanted.
 local console = require "moontensor.console"
+local internal = require "moontensor.internal"
 
 local text = {}
 
@@ -72,28 +73,6 @@ function text.columns(names, width)
   return table.concat(rows, "\n")
 end
 
----The fewest insertions, deletions, changes and swaps of neighbours that turn one string into the other.
----@param a string
----@param b string
----@return integer
-local function distance(a, b)
-  local before, previous = {}, {}
-  for j = 0, #b do
-    previous[j] = j
-  end
-  for i = 1, #a do
-    local row = { [0] = i }
-    for j = 1, #b do
-      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 1)
-      end
-    end
-    before, previous = previous, row
-  end
-  return previous[#b]
-end
-
 ---The name that the word most likely misspells, if any is near enough. A qualified name counts by its last part.
 ---@param word string
 ---@param names string[]
@@ -103,7 +82,7 @@ function text.nearest(word, names)
   for _, name in ipairs(names) do
     local last = name:match "[^.:]*$"
     if name ~= word and math.abs(#last - #word) < least then
-      local apart = distance(word:lower(), last:lower())
+      local apart = internal.edit_distance(word:lower(), last:lower())
       if apart < least then
         best, least = name, apart
       end
