@@ -45,6 +45,12 @@ describe("the manual", function()
       end
     end)
 
+    it("has a title, and code fences on lines of their own, in " .. page, function()
+      local text = process.read_file(page)
+      assert.matches("^# %S", (text:gsub("^<!%-%-.-%-%->%s*", "")))
+      assert.is_nil(text:match "\n *```%a* +%S[^\n]*")
+    end)
+
     it("has links that lead somewhere in " .. page, function()
       for target in process.read_file(page):gsub("```.-```", ""):gsub("`[^`\n]*`", ""):gmatch "%]%(([^)]+)" do
         if not target:find "^https?:" then
