@@ -5,10 +5,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAX_LINKS 40 /* as in Linux */
 
 static int64_t read_descriptor(void *user, void *to, size_t bytes, uint64_t offset) {
   ssize_t count;
@@ -23,10 +24,10 @@ mt_status load_file(mt_context *cx, const char *path, const mt_load_options *opt
   struct stat status;
   if (descriptor < 0 || fstat(descriptor, &status) != 0) {
     fail_errno(cx, "cannot open", errno);
-    prefix_name(cx, path);
+    prefix_file(cx, path);
   } else if (!S_ISREG(status.st_mode)) {
     fail_file(cx, "this is not a regular file");
-    prefix_name(cx, path);
+    prefix_file(cx, path);
   } else {
     mt_source source = {.name = path, .size = (uint64_t)status.st_size, .read = read_descriptor, .user = &descriptor};
     load_source(cx, &source, options, contents);
@@ -49,18 +50,32 @@ static int64_t write_descriptor(void *user, const void *from, size_t bytes, uint
   return count < 0 ? -errno : count;
 }
 
-/* A link to a file stays a link, and a file keeps its permissions. */
+/* Finds the file that a path leads to, which need not exist. On false, errno says why not. */
+static bool follow_links(const char *path, replacement *file) {
+  char link[PATH_MAX];
+  file->directory_length = 0;
+  for (int count = 0; count <= MAX_LINKS; count++, path = link) {
+    size_t start = path[0] == '/' ? 0 : (size_t)file->directory_length;
+    errno = ENAMETOOLONG;
+    if (start + strlen(path) >= sizeof file->target) return false;
+    memcpy(file->target + start, path, strlen(path) + 1);
+    const char *slash = strrchr(file->target, '/');
+    file->directory_length = slash ? (int)(slash - file->target) + 1 : 0;
+    ssize_t length = readlink(file->target, link, sizeof link - 1);
+    if (length < 0) return errno == EINVAL || errno == ENOENT;
+    link[length] = '\0';
+  }
+  errno = ELOOP;
+  return false;
+}
+
+/* A link stays a link, and a file keeps its permissions. */
 static mt_status begin_replacement(mt_context *cx, const char *path, replacement *file) {
   struct stat old;
   bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) return fail_file(cx, "this is not a regular file");
-  if (exists ? realpath(path, file->target) == NULL || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0
-             : errno != ENOENT) {
-    return fail_errno(cx, "cannot write", errno);
-  }
-  if (!exists) (void)snprintf(file->target, sizeof file->target, "%s", path);
-  const char *slash = strrchr(file->target, '/');
-  file->directory_length = slash ? (int)(slash - file->target) + 1 : 0;
+  bool allowed = exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 : errno == ENOENT;
+  if (!allowed || !follow_links(path, file)) return fail_errno(cx, "cannot write", errno);
   for (int attempt = 0; attempt < 10000; attempt++) {
     (void)snprintf(file->temporary, sizeof file->temporary, "%.*s.moontensor-%ld-%d.tmp", file->directory_length,
                    file->target, (long)getpid(), attempt);
@@ -88,10 +103,7 @@ static void flush_directory(replacement *file) {
 
 mt_status save_file(mt_context *cx, const char *path, mt_contents *contents) {
   replacement file;
-  if (begin_replacement(cx, path, &file) != MT_OK) {
-    prefix_name(cx, path);
-    return cx->status;
-  }
+  if (begin_replacement(cx, path, &file) != MT_OK) return prefix_file(cx, path);
   bool written = save_sink(cx, path, &(mt_sink){.write = write_descriptor, .user = &file}, contents) == MT_OK;
   if (written && fsync(file.descriptor) != 0 && errno != EINVAL) fail_errno(cx, "cannot write", errno);
   if (close(file.descriptor) != 0 && errno != EINTR) fail_errno(cx, "cannot write", errno);
@@ -101,6 +113,5 @@ mt_status save_file(mt_context *cx, const char *path, mt_contents *contents) {
     return MT_OK;
   }
   unlink(file.temporary);
-  if (written) prefix_name(cx, path);
-  return cx->status;
+  return written ? prefix_file(cx, path) : cx->status;
 }

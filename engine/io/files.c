@@ -1,7 +1,6 @@
 /* What loading and saving do for every format: choosing it, checking the options, and converting the tensors. */
 #include "composite/compose.h"
 #include "io/formats.h"
-#include "io/text.h"
 #include "ops/transfer.h"
 
 #include <stdlib.h>
@@ -72,21 +71,11 @@ static mt_tensor *as_asked(mt_context *cx, mt_tensor *x, const mt_load_options *
   return options->device ? on_device(cx, x, options->device) : x;
 }
 
-static mt_status with_name(mt_context *cx, const char *name) {
-  if (failed(cx)) prefix_name(cx, name);
-  return cx->status;
-}
-
-void prefix_name(mt_context *cx, const char *name) {
-  size_t length = strlen(name), room = MT_MESSAGE_SIZE / 3;
-  prefix_error(cx, "%s%s", length > room ? "..." : "", length > room ? name + length - room : name);
-}
-
 mt_status load_source(mt_context *cx, mt_source *source, const mt_load_options *options, mt_contents *contents) {
   *contents = (mt_contents){0};
   file_format format = format_of(cx, source->name);
   check_options(cx, format, options);
-  if (failed(cx)) return with_name(cx, source->name);
+  if (failed(cx)) return prefix_file(cx, source->name);
   switch (format) {
   case FORMAT_NPY: contents->tensor = read_npy(cx, source); break;
   case FORMAT_NPZ: read_npz(cx, source, options, contents); break;
@@ -100,18 +89,12 @@ mt_status load_source(mt_context *cx, mt_source *source, const mt_load_options *
   for (size_t i = 0; i < contents->tensors.count && !failed(cx); i++) {
     contents->tensors.items[i].tensor = as_asked(cx, contents->tensors.items[i].tensor, options);
   }
-  return with_name(cx, source->name);
+  return prefix_file(cx, source->name);
 }
 
 static mt_tensor *ready_to_write(mt_context *cx, mt_tensor *x) {
   if (is_meta(x)) return refuse(cx, "a meta tensor has no elements to save");
   return host_contiguous(cx, x);
-}
-
-static void write_npy(mt_context *cx, mt_sink *sink, const mt_tensor *x) {
-  char header[NPY_HEADER_ROOM];
-  sink_write(cx, sink, header, npy_header(cx, x, header));
-  sink_write(cx, sink, tensor_data(x), tensor_bytes(x));
 }
 
 mt_status save_sink(mt_context *cx, const char *name, mt_sink *sink, mt_contents *contents) {
@@ -130,14 +113,14 @@ mt_status save_sink(mt_context *cx, const char *name, mt_sink *sink, mt_contents
     mt_entry *entry = &contents->tensors.items[i];
     entry->tensor = ready_to_write(cx, entry->tensor);
     if (!is_utf8(entry->name, strlen(entry->name))) fail(cx, "the name is not UTF-8");
-    if (failed(cx)) prefix_tensor(cx, entry->name);
+    prefix_tensor(cx, entry->name);
   }
-  if (failed(cx)) return with_name(cx, name);
+  if (failed(cx)) return prefix_file(cx, name);
   switch (format) {
   case FORMAT_NPY: write_npy(cx, sink, contents->tensor); break;
   case FORMAT_NPZ: write_npz(cx, sink, contents); break;
   case FORMAT_SAFETENSORS: write_safetensors(cx, sink, contents); break;
   default: write_text(cx, sink, usual_delimiter(format), contents);
   }
-  return with_name(cx, name);
+  return prefix_file(cx, name);
 }

@@ -2,6 +2,7 @@
 #ifndef MT_IO_FORMATS_H
 #define MT_IO_FORMATS_H
 
+#include "io/characters.h"
 #include "io/files.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats' elements are read and written as they lie");
@@ -15,6 +16,8 @@ void read_text(mt_context *cx, mt_source *source, const mt_load_options *options
 #define NPY_HEADER_ROOM 512
 /* What precedes the elements in an .npy file. Returns its length. */
 size_t npy_header(mt_context *cx, const mt_tensor *x, char header[NPY_HEADER_ROOM]);
+
+void write_npy(mt_context *cx, mt_sink *sink, const mt_tensor *x);
 void write_npz(mt_context *cx, mt_sink *sink, const mt_contents *contents);
 void write_safetensors(mt_context *cx, mt_sink *sink, const mt_contents *contents);
 void write_text(mt_context *cx, mt_sink *sink, char delimiter, const mt_contents *contents);
@@ -24,27 +27,18 @@ static inline uint64_t tensor_bytes(const mt_tensor *x) { return (uint64_t)tenso
  * file's claim, must need exactly that many, and is checked before anything is allocated. */
 mt_tensor *read_elements(mt_context *cx, mt_source *source, const mt_meta *meta, uint64_t offset, uint64_t bytes);
 
+/* Finds a dtype by what a format calls it, in a table that has NULL for those it lacks. */
+bool find_dtype(const char *const names[DTYPE_COUNT], const char *name, mt_dtype *dtype);
+
 /* A list in the scope, with room for `capacity` items and none in it yet. */
 mt_entries new_entries(mt_context *cx, size_t capacity);
 /* A terminated copy in the scope; "" once the context has failed. */
 const char *scope_string(mt_context *cx, const char *text, size_t length);
-bool is_utf8(const char *text, size_t length);
-/* Text from a file, made short and printable for a message. */
-mt_text excerpt(const char *text, size_t length);
-mt_text name_excerpt(const char *name);
-/* Put the name of a file, or of a tensor in it, in front of the standing error. */
-void prefix_name(mt_context *cx, const char *name);
-static inline void prefix_tensor(mt_context *cx, const char *name) {
-  prefix_error(cx, "tensor \"%s\"", name_excerpt(name).text);
-}
+/* These put the name of a file, or of a tensor in it, in front of the error, if there is one. */
+mt_status prefix_file(mt_context *cx, const char *name);
+void prefix_tensor(mt_context *cx, const char *name);
 
 /* Whether the options ask for this tensor. */
 bool is_wanted(const mt_load_options *options, const char *name);
-
-/* Fills a structure of function pointers from the first of two libraries that loads. `symbols` are their names, in
- * order, each ended by a zero byte, with an empty one last. The library stays loaded. */
-mt_status load_functions(mt_context *cx, const char *const libraries[2], const char *symbols, void *functions);
-/* Counts memory that a library takes from malloc against the context, by holding as much until the scope closes. */
-static inline void account_for(mt_context *cx, size_t bytes) { scope_allocate(cx, bytes + 1, 1); }
 
 #endif

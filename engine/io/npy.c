@@ -9,11 +9,13 @@
 #define MAGIC_LENGTH 6
 #define MAX_HEADER_BYTES (1 << 20)
 
-/* By dtype. NumPy has no bfloat16. */
-static const char *const type_codes[DTYPE_COUNT] = {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4",
-                                                    "u8", "f2", NULL, "f4", "f8", "c8", "c16"};
+/* NumPy has no bfloat16. */
+static const char *const type_codes[DTYPE_COUNT] = {
+    [MT_BOOL] = "b1",    [MT_INT8] = "i1",    [MT_INT16] = "i2",     [MT_INT32] = "i4",      [MT_INT64] = "i8",
+    [MT_UINT8] = "u1",   [MT_UINT16] = "u2",  [MT_UINT32] = "u4",    [MT_UINT64] = "u8",     [MT_FLOAT16] = "f2",
+    [MT_FLOAT32] = "f4", [MT_FLOAT64] = "f8", [MT_COMPLEX64] = "c8", [MT_COMPLEX128] = "c16"};
 
-typedef struct npy_header_parser {
+typedef struct parser {
   mt_context *cx;
   const char *at; /* in terminated text */
   mt_meta meta;
@@ -42,10 +44,7 @@ static bool take_descr(parser *p) {
   if (failed(p->cx) || !take_string(p, descr) || descr[0] == '\0') return false;
   const char *code = descr + (strchr("<>|=", descr[0]) != NULL);
   p->big_endian = descr[0] == '>';
-  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-    p->meta.dtype = (mt_dtype)dtype;
-    if (type_codes[dtype] != NULL && strcmp(code, type_codes[dtype]) == 0) return true;
-  }
+  if (find_dtype(type_codes, code, &p->meta.dtype)) return true;
   const char *what = code[0] == 'O'                     ? "pickled Python objects, which are never loaded"
                      : code[0] == 'U' || code[0] == 'S' ? "strings, not numbers"
                      : code[0] == 'M' || code[0] == 'm' ? "dates or times, not numbers"
@@ -158,4 +157,10 @@ size_t npy_header(mt_context *cx, const mt_tensor *x, char header[NPY_HEADER_ROO
   memcpy(header, MAGIC "\1", MAGIC_LENGTH + 2);
   memcpy(header + MAGIC_LENGTH + 2, &(uint16_t){(uint16_t)(length - start)}, 2);
   return (size_t)length;
+}
+
+void write_npy(mt_context *cx, mt_sink *sink, const mt_tensor *x) {
+  char header[NPY_HEADER_ROOM];
+  sink_write(cx, sink, header, npy_header(cx, x, header));
+  sink_write(cx, sink, tensor_data(x), tensor_bytes(x));
 }

@@ -1,5 +1,6 @@
 /* NumPy's .npz: a ZIP archive of .npy files. libzip is loaded on first use, since it brings OpenSSL with it. */
 #include "io/formats.h"
+#include "io/library.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -154,7 +155,7 @@ void read_npz(mt_context *cx, mt_source *source, const mt_load_options *options,
     const char *name = scope_string(cx, member.name, length);
     if (!is_wanted(options, name)) continue;
     mt_tensor *x = read_tensor(&a, &member);
-    if (failed(cx)) prefix_tensor(cx, name);
+    prefix_tensor(cx, name);
     contents->tensors.items[contents->tensors.count++] = (mt_entry){.name = name, .tensor = x};
   }
   a.zip.discard(a.handle);
@@ -194,7 +195,7 @@ void write_npz(mt_context *cx, mt_sink *sink, const mt_contents *contents) {
   if (!open_archive(&a, ZIP_TRUNCATE)) return;
   for (size_t i = 0; i < contents->tensors.count && !failed(cx); i++) {
     add_member(&a, &contents->tensors.items[i], contents->compress);
-    if (failed(cx)) prefix_tensor(cx, contents->tensors.items[i].name);
+    prefix_tensor(cx, contents->tensors.items[i].name);
   }
   if (!failed(cx) && a.zip.close(a.handle) == 0) return;
   fail_file(cx, "cannot write the archive (%s)", a.zip.strerror(a.handle));

@@ -12,13 +12,13 @@
 #define NUMBER_SIZE 48
 
 /* The elements that are shown: along each axis, the first `head` and the last `tail`. */
-typedef struct excerpt {
+typedef struct selection {
   const mt_tensor *x;
   int64_t head[MT_MAX_DIMS], tail[MT_MAX_DIMS];
   int64_t strides[MT_MAX_DIMS]; /* within `elements` */
   int64_t size;
   char *elements;
-} excerpt;
+} selection;
 
 /* How all the real parts are written, or all the imaginary ones, so that their points line up. */
 typedef struct notation {
@@ -27,16 +27,16 @@ typedef struct notation {
 } notation;
 
 typedef struct printer {
-  excerpt shown;
+  selection shown;
   notation real, imaginary;
   size_t cell_width, line_width;
   char *text; /* NULL while only the length is being found */
   size_t length, line_start;
 } printer;
 
-static int64_t shown_along(const excerpt *shown, int axis) { return shown->head[axis] + shown->tail[axis]; }
+static int64_t shown_along(const selection *shown, int axis) { return shown->head[axis] + shown->tail[axis]; }
 
-static void count_shown(excerpt *shown) {
+static void count_shown(selection *shown) {
   shown->size = 1;
   for (int axis = shown->x->ndim - 1; axis >= 0; axis--) {
     shown->strides[axis] = shown->size;
@@ -45,7 +45,7 @@ static void count_shown(excerpt *shown) {
 }
 
 /* Many short dimensions are still too much after their middles are dropped, so the leading ones give up more. */
-static void thin_out(excerpt *shown, int64_t most) {
+static void thin_out(selection *shown, int64_t most) {
   for (int tail = 1; tail >= 0; tail--) {
     for (int axis = 0; axis < shown->x->ndim - 2 && shown->size > most; axis++) {
       if (shown_along(shown, axis) <= 1 + tail) continue;
@@ -56,7 +56,7 @@ static void thin_out(excerpt *shown, int64_t most) {
   }
 }
 
-static void choose_excerpt(excerpt *shown, const mt_tensor *x, const mt_print_options *options) {
+static void choose_selection(selection *shown, const mt_tensor *x, const mt_print_options *options) {
   bool elide = tensor_size(x) > options->threshold;
   shown->x = x;
   for (int axis = 0; axis < x->ndim; axis++) {
@@ -68,26 +68,26 @@ static void choose_excerpt(excerpt *shown, const mt_tensor *x, const mt_print_op
   if (elide) thin_out(shown, options->threshold > ELIDED_SIZE ? options->threshold : ELIDED_SIZE);
 }
 
-static void copy_elements(const excerpt *shown, const mt_tensor *block, int axis, const char *from, char *to) {
+static void copy_block(const selection *shown, const mt_tensor *block, int axis, const char *from, char *to) {
   int64_t element_size = (int64_t)mt_dtype_size(block->dtype);
   if (axis == block->ndim) {
     memcpy(to, from, (size_t)element_size);
     return;
   }
   for (int64_t i = 0; i < block->shape[axis]; i++) {
-    copy_elements(shown, block, axis + 1, from + i * block->strides[axis] * element_size,
-                  to + i * shown->strides[axis] * element_size);
+    copy_block(shown, block, axis + 1, from + i * block->strides[axis] * element_size,
+               to + i * shown->strides[axis] * element_size);
   }
 }
 
 /* `view` is already cut to one end of each axis before `axis`. */
-static void fetch_ends(mt_context *cx, const excerpt *shown, const mt_tensor *view, int axis, char *to) {
+static void fetch_ends(mt_context *cx, const selection *shown, const mt_tensor *view, int axis, char *to) {
   int64_t element_size = (int64_t)mt_dtype_size(view->dtype);
   size_t scope = scope_open(cx);
   mt_tensor *part = new_view(cx, view);
   if (!failed(cx) && axis == view->ndim) {
     if (tensor_device(part) != cx->cpu) part = CALL(cx, to, part, cx->cpu);
-    if (!failed(cx)) copy_elements(shown, part, 0, tensor_data(part), to);
+    if (!failed(cx)) copy_block(shown, part, 0, tensor_data(part), to);
   } else if (!failed(cx)) {
     part->shape[axis] = shown->head[axis];
     fetch_ends(cx, shown, part, axis + 1, to);
@@ -101,7 +101,7 @@ static void fetch_ends(mt_context *cx, const excerpt *shown, const mt_tensor *vi
 }
 
 /* Looking at a tensor is no step of a gradient or of a program. */
-static void fetch_excerpt(mt_context *cx, excerpt *shown) {
+static void fetch_selection(mt_context *cx, selection *shown) {
   shown->elements = scope_allocate(cx, (size_t)shown->size, mt_dtype_size(shown->x->dtype));
   if (shown->elements == NULL) return;
   struct mt_recorder *recorder = cx->recorder;
@@ -113,11 +113,11 @@ static void fetch_excerpt(mt_context *cx, excerpt *shown) {
   cx->grad_enabled = grad_enabled;
 }
 
-static mt_scalar shown_element(const excerpt *shown, int64_t index) {
+static mt_scalar shown_element(const selection *shown, int64_t index) {
   return scalar_load(shown->x->dtype, shown->elements + (size_t)index * mt_dtype_size(shown->x->dtype));
 }
 
-static double shown_magnitude(const excerpt *shown, int64_t index, bool imaginary) {
+static double shown_magnitude(const selection *shown, int64_t index, bool imaginary) {
   mt_scalar element = shown_element(shown, index);
   return fabs(imaginary ? element.im : element.re);
 }
@@ -140,7 +140,7 @@ static bool enough_decimals(double value, mt_dtype dtype, notation style, int pr
   return written == as_written(value, (notation){.scientific = style.scientific, .decimals = precision});
 }
 
-static notation choose_notation(const excerpt *shown, bool imaginary, int precision) {
+static notation choose_notation(const selection *shown, bool imaginary, int precision) {
   /* Fixed notation must leave the smallest element some of its digits. */
   double smallest_fixed = pow(10, precision >= 6 ? -4 : -precision);
   notation style = {.decimals = precision > 0 ? 1 : 0};
@@ -235,7 +235,7 @@ static void put_separator(printer *p, int axis, size_t next_width) {
 }
 
 static void put_elements(printer *p, int axis, int64_t first) {
-  const excerpt *shown = &p->shown;
+  const selection *shown = &p->shown;
   if (axis == shown->x->ndim) {
     put_cell(p, first);
     return;
@@ -289,8 +289,8 @@ char *print_tensor(mt_context *cx, mt_tensor *x, const mt_print_options *options
   printer p = {.line_width = (size_t)options->linewidth};
   if (x->storage->revoked) fail(cx, "the host has taken this tensor's memory back");
   if (!failed(cx) && !is_meta(x) && !meta_empty(&x->meta)) {
-    choose_excerpt(&p.shown, x, options);
-    fetch_excerpt(cx, &p.shown);
+    choose_selection(&p.shown, x, options);
+    fetch_selection(cx, &p.shown);
     if (!failed(cx)) choose_cells(&p, (int)options->precision);
   }
   if (failed(cx)) return NULL;

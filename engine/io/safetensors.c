@@ -1,6 +1,7 @@
 /* .safetensors: the length of a header in 8 bytes, that header in JSON, and then the tensors' elements with no gaps.
  * Jansson is loaded on first use. */
 #include "io/formats.h"
+#include "io/library.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -22,9 +23,11 @@ typedef struct jansson {
 #define MAX_HEADER_BYTES 100000000 /* the format's own limit */
 #define MAX_NESTING 16
 
-/* By dtype. The format has no complex128. */
-static const char *const type_names[DTYPE_COUNT] = {"BOOL", "I8",  "I16",  "I32", "I64", "U8",  "U16", "U32",
-                                                    "U64",  "F16", "BF16", "F32", "F64", "C64", NULL};
+/* The format has no complex128. */
+static const char *const type_names[DTYPE_COUNT] = {
+    [MT_BOOL] = "BOOL",     [MT_INT8] = "I8",     [MT_INT16] = "I16",   [MT_INT32] = "I32",    [MT_INT64] = "I64",
+    [MT_UINT8] = "U8",      [MT_UINT16] = "U16",  [MT_UINT32] = "U32",  [MT_UINT64] = "U64",   [MT_FLOAT16] = "F16",
+    [MT_BFLOAT16] = "BF16", [MT_FLOAT32] = "F32", [MT_FLOAT64] = "F64", [MT_COMPLEX64] = "C64"};
 
 static bool load_jansson(mt_context *cx, jansson *json) {
   static const char *const libraries[2] = {"libjansson.so.4", "libjansson.so"};
@@ -143,10 +146,9 @@ static mt_tensor *read_tensor(mt_context *cx, const jansson *json, mt_source *so
                               const placed_tensor *t) {
   const char *type = json->string_value(json->object_get(t->description, "dtype"));
   if (type == NULL) type = "";
-  int dtype = 0;
-  while (type_names[dtype] != NULL && strcmp(type, type_names[dtype]) != 0) dtype++;
-  if (type_names[dtype] == NULL) fail_file(cx, "its type \"%s\" has no dtype here", name_excerpt(type).text);
-  mt_meta meta = {.dtype = (mt_dtype)dtype};
+  mt_meta meta = {0};
+  if (!find_dtype(type_names, type, &meta.dtype))
+    fail_file(cx, "its type \"%s\" has no dtype here", name_excerpt(type).text);
   meta.ndim = read_sizes(json, json->object_get(t->description, "shape"), meta.shape, MT_MAX_DIMS);
   if (meta.ndim < 0) fail_file(cx, "its shape is not a list of at most %d sizes", MT_MAX_DIMS);
   if (failed(cx)) return cx->placeholder_result;
@@ -166,7 +168,7 @@ void read_safetensors(mt_context *cx, mt_source *source, const mt_load_options *
   for (size_t i = 0; i < count && !failed(cx); i++) {
     if (!is_wanted(options, list[i].name)) continue;
     mt_tensor *x = read_tensor(cx, &json, source, start, &list[i]);
-    if (failed(cx)) prefix_tensor(cx, list[i].name);
+    prefix_tensor(cx, list[i].name);
     contents->tensors.items[contents->tensors.count++] =
         (mt_entry){scope_string(cx, list[i].name, strlen(list[i].name)), .tensor = x};
   }
@@ -200,10 +202,8 @@ static json_t *describe_tensor(mt_context *cx, const jansson *json, const mt_ent
   if (type_names[x->dtype] == NULL)
     fail(cx, "the format has no %s: convert it to complex64, or save it as .npz", dtype_name(x->dtype));
   if (strcmp(entry->name, METADATA) == 0) fail(cx, "the format keeps this name for itself");
-  if (failed(cx)) {
-    prefix_tensor(cx, entry->name);
-    return NULL;
-  }
+  prefix_tensor(cx, entry->name);
+  if (failed(cx)) return NULL;
   json_t *shape = json->array();
   for (int axis = 0; axis < x->ndim && shape != NULL; axis++) {
     if (json->array_append_new(shape, json->integer(x->shape[axis])) == 0) continue;

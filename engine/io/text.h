@@ -1,11 +1,11 @@
-/* The parts of the reader of text tables. text_records.c turns bytes into records, text_cells.c records into cells and
- * cells into numbers, text_layout.c works out from the first records how the table is laid out, and text_read.c
- * reads it. None of them guesses where a guess could change a number: they fail, and name the option that settles it.
- */
+/* The parts of the reader of text tables. text_records.c turns bytes into records, and text_cells.c records into cells
+ * and cells into numbers. From the first records (text_sample.h), text_layout.c works out how the table is laid out.
+ * text_columns.c picks the columns that are asked for, and text_read.c reads them. None of them guesses where a guess
+ * could change a number: they fail, and name the option that settles it. */
 #ifndef MT_IO_TEXT_H
 #define MT_IO_TEXT_H
 
-#include "io/decimal.h"
+#include "core/decimal.h"
 #include "io/formats.h"
 
 #define BLANKS ' ' /* the delimiter that stands for any run of spaces and tabs */
@@ -48,7 +48,6 @@ void text_close(text_reader *reader);
 void text_seek(text_reader *reader, int64_t line);
 /* False at the end, or once the context has failed. */
 bool text_next(text_reader *reader, text_record *record);
-char *put_utf8(char *to, uint32_t code);
 
 /* Without the blanks around it, and without its quotes; a quote within it is still doubled. */
 typedef struct text_cell {
@@ -88,11 +87,10 @@ typedef struct cell_value {
 cell_kind read_cell(const text_dialect *dialect, const text_cell *cell, cell_value *value);
 /* Whether some choice of decimal and thousands would make it a number. */
 bool could_be_number(const text_cell *cell);
-/* A column's name, in the scope, as UTF-8. */
+/* A column's name, in the scope, as UTF-8. Bytes that are not that are taken for Windows-1252. */
 const char *cell_name(mt_context *cx, const text_cell *cell);
-/* Whether a spreadsheet would run it, once the apostrophes in front were gone. */
+/* Whether a spreadsheet would run it, or take it to name the delimiter, once the apostrophes in front were gone. */
 bool looks_like_formula(const char *name);
-bool equals_lower_case(const char *begin, const char *end, const char *word);
 
 typedef struct text_layout {
   int64_t first_line; /* no row comes before it */
@@ -103,5 +101,14 @@ typedef struct text_layout {
 
 /* It also sets the dialect's delimiter, unless the options have. */
 text_layout find_layout(text_reader *reader, text_dialect *dialect, const mt_load_options *options, char usual);
+
+typedef struct text_columns {
+  int64_t count;
+  int64_t *targets; /* for each of the layout's columns, its place among these, or -1 */
+  mt_entries names;
+} text_columns;
+
+/* All of them, if there is no list. The layout widens to take in an empty column that is chosen by its number. */
+text_columns choose_columns(mt_context *cx, text_layout *layout, mt_entries chosen);
 
 #endif

@@ -5,13 +5,6 @@ static bool starts_with(const char *p, const char *end, const char *prefix) {
   return (size_t)(end - p) >= length && memcmp(p, prefix, length) == 0;
 }
 
-bool equals_lower_case(const char *begin, const char *end, const char *word) {
-  for (; begin < end && *word != '\0'; begin++, word++) {
-    if ((*begin >= 'A' && *begin <= 'Z' ? *begin | 0x20 : *begin) != *word) return false;
-  }
-  return begin == end && *word == '\0';
-}
-
 const char *closing_quote(const char *p, const char *end) {
   for (p++; (p = memchr(p, '"', (size_t)(end - p))) != NULL; p += 2) {
     if (p + 1 == end || p[1] != '"') return p;
@@ -138,17 +131,9 @@ bool could_be_number(const text_cell *cell) {
 bool looks_like_formula(const char *name) {
   name += strspn(name, "'");
   if (*name == '\t' || *name == '\r' || *name == '\n') return true;
+  if (equals_lower_case(name, name + strnlen(name, 4), "sep=")) return true;
   name += strspn(name, " ");
   return *name != '\0' && strchr("=+-@", *name) != NULL;
-}
-
-/* Bytes that are not UTF-8 are taken for Windows-1252, which has these in place of Latin-1's controls. */
-static uint32_t from_windows_1252(unsigned char byte) {
-  static const uint16_t codes[32] = {0x20ac, 0xfffd, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021,
-                                     0x02c6, 0x2030, 0x0160, 0x2039, 0x0152, 0xfffd, 0x017d, 0xfffd,
-                                     0xfffd, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013, 0x2014,
-                                     0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0xfffd, 0x017e, 0x0178};
-  return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
 }
 
 const char *cell_name(mt_context *cx, const text_cell *cell) {

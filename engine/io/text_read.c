@@ -21,11 +21,10 @@ typedef struct table {
   text_dialect dialect;
   char bare_marks[2]; /* those that can stand outside quotes */
   text_layout layout;
+  text_columns columns;
   decimal_powers powers;
   mt_dtype dtype;
-
-  int64_t column_count; /* of the result */
-  int64_t *targets;     /* for each of the file's columns, its place in the result, or -1 */
+  double *missing_numbers; /* for each text of the option missing, its value, or NaN if it is no number */
 
   char mark;          /* the decimal mark that the file has shown so far, */
   char sure_mark;     /* and the same once it has stood where no thousands separator could */
@@ -34,7 +33,7 @@ typedef struct table {
 
   int block_count;
   int64_t rows, rows_left; /* so far, and in the last block */
-  char *next_row;
+  char *free_row;
   mt_tensor *blocks[MAX_BLOCKS];
 } table;
 
@@ -61,82 +60,10 @@ static text_dialect dialect_of(mt_context *cx, const mt_load_options *options) {
   return d;
 }
 
-static char next_significant(const char **name) {
-  *name += strspn(*name, " _-");
-  char c = **name;
-  *name += c != '\0';
-  return c >= 'A' && c <= 'Z' ? (char)(c | 0x20) : c;
-}
-
-/* Whether two names are equal but for letter case and what stands between their words. */
-static bool are_alike(const char *a, const char *b) {
-  for (char c; (c = next_significant(&a)) == next_significant(&b);) {
-    if (c == '\0') return true;
-  }
-  return false;
-}
-
-/* The column of that name, or else the one with a name like it. */
-static int64_t column_named(const table *t, const char *name) {
-  const mt_entries *names = &t->layout.names;
-  int64_t found = -1;
-  bool exact = false;
-  for (size_t i = 0; i < names->count; i++) exact = exact || strcmp(names->items[i].name, name) == 0;
-  char list[160] = "";
-  size_t length = 0;
-  for (size_t i = 0; i < names->count; i++) {
-    if (length < sizeof list) {
-      length += (size_t)snprintf(list + length, sizeof list - length, "%s\"%s\"", i ? ", " : "",
-                                 name_excerpt(names->items[i].name).text);
-    }
-    if (exact ? strcmp(names->items[i].name, name) != 0 : !are_alike(names->items[i].name, name)) continue;
-    if (found >= 0) fail_file(t->cx, "two columns are named \"%s\": choose by number", name_excerpt(name).text);
-    found = (int64_t)i;
-  }
-  if (found >= 0) return found;
-  fail_file(t->cx, "no column is named \"%s\": %s%s%s", name_excerpt(name).text,
-            names->items ? "the names are " : "there is no header", list, length < sizeof list ? "" : "...");
-  return 0;
-}
-
-static int64_t column_numbered(const table *t, int64_t number) {
-  int64_t width = t->layout.width;
-  if (number == 0) fail(t->cx, "columns has a 0, but counting starts at 1");
-  if (number > width || number < -width) {
-    fail_file(t->cx, "there is no column %lld: the table has %lld", (long long)number, (long long)width);
-  }
-  return failed(t->cx) ? 0 : number > 0 ? number - 1 : width + number;
-}
-
-/* Gives the names of the chosen columns. */
-static mt_entries choose_columns(table *t) {
-  mt_entries chosen = t->options->columns, names = t->layout.names;
-  for (size_t i = 0; i < chosen.count && names.items == NULL; i++) {
-    /* The last columns may be empty for longer than the layout looks. */
-    const mt_entry *column = &chosen.items[i];
-    if (!column->name && column->number > t->layout.width && column->number <= t->layout.cells)
-      t->layout.width = column->number;
-  }
-  t->column_count = chosen.items ? (int64_t)chosen.count : t->layout.width;
-  t->targets = scope_allocate(t->cx, (size_t)t->layout.width + 1, sizeof *t->targets);
-  if (chosen.items && names.items) names = new_entries(t->cx, chosen.count);
-  for (int64_t column = 0; column < t->layout.width && !failed(t->cx); column++)
-    t->targets[column] = chosen.items ? -1 : column;
-  for (size_t i = 0; i < chosen.count && !failed(t->cx); i++) {
-    int64_t column =
-        chosen.items[i].name ? column_named(t, chosen.items[i].name) : column_numbered(t, chosen.items[i].number);
-    if (!failed(t->cx) && t->targets[column] >= 0) fail(t->cx, "columns has column %lld twice", (long long)column + 1);
-    if (failed(t->cx)) break;
-    t->targets[column] = (int64_t)i;
-    if (names.items) names.items[names.count++] = t->layout.names.items[column];
-  }
-  return names;
-}
-
 static void fail_at(const table *t, const place *at, const char *cause) {
-  const char *name = t->layout.names.items ? t->layout.names.items[at->column].name : NULL;
+  const char *name = t->layout.names.items ? t->layout.names.items[at->column].name : "";
   fail_file(t->cx, "line %lld, column %lld%s%s%s: \"%s\" %s", (long long)at->line, (long long)at->column + 1,
-            name ? " (" : "", name ? name_excerpt(name).text : "", name ? ")" : "", at->text.text, cause);
+            *name ? " (" : "", name_excerpt(name).text, *name ? ")" : "", at->text.text, cause);
 }
 
 static place place_of(int64_t line, int64_t column, const text_cell *cell) {
@@ -194,6 +121,26 @@ static void refuse_cell(const table *t, int64_t line, int64_t column, const text
   fail_at(t, &at, cause);
 }
 
+/* A file may spell -999 as -999.00, or as -9.99e2. */
+static bool stands_for_missing(const table *t, const decimal *number) {
+  double value = t->dialect.missing.count > 0 ? decimal_to_double(&t->powers, number) : 0;
+  for (size_t i = 0; i < t->dialect.missing.count; i++) {
+    if (value == t->missing_numbers[i]) return true;
+  }
+  return false;
+}
+
+static void read_missing_numbers(table *t) {
+  mt_entries texts = t->dialect.missing;
+  t->missing_numbers = scope_allocate(t->cx, texts.count + 1, sizeof(double));
+  for (size_t i = 0; i < texts.count && !failed(t->cx); i++) {
+    const char *text = texts.items[i].name, *end = text + strlen(text);
+    decimal number;
+    t->missing_numbers[i] =
+        scan_decimal(text, end, "..", &number) == end ? decimal_to_double(&t->powers, &number) : NAN;
+  }
+}
+
 /* Gives the start of the next cell, as next_cell does. */
 static const char *read_any_cell(table *t, const text_record *record, const char *p, int64_t column, char *to) {
   text_cell cell;
@@ -205,10 +152,11 @@ static const char *read_any_cell(table *t, const text_record *record, const char
     return p;
   }
   cell_kind kind = read_cell(&t->dialect, &cell, &value);
+  if (kind == CELL_NUMBER && value.number.mark != '\0' && value.number.mark != t->sure_mark)
+    note_mark(t, record->line, column, &cell, &value.number);
+  if (kind == CELL_NUMBER && stands_for_missing(t, &value.number)) kind = CELL_MISSING;
   bool stored = false;
   if (kind == CELL_NUMBER) {
-    if (value.number.mark != '\0' && value.number.mark != t->sure_mark)
-      note_mark(t, record->line, column, &cell, &value.number);
     stored = store_number(t, to, &value.number);
   } else if (kind != CELL_TEXT && is_inexact(t->dtype)) {
     stored = store_real(t, to, kind != CELL_INFINITY ? NAN : value.number.negative ? -INFINITY : INFINITY);
@@ -235,7 +183,7 @@ static void read_row(table *t, const text_record *record, char *row) {
   bool plain_numbers_suffice = t->dialect.missing.count == 0;
   int64_t column = 0;
   for (; column < t->layout.width && p != NULL; column++) {
-    char *to = t->targets[column] < 0 ? NULL : row + (size_t)t->targets[column] * size;
+    char *to = t->columns.targets[column] < 0 ? NULL : row + (size_t)t->columns.targets[column] * size;
     decimal number;
     const char *stop =
         to && plain_numbers_suffice ? scan_decimal(skip_blanks(p, end, delimiter), end, t->bare_marks, &number) : NULL;
@@ -252,11 +200,11 @@ static void read_row(table *t, const text_record *record, char *row) {
 }
 
 static bool add_block(table *t) {
-  int64_t least = 1 + FIRST_BLOCK_ELEMENTS / (t->column_count + 1);
+  int64_t least = 1 + FIRST_BLOCK_ELEMENTS / (t->columns.count + 1);
   t->rows_left = t->rows / 4 > least ? t->rows / 4 : least;
-  mt_meta shape = {.dtype = t->dtype, .ndim = 2, .shape = {t->rows_left, t->column_count}};
+  mt_meta shape = {.dtype = t->dtype, .ndim = 2, .shape = {t->rows_left, t->columns.count}};
   t->blocks[t->block_count++] = new_tensor(t->cx, t->cx->cpu, &shape);
-  t->next_row = tensor_data(t->blocks[t->block_count - 1]);
+  t->free_row = tensor_data(t->blocks[t->block_count - 1]);
   return !failed(t->cx);
 }
 
@@ -277,12 +225,12 @@ static void read_rows(table *t, text_reader *reader) {
     for (wanted = -t->options->footer; next_row(reader, &record);) wanted++;
   }
   text_seek(reader, t->layout.first_line);
-  size_t row_bytes = (size_t)t->column_count * mt_dtype_size(t->dtype);
+  size_t row_bytes = (size_t)t->columns.count * mt_dtype_size(t->dtype);
   for (; t->rows < wanted && next_row(reader, &record) && (t->rows_left > 0 || add_block(t));
        t->rows++, t->rows_left--) {
     t->total_line = 0;
-    read_row(t, &record, t->next_row);
-    if (row_bytes > 0) t->next_row += row_bytes;
+    read_row(t, &record, t->free_row);
+    if (row_bytes > 0) t->free_row += row_bytes;
   }
   if (t->mark != t->sure_mark) {
     fail_at(t, &t->mark_seen,
@@ -304,15 +252,17 @@ void read_text(mt_context *cx, mt_source *source, const mt_load_options *options
                .dialect = dialect_of(cx, options),
                .dtype = options->has_dtype ? options->dtype : MT_FLOAT64};
   decimal_powers_fill(&t->powers);
+  read_missing_numbers(t);
   text_reader reader;
   text_open(&reader, cx, source, &t->dialect);
   if (!failed(cx)) t->layout = find_layout(&reader, &t->dialect, options, usual);
   for (int i = 0; i < 2; i++)
     t->bare_marks[i] = t->dialect.marks[i] == t->dialect.delimiter ? '\0' : t->dialect.marks[i];
-  if (!failed(cx)) contents->names = choose_columns(t);
+  if (!failed(cx)) t->columns = choose_columns(cx, &t->layout, options->columns);
   if (!failed(cx) && add_block(t)) read_rows(t, &reader);
   text_close(&reader);
   if (failed(cx)) return;
+  contents->names = t->columns.names;
   mt_tensor **last = &t->blocks[t->block_count - 1];
   *last = narrow(cx, *last, 0, 0, tensor_dim(*last, 0) - t->rows_left);
   contents->tensor = CALL(cx, concat, value_tensors(t->block_count, t->blocks));

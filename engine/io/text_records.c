@@ -22,13 +22,6 @@ void text_close(text_reader *reader) {
   if (reader->buffer != NULL) host_release(reader->cx, reader->buffer, reader->capacity);
 }
 
-char *put_utf8(char *to, uint32_t code) {
-  int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  *to++ = (char)(more == 0 ? code : (0xff80U >> more) | (code >> (6 * more)));
-  while (more-- > 0) *to++ = (char)(0x80 | ((code >> (6 * more)) & 0x3f));
-  return to;
-}
-
 static uint32_t unit_at(const text_reader *reader, const char *p) {
   int high = reader->encoding == TEXT_UTF16_LITTLE;
   return (uint32_t)(unsigned char)p[high] << 8 | (unsigned char)p[!high];
@@ -87,7 +80,7 @@ static bool refill(text_reader *reader) {
   char *buffer = grows ? host_allocate(cx, 2 * reader->capacity) : reader->buffer;
   if (buffer == NULL) return false;
   memmove(buffer, reader->buffer + reader->start, kept);
-  if (grows) text_close(reader);
+  if (grows) host_release(cx, reader->buffer, reader->capacity);
   reader->buffer = buffer;
   reader->capacity *= grows ? 2 : 1;
 

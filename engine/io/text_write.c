@@ -32,14 +32,21 @@ static bool needs_quotes(const char *name) {
          could_be_number(&cell) || read_cell(&(text_dialect){.marks = {'.', '.'}}, &cell, &value) != CELL_TEXT;
 }
 
+static bool is_empty_name(const char *name) {
+  cell_value value;
+  return read_cell(&(text_dialect){0}, &(text_cell){name, name + strlen(name), true}, &value) == CELL_EMPTY;
+}
+
 /* If one name needs quotes all get them, which is how the reader knows a header of numbers from a row. */
 static void write_names(writer *w, char delimiter, mt_entries names) {
-  bool quoted = false;
+  bool quoted = false, all_empty = names.count > 0;
   for (size_t i = 0; i < names.count; i++) {
+    all_empty = all_empty && is_empty_name(names.items[i].name);
     quoted = quoted || needs_quotes(names.items[i].name);
     if (delimiter == BLANKS && strpbrk(names.items[i].name, "\r\n"))
       fail(w->cx, "a name in a .txt file cannot hold a line end");
   }
+  if (all_empty) fail(w->cx, "the names are all empty, so they would not be read as a header");
   if (delimiter == BLANKS && names.count > 0) {
     put(w, '#');
     put(w, ' ');

@@ -49,6 +49,12 @@ describe("a table with a header", function()
       { columns = NAMES },
     },
     ["with dates left out"] = { "t,x,y,z\n1 May 10 30,1.5,-2,3\n2 May 11 45,4,5,6.25\n", { columns = { 2, 3, -1 } } },
+    ["with its header's line given"] = { "Run 12\n" .. clean:gsub(",", ";"), { header = 2 } },
+    ["under a title and a line of two quotes"] = { 'Run 12\n""\n' .. clean },
+    ["over a footer in another style"] = {
+      clean:gsub(",", ";") .. ("1, 2, 3, 4, 5, 6, 7, 8\n"):rep(3),
+      { footer = 3 },
+    },
     ["with units and totals"] = {
       "x,y,z\nm,s,kg\n1.5,-2,3\n4,5,6.25\nSum,3,9.25\n\n",
       { header = 1, skip = 2, footer = 1 },
@@ -77,11 +83,28 @@ describe("the text reader", function()
     assert.are.same({ 0, 0 }, mt.load(scratch.write("table.csv", "")).shape)
   end)
 
+  it("finds the delimiter from the header whose line is given, and the rows below all of it", function()
+    assert.are.same({ {}, NAMES }, { load("x;y;z\n", { header = 1 }) })
+    local name = "a\n1;2;3\n4;5;6\n7;8;9\n1;2;3\n4;5;6"
+    assert.are.same({ { { 1, 2 } }, { name, "b" } }, { load(('"%s",b\n1,2\n'):format(name), { header = 1 }) })
+  end)
+
+  it(
+    "takes no comment's character for the delimiter",
+    function() assert.are.same({ { { 1 }, { 2 } } }, { load("1 ; one\n2 ; two\n", { comment = ";" }) }) end
+  )
+
   it("reads what is missing as NaN, and loses no row to it", function()
     local text = 'a,b,c\n#N/A,1,\nNA,-Inf,\n,"",null\n-999,TRUE,\n'
     mt.save(scratch.path "out.csv", (mt.load(scratch.write("table.csv", text), { missing = { "-999" } })))
     assert.are.equal("nan,1,nan\nnan,-inf,nan\nnan,nan,nan\nnan,1,nan\n", scratch.read "out.csv")
     assert.are.equal(3, #load 'a\n1\n""\n2\n')
+    assert.are.equal(3, #load '""\n1\n2\n')
+  end)
+
+  it("knows a number that stands for a missing value however it is spelt", function()
+    local x = mt.load(scratch.write("table.csv", "-999.00;-9.99e2;-999.5;999\n"), { missing = { "?", "-999" } })
+    assert.are.same({ { true, true, false, false } }, mt.isnan(x):totable())
   end)
 
   it(
@@ -98,6 +121,8 @@ describe("the text reader", function()
     assert.are.same({ { 1234567.5, 12 } }, load("1.234.567,5;12\n", { thousands = "." }))
     assert.are.same({ { -1234, 1.5 } }, load('"-1,234",1.5\n', { thousands = "," }))
     assert.are.same({ { 1234.5, 1000 } }, load("1\u{A0}234,5;1 000\n", { thousands = " " }))
+    assert.are.same({ { 1000 }, { 25 }, { 2000.5 } }, load("1,000\n25\n2,000.5\n", { thousands = "," }))
+    assert.are.same({ { 1, 100 }, { 2, 200 } }, load("x,y\n1,100\n2,200\n", { thousands = "," }))
   end)
 
   it("reads integers exactly", function()
@@ -151,6 +176,12 @@ describe("the text reader", function()
     ["a repeated header"] = { "x,y\n1,2\nx,y\n3,4\n", "line 3" },
     ["a spreadsheet's error"] = { "x,y\n1,2\n#DIV/0!,4\n", "line 3", "#DIV/0!" },
     ["a line of units"] = { "x,y\nm,s\n1,2\n", "{header = 1, skip = 2}" },
+    ["a row of words among the first"] = { "x,y\n1,oops\nfoo,bar\n3,4\n", "lines 1 and 3", "{header = 1}" },
+    ["a row that looks like a header"] = { "a,p,1\nb,q,NA\n,,3\n", "line 1 could be a row", options = { columns = 3 } },
+    ["a damaged row above words"] = { "1,oops\nfoo,bar\n3,4\n", "line 1 could be a row" },
+    ["a header without names"] = { "\t\t\n1\t2\t3\n", "line 1 has no names", options = { header = 1 } },
+    ["a header that may be the comment"] = { "# x y\n1 2\n3 4\n", "{header = 1}", options = { header = true } },
+    ["spaces that may mark thousands"] = { "x\n1 000\n2 500\n", "line 2, column 1 (x)", "thousands" },
     ["commas that may mark thousands"] = { "x;y\n1,234;5\n", "line 2, column 1", "decimal", "thousands" },
     ["points that may mark thousands"] = { "x;y\n1.234;5\n", "line 2, column 1", "decimal", "thousands" },
     ["two kinds of mark"] = { "x;y\n1,5;2\n3;1.234\n", "line 3, column 2", "thousands" },
@@ -205,6 +236,7 @@ describe("the text writer", function()
       { " x", "NA" },
       { "é", "true" },
       { "```b", "c" },
+      { "sep=", "c" },
     } do
       for _, name in ipairs { "out.csv", "out.tsv", "out.txt" } do
         mt.save(scratch.path(name), mt.eye(2), { names = names })
@@ -218,5 +250,6 @@ describe("the text writer", function()
     fails(function() mt.save(scratch.path "out.csv", mt.zeros { 1, 1, 1 }) end, "{1, 1, 1}")
     fails(function() mt.save(scratch.path "out.csv", mt.zeros({ 1 }, "complex64")) end, "complex64")
     fails(function() mt.save(scratch.path "out.csv", mt.eye(2), { names = { "x" } }) end, "names")
+    fails(function() mt.save(scratch.path "out.csv", mt.eye(2), { names = { "", " " } }) end, "all empty")
   end)
 end)

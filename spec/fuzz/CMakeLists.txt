@@ -5,7 +5,8 @@ endif()
 
 # Only the parsers report their coverage, so that the search is not drawn into the kernels.
 set(engine ${PROJECT_SOURCE_DIR}/engine)
-file(GLOB parsers ${engine}/io/*.c ${engine}/composite/einsum.c ${engine}/ops/signature.c ${engine}/api/host_ops.c)
+file(GLOB parsers ${engine}/io/*.c ${engine}/core/decimal.c ${engine}/composite/einsum.c
+     ${engine}/ops/signature.c ${engine}/api/host_ops.c)
 set_source_files_properties(${parsers} TARGET_DIRECTORY moontensor_engine PROPERTIES COMPILE_OPTIONS
                                                                                      -fsanitize=fuzzer-no-link)
 

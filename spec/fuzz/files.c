@@ -76,6 +76,9 @@ static void require_round_trip(mt_context *cx, mt_contents *first, bool is_text)
     REQUIRE(cx, load_source(cx, &source, &options, &second) == MT_OK);
     REQUIRE(cx, first->tensors.count == second.tensors.count && first->metadata.count == second.metadata.count);
     if (first->tensor != NULL) require_same(cx, first->tensor, second.tensor, is_text);
+    for (size_t i = 0; options.header != 0 && i < first->names.count && tensor_size(first->tensor) > 0; i++) {
+      REQUIRE(cx, strcmp(first->names.items[i].name, second.names.items[i].name) == 0);
+    }
     for (size_t i = 0; i < first->tensors.count; i++) {
       const mt_entry *saved = &first->tensors.items[i], *loaded = second.tensors.items;
       while (loaded < &second.tensors.items[second.tensors.count - 1] && strcmp(saved->name, loaded->name) != 0)

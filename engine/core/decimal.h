@@ -1,6 +1,6 @@
 /* Numbers to and from decimal text: correctly rounded, and the same in every locale. */
-#ifndef MT_IO_DECIMAL_H
-#define MT_IO_DECIMAL_H
+#ifndef MT_CORE_DECIMAL_H
+#define MT_CORE_DECIMAL_H
 
 #include <stdbool.h>
 #include <stdint.h>

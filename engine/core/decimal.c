@@ -1,4 +1,4 @@
-#include "io/decimal.h"
+#include "core/decimal.h"
 
 #include <math.h>
 #include <stdio.h>
