@@ -9,7 +9,7 @@
 
 typedef struct host_op {
   mt_added_op added;
-  mt_op_definition definition;
+  mt_op_definition definition; /* with its strings in `text` */
   mt_kernel kernel;
   char text[]; /* its name, then its signature */
 } host_op;
@@ -74,14 +74,10 @@ static bool is_identifier(const char *name) {
   return length > 0 && length <= LONGEST_NAME && name[length] == '\0' && (name[0] < '0' || name[0] > '9');
 }
 
-/* The parser trusts our own rows, and so reads whatever a default says as best it can. */
+/* The parser reads a default by how it is written, whatever the parameter's type. */
 static bool has_fitting_default(const mt_parameter *p) {
-  const char *text = p->default_text;
-  if (text == NULL) return false;
   if (p->type == PARAMETER_BOOL) return p->fallback.kind == VALUE_BOOL;
-  if (p->type == PARAMETER_REAL && strcmp(text + (text[0] == '-'), "inf") == 0) return true;
-  bool is_number = strpbrk(text, "0123456789") != NULL && text[strspn(text, "0123456789.e+-")] == '\0';
-  return is_number && (p->fallback.kind == VALUE_INT || (p->type == PARAMETER_REAL && p->fallback.kind == VALUE_REAL));
+  return p->fallback.kind == VALUE_INT || (p->type == PARAMETER_REAL && p->fallback.kind == VALUE_REAL);
 }
 
 static bool name_is_taken(const mt_signature *signature, int index) {
@@ -137,12 +133,14 @@ static void add_op(mt_context *cx, const mt_op_definition *definition, mt_signat
   bool floats =
       definition->dtypes != 0 && (definition->dtypes & MT_INTEGERS) == 0 && dtype_in(MT_FLOAT64, definition->dtypes);
   host->definition = *definition;
+  host->definition.name = host->text;
+  host->definition.signature = host->text + name_bytes;
   host->kernel =
       (mt_kernel){.op = host->text, .run = definition->kernel, .dtypes = MT_ALL_DTYPES, .data = definition->user};
   host->added = (mt_added_op){.bytes = bytes, .next = cx->added_ops};
   host->added.op = (mt_op){.id = host->text,
                            .index = cx->added_ops != NULL ? cx->added_ops->op.index + 1 : OP_COUNT,
-                           .signature = host->text + name_bytes,
+                           .signature = host->definition.signature,
                            .infer = infer_for_host,
                            .gradient = gradient_for_host,
                            .flags = OP_OUT | (elementwise ? OP_IN_PLACE : 0) | (floats ? OP_FLOATS : 0),

@@ -1,5 +1,7 @@
 #include "ops/signature.h"
 
+#include "core/decimal.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,19 +36,17 @@ int choice_index(const mt_parameter *parameter, const char *word) {
   }
 }
 
-/* strtod would follow the host's locale. A default has few digits, so one exact division or product rounds it. */
+/* An integer if it is written as one and fits, else a real; the text itself if it is no number. */
 static mt_value parse_number(const char *text) {
-  char *rest = NULL;
-  int64_t digits = strtoll(text, &rest, 10);
-  if (*rest == '\0') return value_int(digits);
-  double magnitude = fabs((double)digits);
-  long exponent = 0;
-  if (*rest == '.') {
-    for (rest++; *rest >= '0' && *rest <= '9'; rest++, exponent--) magnitude = magnitude * 10 + (*rest - '0');
-  }
-  if (*rest == 'e') exponent += strtol(rest + 1, NULL, 10);
-  magnitude = exponent < 0 ? magnitude / pow(10, (double)-exponent) : magnitude * pow(10, (double)exponent);
-  return value_real(text[0] == '-' ? -magnitude : magnitude);
+  const char *end = text + strlen(text);
+  decimal number;
+  if (scan_decimal(text, end, "..", &number) != end) return value_string(text);
+  uint64_t magnitude;
+  if (number.mark == '\0' && number.last == end && decimal_to_magnitude(&number, &magnitude) && magnitude <= INT64_MAX)
+    return value_int(number.negative ? -(int64_t)magnitude : (int64_t)magnitude);
+  decimal_powers powers;
+  decimal_powers_fill(&powers);
+  return value_real(decimal_to_double(&powers, &number));
 }
 
 static mt_value parse_list(mt_parameter *parameter, char *text) {
@@ -65,7 +65,7 @@ static mt_value parse_default(mt_parameter *parameter, char *text) {
   if (text[0] == '{') return parse_list(parameter, text);
   if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0) return value_bool(text[0] == 't');
   if (strcmp(text, "inf") == 0 || strcmp(text, "-inf") == 0) return value_real(text[0] == '-' ? -INFINITY : INFINITY);
-  return strchr("-0123456789", text[0]) != NULL ? parse_number(text) : value_string(text);
+  return parse_number(text);
 }
 
 static bool parse_parameter(mt_parameter *parameter, char *text) {

@@ -191,7 +191,7 @@ typedef struct mt_op_definition {
   mt_status (*kernel)(const mt_launch *launch);
   /* The empty rule: what a result with elements holds when an input has none. */
   double empty_value;
-  /* Optional. Gives a reference to the gradient for one input, made with mt_invoke, or NULL for zero. The engine
+  /* Optional. Gives a reference to the gradient for inputs[input], made with mt_invoke, or NULL for zero. The engine
    * undoes broadcasting. Without it, asking for a gradient through the op is an error. */
   mt_status (*gradient)(void *user, mt_context *context, int input, mt_tensor *const *inputs,
                         const mt_attribute *attributes, mt_tensor *output, mt_tensor *output_gradient,

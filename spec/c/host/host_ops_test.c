@@ -143,6 +143,10 @@ HOST_TEST(checks_a_definition) {
                                            "x, n: int = many",
                                            "x, n: int = 1.5",
                                            "x, n: real = true",
+                                           "x, n: real = 1.2.3",
+                                           "x, n: real = 1-2",
+                                           "x, n: real?",
+                                           "x, n: int = 9223372036854775808",
                                            "x, out: int = 1",
                                            "a, b, c, d, e, f, g",
                                            "x, a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, i: int"};
@@ -160,11 +164,32 @@ HOST_TEST(checks_a_definition) {
   assert_refused(h, mt_register_op(h->cx, &product), BAD, "registered already");
 }
 
+HOST_TEST(reads_a_default_to_the_last_bit) {
+  static const char *const defaults[] = {"0.12345678901234567", "100000000000000000000", "1e-320", "-1.7E+308",
+                                         "1.5e-99999999999999999999"};
+  static const double expected[] = {0.12345678901234567, 1e20, 1e-320, -1.7e308, 0};
+  for (int i = 0; i < COUNT(defaults); i++) {
+    char signature[64], name[] = {(char)('a' + i), '\0'};
+    (void)snprintf(signature, sizeof signature, "x, y, scale: real = %s", defaults[i]);
+    mt_op_definition definition = product;
+    definition.name = name;
+    definition.signature = signature;
+    add_op(h, &definition);
+    mt_tensor *result;
+    double scale;
+    assert_int_equal(mt_invoke(h->cx, name, ARGS(mt_arg_real(1), mt_arg_real(1)), 1, &result), MT_OK);
+    assert_int_equal(mt_tensor_read(result, &scale, sizeof scale), MT_OK);
+    assert_true(scale == expected[i]);
+    mt_tensor_release(result);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(an_elementwise_op_is_like_any_other),
                                      cmocka_unit_test(an_op_with_infermeta_gets_meta_programs_and_the_empty_rule),
                                      cmocka_unit_test(a_failing_gradient_is_an_error),
                                      cmocka_unit_test(an_op_hides_a_function_but_no_field),
-                                     cmocka_unit_test(checks_a_definition)};
+                                     cmocka_unit_test(checks_a_definition),
+                                     cmocka_unit_test(reads_a_default_to_the_last_bit)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
