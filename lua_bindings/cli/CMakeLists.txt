@@ -1,6 +1,6 @@
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
-add_executable(moontensor_interpreter editor.c heap.c interrupt.c main.c options.c progress.c)
+add_executable(moontensor_interpreter editor.c heap.c interrupt.c main.c options.c progress.c traceback.c)
 target_link_libraries(moontensor_interpreter PRIVATE moontensor_lua PkgConfig::EDIT)
 
 # Lua's static library is faster than its shared one, which is why `lua` has it too. C modules then find Lua's

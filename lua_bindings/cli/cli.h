@@ -55,7 +55,8 @@ void interrupts_stop(void);
 bool interrupts_clear(void);
 /* Takes the place of coroutine.resume, so that Ctrl-C finds the coroutine that is running. */
 int resume_interruptibly(lua_State *L);
-/* lua_pcall, with an error turned into a string that ends in a traceback. */
+
+/* traceback.c: lua_pcall, with an error turned into a string that ends in a traceback. */
 int call_with_traceback(lua_State *L, int argument_count, int result_count);
 
 /* editor.c: pushes the table that moontensor.repl calls an Editor. */

@@ -15,7 +15,7 @@ void print_usage(FILE *stream) {
               "  -v, --version        show the version\n"
               "  -E                   ignore Lua's environment variables\n"
               "  -W                   turn warnings on, as they are at the start\n"
-              "  --memory-limit SIZE  cap the CPU's memory for tensors, as in 64M or 2G\n"
+              "  --memory-limit SIZE  cap the memory of tensors on each device, as in 64M or 2G\n"
               "  --plugin PATH        load a device plug-in\n"
               "  -h, --help           show this text\n"
               "  --                   end the options\n"
