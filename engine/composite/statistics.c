@@ -62,6 +62,15 @@ static mt_tensor *unless_nan(mt_context *cx, mt_tensor *result, mt_tensor *sorte
   return CALL(cx, where, CALL(cx, any, CALL(cx, isnan, end), -1, true), (double)NAN, result);
 }
 
+/* The mean of one or two elements along the last axis, which it keeps. Only two of float64 can overflow their sum;
+ * halving those first is exact, as it would not be for the smallest. */
+static mt_tensor *midpoint(mt_context *cx, mt_tensor *middle) {
+  mt_tensor *mean = CALL(cx, mean, middle, -1, true);
+  if (middle->dtype != MT_FLOAT64 || tensor_dim(middle, -1) == 1) return mean;
+  mt_tensor *of_halves = CALL(cx, sum, CALL(cx, multiply, middle, 0.5), -1, NONE, true);
+  return CALL(cx, where, CALL(cx, isinf, mean), of_halves, mean);
+}
+
 mt_tensor *compose_median(mt_context *cx, mt_call *call) {
   mt_tensor *x = call->args[0].tensor;
   uint32_t axes = reduced_axes(cx, call->args[1], x->ndim);
@@ -69,7 +78,7 @@ mt_tensor *compose_median(mt_context *cx, mt_call *call) {
   int64_t n = tensor_dim(sorted, -1), outside = dim_divide(cx, dim_max(cx, dim_subtract(cx, n, 1), 0), 2);
   mt_tensor *middle = narrow(cx, sorted, sorted->ndim - 1, outside, dim_subtract(cx, n, dim_multiply(cx, outside, 2)));
   mt_meta shape = reduced_meta(&x->meta, axes, call->args[2].boolean);
-  return CALL(cx, reshape, unless_nan(cx, CALL(cx, mean, middle, -1, true), sorted), SHAPE_OF(&shape));
+  return CALL(cx, reshape, unless_nan(cx, midpoint(cx, middle), sorted), SHAPE_OF(&shape));
 }
 
 /* From `low` to `high`, reaching each end exactly. Where their distance is not finite, they are weighted instead. */

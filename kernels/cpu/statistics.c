@@ -104,8 +104,12 @@ static mt_status run_bin_counts(const mt_launch *launch) {
 static double on_segment(double x, double x0, double x1, double y0, double y1) {
   if (x == x0) return y0;
   if (!isfinite(y0) || !isfinite(y1)) return y0 + y1;
-  double slope = (y1 - y0) / (x1 - x0);
-  return x0 == -(double)INFINITY ? y1 : slope * (x - x0) + y0;
+  if (x0 == -(double)INFINITY) return y1;
+  double width = x1 - x0, y = (y1 - y0) / width * (x - x0) + y0;
+  if (isfinite(y) && isfinite(width)) return y;
+  /* A difference or the slope has overflowed. */
+  double weight = isfinite(width) ? (x - x0) / width : (x / 2 - x0 / 2) / (x1 / 2 - x0 / 2);
+  return isfinite(y1 - y0) ? (y1 - y0) * weight + y0 : y0 * (1 - weight) + y1 * weight;
 }
 
 static void interpolate(void *argument, int64_t begin, int64_t end, int worker) {

@@ -4,6 +4,7 @@ local T, NAN, INF = mt.tensor, 0 / 0, math.huge
 
 local given = require("spec.ops.operands").arrays
 local V, M, C, Z, I, N, H = given.V, given.M, given.C, given.Z, given.I, given.N, given.H
+local MOST, LEAST = 0x1.fffffffffffffp1023, 0x1p-1074
 
 return {
   nansum = {
@@ -34,6 +35,11 @@ return {
     { args = { H, -1 }, expected = T({ 1.5, 0.5 }, "float16") },
     { args = { mt.zeros({ 2, 0 }, "float64"), -1 }, expected = T({ NAN, NAN }) },
     { args = { T({ 3.0, 1000.0, -1.0, 2.0 }) }, expected = T(2.5) },
+    {
+      args = { T({ { 0x1p1023, 0x1.8p1023 }, { -MOST, -MOST }, { -MOST, MOST }, { 1.0, INF }, { LEAST, LEAST } }), 2 },
+      expected = T({ 0x1.4p1023, -MOST, 0.0, INF, LEAST }),
+    },
+    { args = { T({ LEAST, LEAST }) }, expected = T(LEAST), no_grad = "a tie" },
   },
   logsumexp = {
     { args = { V }, expected = T(3.4821151554062553) },
@@ -137,6 +143,11 @@ return {
     { args = { N, 0.25 }, options = { axis = 2 }, expected = T({ NAN, NAN, 1.75 }) },
     { args = { T({ 1.0, INF, INF }), { 0, 0.25, 1 } }, expected = T({ 1.0, INF, INF }) },
     { args = { mt.zeros({ 2, 0 }, "float64"), 0.5 }, options = { axis = 2 }, expected = T({ NAN, NAN }) },
+    {
+      args = { T({ { 0x1p1023, 0x1.8p1023 }, { -0x1.8p1023, 0x1.8p1023 } }), { 0.25, 0.5 }, 2 },
+      expected = T({ { 0x1.2p1023, -0x1.8p1022 }, { 0x1.4p1023, 0.0 } }),
+      no_grad = "no step suits this scale",
+    },
     { args = { V, 1.5 }, fails = "q must be from 0 to 1" },
   },
   cov = {
@@ -158,6 +169,16 @@ return {
     { args = { C }, fails = "two dimensions" },
   },
   interp = {
+    {
+      args = { T({ -0x1p1022, 0x1p1022 }), T({ -0x1p1023, 0x1p1023 }), T({ 1.0, 5.0 }) },
+      expected = T({ 2.0, 4.0 }),
+      no_grad = "no step suits this scale",
+    },
+    {
+      args = { T({ 0.0625, 0.25, 0.625 }), T({ 0.0, 0.5, 0.75 }), T({ -0x1p1023, 0x1p1023, 0.0 }) },
+      expected = T({ -0x1.8p1022, 0.0, 0x1p1022 }),
+      no_grad = "no step suits this scale",
+    },
     {
       args = { M, T({ -1.0, 1.0, 3.5 }), T({ 2.0, -4.0, 1.0 }) },
       expected = T({ { -3.0, 2.0, 0.5 }, { 1.0, -2.5, 2.0 } }),
