@@ -17,8 +17,25 @@ mt_tensor *grad_inverse(mt_context *cx, mt_backward *step, int input) {
   return CALL(cx, negative, CALL(cx, matmul, y, CALL(cx, matmul, step->grad, y)));
 }
 
+/* weight times x, where a weight of zero wins over an infinity. */
+static mt_tensor *weighted_part(mt_context *cx, mt_tensor *weight, mt_tensor *x) {
+  mt_tensor *unwanted = CALL(cx, logical_and, CALL(cx, equal, weight, 0), CALL(cx, isinf, x));
+  return CALL(cx, multiply, weight, CALL(cx, where, unwanted, 0, x));
+}
+
+/* Each matrix, conjugated, times its number. Where an element has overflowed, the plain complex product would make NaN
+ * of both its parts, since even the weight 1 has a part that is zero. */
+static mt_tensor *weighted_conjugates(mt_context *cx, mt_tensor *weights, mt_tensor *matrices) {
+  weights = as_one_by_one(cx, weights);
+  if (!is_complex(matrices->dtype)) return CALL(cx, multiply, weights, matrices);
+  mt_tensor *a = CALL(cx, real, weights), *b = CALL(cx, imag, weights);
+  mt_tensor *re = CALL(cx, real, matrices), *im = CALL(cx, imag, matrices);
+  return CALL(cx, complex, CALL(cx, add, weighted_part(cx, a, re), weighted_part(cx, b, im)),
+              CALL(cx, subtract, weighted_part(cx, b, re), weighted_part(cx, a, im)));
+}
+
 mt_tensor *grad_det(mt_context *cx, mt_backward *step, int input) {
-  return CALL(cx, multiply, as_one_by_one(cx, step->grad), conjugated(cx, CALL(cx, cofactors, step->inputs[input])));
+  return weighted_conjugates(cx, step->grad, CALL(cx, cofactors, step->inputs[input]));
 }
 
 /* The cofactors are linear in each row of x, and those of a row do not depend on it. So their derivative along a
@@ -52,7 +69,7 @@ mt_tensor *grad_slogdet(mt_context *cx, mt_backward *step, int input) {
     weight = weight == NULL ? turned : CALL(cx, add, weight, turned);
   }
   if (weight == NULL) return NULL;
-  return CALL(cx, multiply, as_one_by_one(cx, weight), adjoint_of(cx, CALL(cx, inverse, x, false)));
+  return weighted_conjugates(cx, weight, CALL(cx, matrix_transpose, CALL(cx, inverse, x, false)));
 }
 
 static mt_tensor *right_sides(mt_context *cx, const mt_backward *step, mt_tensor *x) {

@@ -348,6 +348,27 @@ describe("the derivatives of det", function()
     end
   end)
 
+  it("overflow part by part for complex matrices, with no NaN", function()
+    local INF = math.huge
+    for _, n in ipairs { 3, 6, 13 } do
+      -- The cofactors of a diagonal matrix are the products of its other elements.
+      local re, im = mt.ones { n }, mt.zeros { n }
+      re[1], re[2], re[3], im[2] = 2 ^ 600, 2 ^ 600, 2 ^ -600, -(2 ^ 601)
+      local x = leaf(mt.complex(re:diag(), im:diag()))
+      local det = mt.det(x)
+      local of_real, of_imaginary = mt.grad(det:real(), { x }), mt.grad(det:imag(), { x })
+      assert.is_false(of_real:isnan():any() or of_imaginary:isnan():any())
+      assert.are.same({ 1, 1, INF }, of_real:real():diag()[{ { 1, 3 } }]:totable())
+      assert.are.same({ 2, 0, INF }, of_real:imag():diag()[{ { 1, 3 } }]:totable())
+      assert.are.same({ -2, 0, -INF }, of_imaginary:real():diag()[{ { 1, 3 } }]:totable())
+      assert.are.same({ 1, 1, INF }, of_imaginary:imag():diag()[{ { 1, 3 } }]:totable())
+    end
+    local tiny = leaf(mt.complex(mt.diag { 2 ^ -1060, 0 }, mt.diag { 0, 4.0 }))
+    local of_logarithm = mt.grad(select(2, linalg.slogdet(tiny)), { tiny })
+    assert.are.same({ { INF, 0 }, { 0, 0 } }, of_logarithm:real():totable())
+    assert.are.same({ { 0, 0 }, { 0, 0.25 } }, of_logarithm:imag():totable())
+  end)
+
   it("survive a determinant that underflows, beside ordinary and singular matrices", function()
     local x = leaf(mt.stack { mt.eye(3) * 2 ^ -400, mt.eye(3) * 2, mt.eye(3) * { 0, 2, 3 }, mt.eye(3) * NAN })
     local first = gradient(x, mt.ones { 4 })

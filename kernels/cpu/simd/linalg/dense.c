@@ -6,8 +6,9 @@
  * be a thousand times too small in each of them to hide a singular matrix. */
 #define PROBES 4
 #define OPERATIONS_PER_RANGE 1000000
-/* A determinant within these powers of two can be multiplied as a float64. */
-#define PLAIN_EXPONENT 1000
+/* A determinant within these powers of two can be multiplied as a float64, and by a trusted inverse without overflow.
+ */
+#define PLAIN_EXPONENT 950
 
 INLINE void copy_in_as(matrix_view view, int dtype, const dense *w, const int64_t *order, int64_t columns, double *to,
                        int64_t stride) {
