@@ -36,6 +36,16 @@ typedef enum mt_layout {
 /* The empty rule: what an output with elements holds when an input has none. */
 typedef enum mt_fill { FILL_ZERO, FILL_ONE, FILL_NAN, FILL_MINUS_INFINITY, FILL_IDENTITY, FILL_NUMBER } mt_fill;
 
+/* How a reduction of several copies of some elements follows from that of one copy. */
+typedef enum mt_copies {
+  COPIES_ALL_NEEDED,
+  COPIES_IGNORED,
+  COPIES_ADDED,
+  COPIES_ADDED_AS_SQUARES,
+  COPIES_SHARE_CORRECTION, /* which is attribute 0 */
+  COPIES_SHIFT_PLACE       /* the result is the row-major place of an element's first copy */
+} mt_copies;
+
 enum {
   OP_INTERNAL = 1 << 0,     /* not a function that users see */
   OP_OUT = 1 << 1,          /* takes {out =} */
@@ -52,9 +62,7 @@ enum {
   OP_CREATES = 1 << 12,     /* takes {requires_grad =} */
   OP_RANDOM = 1 << 13,      /* equal arguments give different results */
   OP_ANY_DEVICES = 1 << 14, /* its operands may be on different devices */
-  OP_IDEMPOTENT = 1 << 15,  /* a reduction that gives the same for several copies of its elements as for one */
-  OP_STORES = 1 << 17,      /* its result holds its one tensor's values, in the dtype that the next parameter names */
-  OP_ADDITIVE = 1 << 16     /* a reduction that gives, for several copies of its elements, the sum of their results */
+  OP_STORES = 1 << 15       /* its result holds its one tensor's values, in the dtype that the next parameter names */
 };
 
 /* What a gradient rule reads beyond shapes and dtypes. */
@@ -80,6 +88,7 @@ typedef struct mt_op {
   uint32_t dtypes; /* what the promoted operands may be; 0 for any */
   mt_layout layout;
   mt_fill empty[MAX_OUTPUTS];
+  mt_copies copies;
   uint32_t saves;
   const char *second_out; /* the option that takes the second result, as `out` takes the first */
 

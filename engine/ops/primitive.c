@@ -96,10 +96,9 @@ static bool works_in_place(const mt_frame *frame) {
   return false;
 }
 
-/* Whatever the kernel cannot take as it is (strides, dtype, device, an overlap) goes by way of a temporary. `spoiled`
- * is set from the point where a failure may leave the inputs changed. */
-static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *const *inputs,
-                         mt_tensor *const *outputs, bool *spoiled) {
+/* Whatever the kernel cannot take as it is (strides, dtype, device, an overlap) goes by way of a temporary. */
+mt_status execute_plan(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *const *inputs,
+                       mt_tensor *const *outputs, bool *spoiled) {
   mt_frame frame;
   if (begin_planned_frame(cx, &frame, plan, device) != MT_OK) return cx->status;
   int input_count = frame.launch.input_count;
@@ -139,32 +138,6 @@ static mt_status execute(mt_context *cx, const mt_plan *plan, mt_device *device,
     if (is_staged[o]) copy_region(cx, &targets[o], &staged[o]);
   }
   return cx->status;
-}
-
-/* A broadcast input without the copies that lie along the reduced axes. No stride could step through both them and
- * the other reduced axes, so the kernel would get all of them in a temporary. */
-static mt_tensor *without_copies(mt_context *cx, const mt_plan *plan, mt_tensor *x, int64_t *copies) {
-  mt_tensor *one = new_view(cx, x);
-  for (int d = 0; d < x->ndim && !failed(cx); d++) {
-    if (x->strides[d] != 0 || !(plan->axes >> d & 1)) continue;
-    *copies *= x->shape[d];
-    one->shape[d] = 1;
-  }
-  return one;
-}
-
-static void reduce_broadcast(mt_context *cx, const mt_plan *plan, mt_device *device, mt_tensor *x, mt_tensor *output,
-                             bool *spoiled) {
-  int64_t copies = 1;
-  mt_tensor *one = without_copies(cx, plan, x, &copies);
-  bool adds = (plan->op->flags & OP_ADDITIVE) && copies > 1 && tensor_size(one) > tensor_size(output);
-  mt_tensor *part = adds ? new_tensor(cx, device, &output->meta) : output;
-  if (failed(cx)) return;
-  mt_tensor *input = adds || (plan->op->flags & OP_IDEMPOTENT) ? one : x;
-  if (execute(cx, plan, device, &input, &part, spoiled) != MT_OK || !adds) return;
-  mt_tensor *parts = CALL(cx, broadcast_to, CALL(cx, flatten, part), INTS(copies, tensor_size(part)));
-  mt_tensor *total = CALL(cx, reshape, CALL(cx, sum, parts, 1, output->dtype), SHAPE_OF(&output->meta));
-  if (!failed(cx)) copy_elements(cx, output, total);
 }
 
 static mt_tensor *filling(mt_context *cx, const mt_op *op, mt_fill fill, const mt_tensor *output) {
@@ -224,11 +197,10 @@ int run_primitive(mt_context *cx, const mt_call *call, const mt_destination *to)
   size_t scope = scope_open(cx);
   if (!call->device->is_meta && !apply_empty_rule(cx, &plan, inputs, outputs)) {
     bool spoiled = false;
-    if ((call->op->flags & (OP_IDEMPOTENT | OP_ADDITIVE)) && inputs[0]->broadcast) {
-      reduce_broadcast(cx, &plan, call->device, inputs[0], outputs[0], &spoiled);
-    } else {
-      execute(cx, &plan, call->device, inputs, outputs, &spoiled);
-    }
+    bool has_copies =
+        call->op->layout == LAYOUT_REDUCTION && plan.input_count == 1 && plan.output_count == 1 && inputs[0]->broadcast;
+    if (!has_copies || !reduce_without_copies(cx, &plan, call->device, inputs[0], outputs[0]))
+      execute_plan(cx, &plan, call->device, inputs, outputs, &spoiled);
     /* With its inputs as they were, a call that lacked memory can be tried again. */
     if (cx->status == MT_ERROR_MEMORY && !spoiled) cx->writes = writes;
   }

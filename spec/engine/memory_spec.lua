@@ -62,6 +62,19 @@ describe("memory", function()
     assert.are.equal("11.0\t5.0\t4.0\n7\t-2\t2.0\tfalse\ttrue\ttrue\n", output)
   end)
 
+  it("is not taken for them by a spread, a norm or a search, nor along the axes that stay", function()
+    local output = in_new_process [[
+      local n = 1 << 20
+      local x = mt.broadcast_to(mt.tensor { { { 1, 0, 5 } }, { { -2, 9, -1 } } }, { 2, n, 3 })
+      -- The mean is 2, the squared distances to it add up to 88 n, and the squares to 112 n.
+      print(x:var():item() * 6, x:std({ correction = 4 * n }):item() ^ 2)
+      print(x:vector_norm():item() ^ 2 / n, x:vector_norm({ ord = math.huge }):item())
+      print(x:argmax():item() - 3 * n, x:argmin():item() - 3 * n, x:argmax(2):max():item())
+      local rows = mt.broadcast_to(mt.full({ 2, 1000 }, -1), { 1000, 2, 1000 })
+      print(rows:prod(3):sum():item(), mt.memory().peak < 1 << 20)]]
+    assert.are.equal("88.0\t44.0\n112.0\t9.0\n2\t1\t1\n2000\ttrue\n", output)
+  end)
+
   it("bounds the work on a broadcast row, which could not be interrupted", function()
     local endless = mt.broadcast_to(mt.tensor(1.5), { 1 << 50 })
     assert.are.same({ 1, 2 }, select(2, mt.topk(endless, 2)):totable())

@@ -126,6 +126,35 @@ describe("reductions", function()
   end)
 end)
 
+describe("reductions of a broadcast view", function()
+  local NAMES = "sum prod mean var std min max nanmin nanmax argmin argmax all any count_nonzero vector_norm"
+  local SHAPE = { 3, 2, 4, 2 }
+
+  it("give what its copy gives, wherever the copies lie", function()
+    for copied = 1, 15 do
+      local shape = {}
+      for d, length in ipairs(SHAPE) do
+        shape[d] = copied >> (d - 1) & 1 == 1 and 1 or length
+      end
+      local view = mt.randint(-3, 4, shape):broadcast_to(SHAPE)
+      for name in NAMES:gmatch "%S+" do
+        local axes = name:find "^arg" and { false, 1, 3 } or { false, 1, 3, { 2, 3 }, { 1, 4 }, {} }
+        for i, axis in ipairs(axes) do
+          local options = { axis = axis or nil, keepdims = (copied + i) % 2 == 0 }
+          if name == "var" or name == "std" then options.correction = 1 + i % 3 end
+          local expected, actual = view[name](view:copy(), options), view[name](view, options)
+          if type(expected) == "boolean" then
+            assert.are.equal(expected, actual)
+          else
+            assert.are.same({ expected.shape, expected.dtype }, { actual.shape, actual.dtype })
+            assert(mt.allclose(actual, expected, 1e-14, 1e-15, true), name)
+          end
+        end
+      end
+    end
+  end)
+end)
+
 describe("gradients of reductions", function()
   local function gradient(name, values)
     local x = mt.tensor(values, { requires_grad = true })
