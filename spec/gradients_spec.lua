@@ -165,6 +165,52 @@ describe("mt.grad", function()
   end)
 end)
 
+describe("the gradient of a tensor that is taken apart", function()
+  local function rows(x)
+    local parts = {}
+    for i = 1, #x do
+      parts[i] = x[i]
+    end
+    return mt.stack(parts)
+  end
+  local ways = {
+    rows,
+    function(x) return mt.stack(mt.unstack(x, { axis = 2 })).T end,
+    function(x) return mt.concat(mt.split(x, #x)) end,
+  }
+
+  it("can be differentiated again and again", function()
+    for _, rebuilt in ipairs(ways) do
+      local x = leaf { { 1, 2, 3 }, { -1, 0, 4 }, { 5, -2, 1 } }
+      local y = rebuilt(x) ^ 4 + x ^ 3 + x[{ { 2, 3 } }]:sum() * x[{ { 1, 2 } }]:sum()
+      local first = mt.grad(y:sum(), { x }, { create_graph = true })
+      local second = mt.grad(first:sum(), { x }, { create_graph = true })
+      -- The two slices sum to 7 and 9, and each is in all nine elements.
+      assert.tensor_equal(4 * x ^ 3 + 3 * x ^ 2 + 9 * mt.tensor { { 7 }, { 16 }, { 9 } }, first)
+      assert.tensor_equal(12 * x ^ 2 + 6 * x + 9 * mt.tensor { { 6 }, { 12 }, { 6 } }, second)
+      assert.tensor_equal(24 * x + 6, mt.grad(second:sum(), { x }))
+    end
+  end)
+
+  it("costs the parts, not a whole tensor for each, in two orders", function()
+    local function seconds(fn, ...)
+      local start = os.clock()
+      local result = fn(...)
+      return os.clock() - start, result
+    end
+    for _, rebuilt in ipairs(ways) do
+      local x = leaf(mt.ones { 1000, 1000 })
+      local y = (rebuilt(x) ^ 2):sum()
+      local plain = seconds(mt.grad, y, { x })
+      local recorded, first = seconds(mt.grad, y, { x }, { create_graph = true })
+      local again, second = seconds(mt.grad, first:sum(), { x })
+      assert.is_true(mt.all(second:equal(2)))
+      -- A whole tensor for each part takes about a hundred times as long.
+      assert.is_true(recorded + again < 20 * plain)
+    end
+  end)
+end)
+
 describe("mt.no_grad", function()
   it("passes arguments and results, nests, and ends with an error too", function()
     local x = leaf(1)
@@ -271,6 +317,42 @@ describe("a change in place", function()
     assert.tensor_equal({ { 2, 1 }, { 1, 1 } }, x)
     x:sum():backward()
     assert.tensor_equal(mt.ones { 2, 2 }, x.grad)
+  end)
+
+  it("is refused for a leaf by a view made inside no_grad, and for a leaf that was detached", function()
+    for _, x in ipairs { mt.zeros { 2, 2 }, (leaf(mt.zeros { 2, 2 }) * 2):detach() } do
+      local earlier = x[1]
+      x.requires_grad = true
+      local row = mt.no_grad(function() return x[2] end)
+      for _, view in ipairs { earlier, row, row:reshape { 1, 2 }, mt.no_grad(mt.unstack, x)[1] } do
+        fails("a leaf", view.add_, view, 1)
+        fails("a leaf", mt.add, view, 1, { out = view })
+      end
+      fails("a leaf", function() row[1] = 1 end)
+      fails("a leaf", row.set, row, 1, 1)
+      assert.tensor_equal(mt.zeros { 2, 2 }, x)
+      mt.no_grad(row.add_, row, 1)
+      row:detach():add_(2)
+      mt.no_grad(mt.detach, x)[1]:add_(5)
+      x.requires_grad = false
+      row:add_(4)
+      assert.tensor_equal({ { 5, 5 }, { 7, 7 } }, x)
+    end
+  end)
+
+  it("is refused for as long as each of a storage's leaves is one", function()
+    local whole, parts, views = mt.zeros { 3, 2 }, {}, {}
+    for i = 1, 3 do
+      parts[i] = whole[i]:detach()
+      views[i] = parts[i]:reshape { 1, 2 }
+      parts[i].requires_grad = true
+    end
+    for _, i in ipairs { 2, 3, 1 } do
+      fails("a leaf", mt.add_, views[i], 1)
+      parts[i].requires_grad = false
+      views[i]:add_(i)
+    end
+    assert.tensor_equal({ { 1, 1 }, { 2, 2 }, { 3, 3 } }, whole)
   end)
 
   it("is an error if a gradient needs the old value", function()

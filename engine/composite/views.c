@@ -29,7 +29,7 @@ mt_tensor *view_alias(mt_context *cx, mt_call *call) { return new_view(cx, call-
 
 mt_tensor *view_detach(mt_context *cx, mt_call *call) {
   mt_tensor *view = new_view(cx, call->inputs[0]);
-  if (!failed(cx)) tensor_detach(view);
+  if (!failed(cx)) tensor_begin_lineage(view);
   return view;
 }
 

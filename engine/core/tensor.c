@@ -55,6 +55,7 @@ mt_tensor *tensor_on(mt_context *cx, mt_storage *storage, mt_dtype dtype, int nd
   x->references = 1;
   x->broadcast = false;
   x->detached = false;
+  x->lineage = 0;
   x->history = NULL;
   x->recorded_as = 0;
   storage->references++;
@@ -100,6 +101,7 @@ mt_tensor *tensor_alias(mt_context *cx, const mt_tensor *base) {
   for (int d = 0; d < base->ndim; d++) x->strides[d] = base->strides[d];
   x->offset = base->offset;
   x->broadcast = base->broadcast;
+  x->lineage = base->lineage;
   if (base->detached || base->storage->tracked) tensor_detach(x);
   return x;
 }

@@ -22,9 +22,11 @@ typedef struct mt_storage {
   bool awaited;      /* the program being recorded changes it, so its elements cannot be read until that ends */
   int64_t traced_as; /* which trace last met it, and as which buffer */
   int32_t exports;   /* by DLPack, whose consumers keep a host from taking it back */
+  uint32_t lineages; /* how many `detach` has begun on it */
   void (*on_release)(void *user);
   void *user;
   struct mt_storage_history *history; /* the tape's */
+  struct mt_history *leaves;          /* the tape's list of those that are on it */
 } mt_storage;
 
 struct mt_tensor {
@@ -41,6 +43,7 @@ struct mt_tensor {
   int64_t references;
   bool broadcast;             /* made by broadcast_to, or a view of such a one: never written to */
   bool detached;              /* a write to its storage does not draw it into a graph */
+  uint32_t lineage;           /* the same for a tensor and its views, however they were made, but for `detach` */
   struct mt_history *history; /* the tape's; NULL unless a gradient is involved */
   int64_t recorded_as;        /* which recording last met it, and as which value */
 };
@@ -72,6 +75,11 @@ void tensor_release(mt_tensor *x);
 static inline void tensor_detach(mt_tensor *x) {
   x->storage->outsiders += !x->detached;
   x->detached = true;
+}
+/* What `detach` does: x is no longer a view of any leaf. */
+static inline void tensor_begin_lineage(mt_tensor *x) {
+  tensor_detach(x);
+  x->lineage = ++x->storage->lineages;
 }
 static inline void tensor_attach(mt_tensor *x) {
   x->storage->outsiders -= x->detached;

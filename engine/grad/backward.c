@@ -111,11 +111,14 @@ static bool accumulate_slice(mt_context *cx, const mt_node *node, mt_tensor *gra
   if (node->kind != NODE_OP || (node->op->index != OP_index && node->op->index != OP_narrow)) return false;
   mt_edge base = slot_edge(&node->slots[0]);
   mt_tensor *total = node_output(base.node, base.output)->grad;
-  if (cx->grad_enabled || !grad || !total || !gradient_is_private(total)) return false;
+  if (!grad || !total || !gradient_is_unshared(total)) return false;
   mt_value args[MAX_PARAMETERS] = {value_tensor(total)};
   for (int i = 1; i < node->arg_count; i++) args[i] = node->args[i];
-  mt_tensor *place = call_op(cx, (mt_op_index)node->op->index, NULL, node->arg_count, args);
-  CALL_INTO(cx, place, add, place, grad);
+  bool recording = cx->grad_enabled;
+  cx->grad_enabled = false;
+  mt_tensor *window = call_op(cx, (mt_op_index)node->op->index, NULL, node->arg_count, args);
+  cx->grad_enabled = recording;
+  add_to_window(cx, total, window, grad);
   return true;
 }
 

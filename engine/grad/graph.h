@@ -49,6 +49,7 @@ typedef enum mt_node_kind {
   NODE_SAME,  /* its output is its input, or a constant if it has none */
   NODE_READ,  /* a window on a whole storage */
   NODE_WRITE, /* a whole storage, from what it was and what went into a window of it */
+  NODE_ADD,   /* a gradient, from what it was and what was added to a window of it */
   NODE_LOST   /* elements that were changed behind the graph's back: a gradient that arrives here is an error */
 } mt_node_kind;
 
@@ -75,7 +76,10 @@ struct mt_history {
   uint64_t writes_seen; /* the edge is out of date if the storage has had more */
   mt_tensor *grad;
   bool is_leaf;
-  bool views_leaf; /* it is a leaf, or a view of one */
+  bool views_leaf; /* it is a leaf, or a view of one that was recorded */
+  /* A leaf's, and its neighbours in its storage's list. */
+  uint32_t lineage;
+  mt_history *previous_leaf, *next_leaf;
 };
 
 /* What the tensors on one storage have in common. There is none until a view, a leaf or a write calls for it. */
@@ -83,7 +87,6 @@ struct mt_storage_history {
   mt_edge content; /* the elements as they are now, in the shape of `window` */
   mt_tensor window;
   uint64_t writes;
-  int64_t leaves;   /* those that are not detached */
   mt_node *pending; /* the content after a write that has begun */
 };
 
@@ -126,8 +129,14 @@ mt_tensor *read_window(mt_context *cx, mt_tensor *whole, const mt_slot *window);
 /* The gradients for the inputs of a NODE_READ and of a NODE_WRITE. The second may overwrite `grad`. */
 mt_tensor *read_gradient(mt_context *cx, mt_node *node, mt_tensor *grad);
 void write_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *grads[2]);
+/* Adds `grad` to `window`, which is a view of `total`, and records that if gradients are enabled. */
+void add_to_window(mt_context *cx, mt_tensor *total, mt_tensor *window, mt_tensor *grad);
+/* The gradients for the inputs of the NODE_ADD that it makes. */
+void add_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *grads[2]);
 
-/* Whether the holder of the one reference to a gradient may change it, or give it away as a tensor of its own. */
+/* Whether the holder of the one reference to a gradient is the only one who can see its elements, which are dense. */
+bool gradient_is_unshared(const mt_tensor *grad);
+/* Whether it is also outside the graph, so that the holder may change it, or give it away as a tensor of its own. */
 bool gradient_is_private(const mt_tensor *grad);
 /* Sums over what was broadcast, and converts, to give a gradient the shape, dtype and device of an input. */
 mt_tensor *fit_gradient(mt_context *cx, mt_tensor *grad, const mt_meta *input, mt_device *device);

@@ -4,11 +4,13 @@
 
 #define FEW_OPERANDS 8
 
-bool gradient_is_private(const mt_tensor *grad) {
+bool gradient_is_unshared(const mt_tensor *grad) {
   const mt_storage *storage = grad->storage;
-  if (grad->references != 1 || storage->references != 1 || storage->tracked || storage->on_release) return false;
+  if (grad->references != 1 || storage->references != 1 || storage->history || storage->on_release) return false;
   return !storage->read_only && !grad->weak && tensor_contiguous(grad) && covers_storage(grad);
 }
+
+bool gradient_is_private(const mt_tensor *grad) { return !grad->storage->tracked && gradient_is_unshared(grad); }
 
 static mt_tensor *sum_to_shape(mt_context *cx, mt_tensor *grad, const mt_meta *input) {
   if (!meta_known(&grad->meta) || !meta_known(input)) {
@@ -132,6 +134,7 @@ void node_differentiate(mt_context *cx, mt_node *node, mt_tensor **output_grads,
   case NODE_SAME: input_grads[0] = output_grads[0]; break;
   case NODE_READ: input_grads[0] = read_gradient(cx, node, output_grads[0]); break;
   case NODE_WRITE: write_gradients(cx, node, output_grads[0], input_grads); break;
+  case NODE_ADD: add_gradients(cx, node, output_grads[0], input_grads); break;
   case NODE_LOST:
     fail(cx, "a tensor was used after it had been changed in place through a detached view, or one made inside "
              "mt.no_grad, so its gradient is not known; change the tensor itself, or a copy");

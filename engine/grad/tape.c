@@ -51,16 +51,21 @@ static void become_leaf(mt_context *cx, mt_tensor *x) {
   if (!x->detached || !x->storage->tracked) storage_history(cx, x->storage);
   tensor_set_node(cx, x, NODE_LEAF, &(mt_note){.tensor = x}, 0);
   if (failed(cx)) return;
-  x->history->edge.node->leaf = x->history;
-  x->history->is_leaf = x->history->views_leaf = true;
-  if (!x->detached) x->storage->history->leaves++;
+  mt_history *leaf = x->history;
+  leaf->edge.node->leaf = leaf;
+  leaf->is_leaf = leaf->views_leaf = true;
+  leaf->lineage = x->lineage;
+  leaf->next_leaf = x->storage->leaves;
+  if (leaf->next_leaf) leaf->next_leaf->previous_leaf = leaf;
+  x->storage->leaves = leaf;
 }
 
 static void leave_graph(mt_context *cx, mt_tensor *x) {
   mt_history *history = x->history;
   if (history->is_leaf) {
     history->edge.node->leaf = NULL;
-    if (!x->detached) x->storage->history->leaves--;
+    *(history->previous_leaf ? &history->previous_leaf->next_leaf : &x->storage->leaves) = history->next_leaf;
+    if (history->next_leaf) history->next_leaf->previous_leaf = history->previous_leaf;
   }
   node_release(cx, history->edge.node);
   *history = (mt_history){.grad = history->grad};

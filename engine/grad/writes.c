@@ -49,16 +49,16 @@ void storage_note_origin(mt_context *cx, mt_tensor *x) {
   set_content(cx, shared, x->history->edge, x);
 }
 
-static mt_node *write_node(mt_context *cx, const mt_tensor *whole, mt_edge before, const mt_tensor *window,
-                           mt_edge written) {
+static mt_node *write_node(mt_context *cx, mt_node_kind kind, const mt_tensor *whole, mt_edge before,
+                           const mt_tensor *window, mt_edge written) {
   mt_note notes[] = {{whole, KEEP_SHAPE, before}, {window, KEEP_WINDOW, written}, {.tensor = whole}};
-  return node_new(cx, NODE_WRITE, NULL, notes, 2, 1);
+  return node_new(cx, kind, NULL, notes, 2, 1);
 }
 
 /* The content, in the shape of the whole storage. */
 static mt_edge whole_content(mt_context *cx, mt_storage_history *shared, const mt_tensor *whole) {
   if (!shared->content.node || same_window(&shared->window, whole)) return shared->content;
-  mt_node *node = write_node(cx, whole, (mt_edge){0}, &shared->window, shared->content);
+  mt_node *node = write_node(cx, NODE_WRITE, whole, (mt_edge){0}, &shared->window, shared->content);
   if (node) set_content(cx, shared, (mt_edge){node, 0}, whole);
   return shared->content;
 }
@@ -82,8 +82,12 @@ static bool holds_results(const mt_storage *storage) {
   return !storage->history || storage->history->content.node;
 }
 
-static mt_status refuse_leaf(mt_context *cx) {
-  return fail(cx, "a leaf that requires a gradient, or a view of one, can only be changed in place inside mt.no_grad");
+/* Also by a view that was made before it became one, or inside no_grad, of which the graph knows nothing. */
+static bool reaches_leaf(const mt_tensor *x) {
+  if (x->history && x->history->views_leaf) return true;
+  const mt_history *leaf = x->storage->leaves;
+  while (leaf && leaf->lineage != x->lineage) leaf = leaf->next_leaf;
+  return leaf != NULL;
 }
 
 /* The content that the write will leave, or NULL if it is nothing to the graph. */
@@ -100,7 +104,7 @@ static mt_node *plan_write(mt_context *cx, mt_tensor *target, mt_edge written) {
   if (written.node && covers_storage(target))
     return node_new(cx, NODE_SAME, NULL, (mt_note[]){{target, KEEP_SHAPE, written}, {.tensor = target}}, 1, 1);
   mt_edge before = storage->history ? whole_content(cx, storage->history, &whole) : (mt_edge){0};
-  return before.node || written.node ? write_node(cx, &whole, before, target, written) : NULL;
+  return before.node || written.node ? write_node(cx, NODE_WRITE, &whole, before, target, written) : NULL;
 }
 
 /* All that can fail is done here, so that the elements never change without the graph. */
@@ -111,8 +115,9 @@ mt_status tape_check_write(mt_context *cx, mt_tensor *target, mt_tensor *source)
     storage->history->pending = NULL;
   }
   if (failed(cx) || !cx->grad_enabled || !is_inexact(target->dtype)) return cx->status;
-  if (target->history && target->history->views_leaf) return refuse_leaf(cx);
-  if (!target->detached && storage->history && storage->history->leaves > 0) return refuse_leaf(cx);
+  if (reaches_leaf(target))
+    return fail(cx,
+                "a leaf that requires a gradient, or a view of one, can only be changed in place inside mt.no_grad");
 
   mt_node *node = plan_write(cx, target, tensor_edge(cx, source));
   if (!node) return cx->status;
@@ -150,11 +155,13 @@ static mt_tensor *meta_gradient(mt_context *cx, const mt_slot *slot) {
   return new_tensor(cx, cx->meta, &meta);
 }
 
+static bool is_dense(const mt_tensor *whole) { return tensor_contiguous(whole) && whole->offset == 0; }
+
 mt_tensor *read_window(mt_context *cx, mt_tensor *whole, const mt_slot *slot) {
   if (is_meta(whole)) return meta_gradient(cx, slot);
   bool recording = cx->grad_enabled;
   cx->grad_enabled = false;
-  mt_tensor *dense = tensor_contiguous(whole) && whole->offset == 0 ? whole : CALL(cx, copy, whole);
+  mt_tensor *dense = is_dense(whole) ? whole : CALL(cx, copy, whole);
   mt_tensor *window = window_on(cx, dense, slot), *part = CALL(cx, copy, window);
   cx->grad_enabled = recording;
   if (recording && tape_requires_grad(whole)) {
@@ -164,14 +171,14 @@ mt_tensor *read_window(mt_context *cx, mt_tensor *whole, const mt_slot *slot) {
   return part;
 }
 
-/* Records that `whole` is `before` with `written` in a window. NULL stands for zeros. */
-static void record_gradient_write(mt_context *cx, mt_tensor *whole, mt_tensor *before, const mt_tensor *window,
-                                  mt_tensor *written) {
+/* Records that `whole` is `before` with `written` put in a window, or added to it. NULL stands for zeros. */
+static void record_gradient_write(mt_context *cx, mt_node_kind kind, mt_tensor *whole, mt_tensor *before,
+                                  const mt_tensor *window, mt_tensor *written) {
   mt_edge none = {0};
   mt_edge before_edge = before ? tensor_edge(cx, before) : none,
           written_edge = written ? tensor_edge(cx, written) : none;
   if (!before_edge.node && !written_edge.node) return;
-  mt_node *node = write_node(cx, whole, before_edge, window, written_edge);
+  mt_node *node = write_node(cx, kind, whole, before_edge, window, written_edge);
   if (node) tensor_set_edge(cx, whole, (mt_edge){node, 0});
   node_release(cx, node);
 }
@@ -190,7 +197,7 @@ mt_tensor *read_gradient(mt_context *cx, mt_node *node, mt_tensor *grad) {
   cx->grad_enabled = false;
   CALL(cx, assign, window, grad);
   cx->grad_enabled = recording;
-  if (recording) record_gradient_write(cx, whole, NULL, window, grad);
+  if (recording) record_gradient_write(cx, NODE_WRITE, whole, NULL, window, grad);
   return whole;
 }
 
@@ -212,5 +219,21 @@ void write_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *
   mt_tensor *window = window_on(cx, grads[0], written);
   CALL(cx, fill, window, 0);
   cx->grad_enabled = recording;
-  if (recording) record_gradient_write(cx, grads[0], grad, window, NULL);
+  if (recording) record_gradient_write(cx, NODE_WRITE, grads[0], grad, window, NULL);
+}
+
+void add_to_window(mt_context *cx, mt_tensor *total, mt_tensor *window, mt_tensor *grad) {
+  bool recording = cx->grad_enabled;
+  cx->grad_enabled = false;
+  CALL_INTO(cx, window, add, window, grad);
+  cx->grad_enabled = recording;
+  if (recording) record_gradient_write(cx, NODE_ADD, total, total, window, grad);
+}
+
+/* A chain of these nodes hands one gradient down, which only the first has to make dense. */
+void add_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *grads[2]) {
+  const mt_slot *before = &node->slots[0], *added = &node->slots[1];
+  if (!is_dense(grad)) grad = CALL(cx, copy, grad);
+  if (before->from && before->from->needed) grads[0] = grad;
+  if (added->from && added->from->needed) grads[1] = read_window(cx, grad, added);
 }

@@ -21,7 +21,7 @@ static mt_tensor *make_result(mt_context *cx, trace_buffer *buffer, const trace_
   }
   x->offset = meta_empty(&x->meta) ? 0 : x->offset + window->place.offset;
   x->broadcast = window->broadcast;
-  if (window->detached) tensor_detach(x);
+  if (window->detached) tensor_begin_lineage(x);
   return x;
 }
 
