@@ -115,7 +115,6 @@ static bool open_libraries(void) {
   return handles[1] != NULL &&
 #define BLAS_FUNCTION(name) find(handles, #name, (void *)&library.table.name) &&
 #include "cpu/blas.def"
-#include "cpu/lapack.def"
 #undef BLAS_FUNCTION
          find(handles, "openblas_get_num_threads", (void *)&library.get_threads) &&
          find(handles, "openblas_set_num_threads", (void *)&library.set_threads) &&

@@ -11,8 +11,7 @@
 #include <cblas.h>
 #include <lapacke.h>
 
-/* A list names one function by BLAS_FUNCTION(cblas_dsyrk), or those for s, d, c and z by BLAS_FUNCTIONS(cblas_, gemm).
- * No function is in both lists. */
+/* blas.def names one function by BLAS_FUNCTION, or those for s, d, c and z by BLAS_FUNCTIONS. */
 #define BLAS_FUNCTIONS(prefix, name) \
   BLAS_FUNCTION(prefix##s##name) \
   BLAS_FUNCTION(prefix##d##name) BLAS_FUNCTION(prefix##c##name) BLAS_FUNCTION(prefix##z##name)
@@ -20,7 +19,6 @@
 typedef struct blas_table {
 #define BLAS_FUNCTION(name) __typeof__(name) *name;
 #include "cpu/blas.def"
-#include "cpu/lapack.def"
 #undef BLAS_FUNCTION
 } blas_table;
 

@@ -4,6 +4,8 @@
 
 #include <moontensor/plugin.h>
 
+#include <stdatomic.h>
+
 /* In simd/, the build sets ISA to the instruction set's name and VECTOR_BYTES to its width. Every name there that is
  * not static goes through ISA_NAME, as do the names of headers' functions that those files define. */
 #define ISA_NAME(name) ISA_JOIN(name, ISA)
@@ -18,12 +20,28 @@
 #define INLINE static inline
 #endif
 
-static inline bool is_complex(mt_dtype dtype) { return (MT_DTYPE_BIT(dtype) & MT_COMPLEXES) != 0; }
+#define DTYPE_COUNT (MT_COMPLEX128 + 1)
+
+static inline bool dtype_in(mt_dtype dtype, uint32_t set) { return (MT_DTYPE_BIT(dtype) & set) != 0; }
+static inline bool is_complex(mt_dtype dtype) { return dtype_in(dtype, MT_COMPLEXES); }
+static inline bool is_inexact(mt_dtype dtype) { return dtype_in(dtype, MT_INEXACTS); }
 /* Whether its numbers are made of C floats, and of how many reals each is made. */
 static inline bool is_single(mt_dtype dtype) { return dtype == MT_FLOAT32 || dtype == MT_COMPLEX64; }
 static inline int parts_of(mt_dtype dtype) { return is_complex(dtype) ? 2 : 1; }
 
-/* The elements of an operand under the plain layout. */
+/* One of those reals, counting from the start of `data`. */
+INLINE double read_part(const void *data, bool single, int64_t at) {
+  return single ? ((const float *)data)[at] : ((const double *)data)[at];
+}
+
+INLINE void write_part(void *data, bool single, int64_t at, double value) {
+  if (single) {
+    ((float *)data)[at] = (float)value;
+  } else {
+    ((double *)data)[at] = value;
+  }
+}
+
 static inline int64_t element_count(const mt_array *x) {
   int64_t count = 1;
   for (int axis = 0; axis < x->ndim; axis++) count *= x->shape[axis];
@@ -34,6 +52,12 @@ static inline int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t greatest_of(int64_t a, int64_t b) { return a > b ? a : b; }
 /* How many pieces of `size` cover `count`, which is positive. */
 static inline int64_t pieces_of(int64_t count, int64_t size) { return count <= size ? 1 : (count - 1) / size + 1; }
+
+/* For the first failure among those that several threads find. */
+static inline void keep_least(_Atomic int64_t *least, int64_t value) {
+  int64_t known = atomic_load(least);
+  while (value < known && !atomic_compare_exchange_weak(least, &known, value)) continue;
+}
 
 static inline void *kernel_scratch(const mt_launch *launch, size_t bytes) {
   return launch->services->scratch(launch, bytes);
@@ -46,6 +70,11 @@ static inline mt_status kernel_parallel_for(const mt_launch *launch, int64_t cou
   if (count > grain) return launch->services->parallel_for(launch, count, grain, fn, argument);
   fn(argument, 0, count, 0);
   return MT_OK;
+}
+
+/* The bound on `worker` in that call. */
+static inline int kernel_workers(const mt_launch *launch, int64_t count, int64_t grain) {
+  return count > grain ? kernel_threads(launch) : 1;
 }
 
 #define kernel_fail(launch, status, ...) ((launch)->services->fail(launch, status, __VA_ARGS__))

@@ -35,8 +35,6 @@ void store_integers(const mt_array *out, int64_t first, const uint64_t *values, 
   }
 }
 
-static bool holds_integers(const mt_array *array) { return (MT_DTYPE_BIT(array->dtype) & MT_INEXACTS) == 0; }
-
 static int64_t rows_per_range(const mt_array *out) {
   return 1 + GRAIN_BYTES / (out->shape[out->ndim - 1] * (int64_t)mt_dtype_size(out->dtype));
 }
@@ -47,8 +45,8 @@ static void eye_rows(void *argument, int64_t begin, int64_t end, int worker) {
   const mt_array *out = launch->outputs;
   int64_t columns = out->shape[1], k = launch->attributes[0].integer, size = (int64_t)mt_dtype_size(out->dtype);
   memset((char *)out->data + begin * columns * size, 0, (size_t)((end - begin) * columns * size));
-  for (int64_t row = begin > -k ? begin : -k; row < end && row < columns - k; row++) {
-    if (holds_integers(out)) {
+  for (int64_t row = greatest_of(begin, -k); row < end && row < columns - k; row++) {
+    if (!is_inexact(out->dtype)) {
       store_integers(out, row * columns + row + k, &(uint64_t){1}, 1);
     } else {
       store_reals(out, row * columns + row + k, &(double){1}, 1);
@@ -88,8 +86,8 @@ static void arange_range(void *argument, int64_t begin, int64_t end, int worker)
   (void)worker;
   const mt_launch *launch = argument;
   for (int64_t first = begin; first < end; first += CREATION_RUN) {
-    int count = (int)(end - first < CREATION_RUN ? end - first : CREATION_RUN);
-    (holds_integers(launch->outputs) ? arange_integers : arange_reals)(launch, first, count);
+    int count = (int)least_of(end - first, CREATION_RUN);
+    (is_inexact(launch->outputs->dtype) ? arange_reals : arange_integers)(launch, first, count);
   }
 }
 
@@ -129,5 +127,5 @@ const mt_kernel creation_kernels[] = {
     {"random_normal", run_random_normal, MT_FLOATS, 0, NULL},
     {"random_integers", run_random_integers, MT_INTEGERS | MT_BOOLS, 0, NULL},
     {"random_permutation", run_random_permutation, MT_DTYPE_BIT(MT_INT64), 0, NULL},
-    {0},
+    {NULL, NULL, 0, 0, NULL},
 };

@@ -2,7 +2,6 @@
 #include "cpu/cpu.h"
 #include "scalar/index.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #define GRAIN 32768
@@ -33,9 +32,7 @@ static void check_range(void *argument, int64_t begin, int64_t end, int worker) 
 
 static mt_status run_check_indices(const mt_launch *launch) {
   index_check check = {launch->inputs->data, launch->outputs->data, launch->attributes[0].integer, false};
-  int64_t count = 1;
-  for (int axis = 0; axis < launch->outputs->ndim; axis++) count *= launch->outputs->shape[axis];
-  mt_status status = kernel_parallel_for(launch, count, 2 * GRAIN, check_range, &check);
+  mt_status status = kernel_parallel_for(launch, element_count(launch->outputs), 2 * GRAIN, check_range, &check);
   if (status != MT_OK || !atomic_load_explicit(&check.refused, memory_order_relaxed)) return status;
   int64_t first = 0;
   while (position_valid(check.positions[first], check.size)) first++;
@@ -45,21 +42,30 @@ static mt_status run_check_indices(const mt_launch *launch) {
 /* Does to one element what the op does: a copy or a sum. */
 typedef void element_fn(char *to, const char *from);
 
-// clang-format off
 #define MOVE(size) \
   INLINE void move_##size(char *to, const char *from) { memcpy(to, from, size); }
-MOVE(1) MOVE(2) MOVE(4) MOVE(8) MOVE(16)
+MOVE(1)
+MOVE(2)
+MOVE(4)
+MOVE(8)
+MOVE(16)
 
-#define ADD(name, type, parts, operator) \
+INLINE void add_bool(char *to, const char *from) { *to |= *from; }
+#define ADD(name, type, parts) \
   INLINE void add_##name(char *to, const char *from) { \
-    for (int i = 0; i < (parts); i++) ((type *)to)[i] = (type)(((type *)to)[i] operator((const type *)from)[i]); \
+    for (int i = 0; i < (parts); i++) ((type *)to)[i] = (type)(((type *)to)[i] + ((const type *)from)[i]); \
   }
-ADD(bool, uint8_t, 1, |) ADD(8, uint8_t, 1, +) ADD(16, uint16_t, 1, +) ADD(32, uint32_t, 1, +) ADD(64, uint64_t, 1, +)
-ADD(float32, float, 1, +) ADD(float64, double, 1, +) ADD(complex64, float, 2, +) ADD(complex128, double, 2, +)
-    // clang-format on
+ADD(8, uint8_t, 1)
+ADD(16, uint16_t, 1)
+ADD(32, uint32_t, 1)
+ADD(64, uint64_t, 1)
+ADD(float32, float, 1)
+ADD(float64, double, 1)
+ADD(complex64, float, 2)
+ADD(complex128, double, 2)
 
-    /* An {outer, n, inner} operand, with its strides in bytes. */
-    typedef struct grid {
+/* An {outer, n, inner} operand, with its strides in bytes. */
+typedef struct grid {
   char *data;
   int64_t strides[3];
 } grid;
@@ -144,18 +150,23 @@ INLINE void scatter(const mt_launch *launch, int64_t begin, int64_t end, int64_t
                                                 loop##_move_16};
 RANGES_BY_SIZE(gather)
 RANGES_BY_SIZE(scatter)
-RANGE(scatter, add_bool, 1) RANGE(scatter, add_8, 1) RANGE(scatter, add_16, 2) RANGE(scatter, add_32, 4)
-RANGE(scatter, add_64, 8) RANGE(scatter, add_float32, 4) RANGE(scatter, add_float64, 8)
-RANGE(scatter, add_complex64, 8) RANGE(scatter, add_complex128, 16)
-    // clang-format on
+// clang-format on
+RANGE(scatter, add_bool, 1)
+RANGE(scatter, add_8, 1)
+RANGE(scatter, add_16, 2)
+RANGE(scatter, add_32, 4)
+RANGE(scatter, add_64, 8)
+RANGE(scatter, add_float32, 4)
+RANGE(scatter, add_float64, 8)
+RANGE(scatter, add_complex64, 8)
+RANGE(scatter, add_complex128, 16)
 
-    static int size_class(const mt_launch *launch) {
+static int size_class(const mt_launch *launch) {
   return __builtin_ctz((unsigned)mt_dtype_size(launch->outputs->dtype));
 }
 
 static mt_status run_gather(const mt_launch *launch) {
-  const int64_t *shape = launch->outputs->shape;
-  return kernel_parallel_for(launch, shape[0] * shape[1] * shape[2], GRAIN, gather_by_size[size_class(launch)],
+  return kernel_parallel_for(launch, element_count(launch->outputs), GRAIN, gather_by_size[size_class(launch)],
                              (void *)launch);
 }
 
@@ -182,39 +193,10 @@ static mt_status run_scatter_sum(const mt_launch *launch) {
   }
 }
 
-static mt_status run_repeat_total(const mt_launch *launch) {
-  const int64_t *repeats = launch->inputs->data;
-  int64_t total = 0, n = launch->inputs->shape[0];
-  for (int64_t i = 0; i < n; i++) {
-    if (repeats[i] < 0 || __builtin_add_overflow(total, repeats[i], &total)) return fail_repeats(launch, i, repeats[i]);
-  }
-  *(int64_t *)launch->outputs->data = total;
-  return MT_OK;
-}
-
-/* Short runs write a fixed four, of which the next run overwrites the surplus, so that their lengths cost no branch. */
-static mt_status run_repeat_positions(const mt_launch *launch) {
-  const int64_t *repeats = launch->inputs->data;
-  int64_t *out = launch->outputs->data, left = launch->outputs->shape[0], n = launch->inputs->shape[0];
-  for (int64_t i = 0; i < n; i++) {
-    int64_t count = repeats[i];
-    if (count <= 4 && left >= 4) {
-      out[0] = out[1] = out[2] = out[3] = i + 1;
-    } else {
-      for (int64_t j = 0; j < count; j++) out[j] = i + 1;
-    }
-    out += count;
-    left -= count;
-  }
-  return MT_OK;
-}
-
 const mt_kernel indexing_kernels[] = {
     {"check_indices", run_check_indices, MT_ALL_DTYPES, 0, NULL},
     {"gather", run_gather, MT_ALL_DTYPES, MT_KERNEL_STRIDED, NULL},
     {"scatter", run_scatter, MT_ALL_DTYPES, MT_KERNEL_STRIDED, NULL},
     {"scatter_sum", run_scatter_sum, MT_ALL_DTYPES & ~MT_HALVES, MT_KERNEL_STRIDED, NULL},
-    {"repeat_total", run_repeat_total, MT_ALL_DTYPES, 0, NULL},
-    {"repeat_positions", run_repeat_positions, MT_ALL_DTYPES, 0, NULL},
-    {0},
+    {NULL, NULL, 0, 0, NULL},
 };

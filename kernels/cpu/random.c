@@ -11,7 +11,7 @@ static random_draw draw_of(const mt_launch *launch) {
 
 /* The words for the elements from `first`, in whole blocks. Returns how many of them lie before `end`. */
 static int next_words(const mt_launch *launch, int64_t first, int64_t end, uint64_t words[CREATION_RUN]) {
-  int count = (int)(end - first < CREATION_RUN ? end - first : CREATION_RUN);
+  int count = (int)least_of(end - first, CREATION_RUN);
   random_draw draw = draw_of(launch);
   for (int i = 0; i < count; i += RANDOM_BLOCK) {
     random_words block = random_block(draw, (uint64_t)(first + i) / RANDOM_BLOCK, 0);

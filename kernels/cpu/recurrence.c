@@ -1,5 +1,5 @@
 /* The first-order recurrence that is the gradient of a cumulative product. */
-#include "cpu/lines.h"
+#include "cpu/cpu.h"
 #include "scalar/element.h"
 
 typedef void step_fn(void *out, const void *term, const void *factor, const void *previous, int64_t count);

@@ -1,5 +1,5 @@
 /* Where quantiles fall among sorted elements, and where elements fall among a histogram's edges or a line's points. */
-#include "cpu/lines.h"
+#include "cpu/cpu.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,12 +58,12 @@ static inline void search_bins(const double *edges, int64_t bins, const double *
 static void count_some(void *argument, int64_t begin, int64_t end, int worker) {
   const histogram job = *(const histogram *)argument;
   const void *data = job.x->data;
-  const bool doubles = job.x->dtype == MT_FLOAT64;
+  const bool single = is_single(job.x->dtype);
   const double low = job.edges[0], high = job.edges[job.bins], last = (double)(job.bins - 1);
   const double bins_per_unit = high > low ? (double)job.bins / (high - low) : 0;
   int64_t *counts = job.counts + worker * job.apart;
   for (int64_t i = begin; i < end; i++) {
-    double x = doubles ? ((const double *)data)[i] : ((const float *)data)[i];
+    double x = read_part(data, single, i);
     if (!(x >= low && x <= high)) continue;
     double guess = (x - low) * bins_per_unit;
     int64_t bin = (int64_t)(guess < last ? guess : last);
@@ -83,7 +83,7 @@ static mt_status run_bin_counts(const mt_launch *launch) {
     }
   }
   memset(out, 0, (size_t)job.bins * sizeof *out);
-  int64_t threads = count > RANGE_ELEMENTS ? kernel_threads(launch) : 1;
+  int64_t threads = kernel_workers(launch, count, RANGE_ELEMENTS);
   if (threads == 1 || job.bins > count / threads) {
     count_some(&job, 0, count, 0);
     return MT_OK;
@@ -103,10 +103,10 @@ static mt_status run_bin_counts(const mt_launch *launch) {
 /* Next to an infinite value, the line is that infinity all the way to the other point. */
 static double on_segment(double x, double x0, double x1, double y0, double y1) {
   if (x == x0) return y0;
-  if (!isfinite(y0) || !isfinite(y1)) return y0 + y1;
-  if (x0 == -(double)INFINITY) return y1;
   double width = x1 - x0, y = (y1 - y0) / width * (x - x0) + y0;
   if (isfinite(y) && isfinite(width)) return y;
+  if (!isfinite(y0) || !isfinite(y1)) return y0 + y1;
+  if (x0 == -(double)INFINITY) return y1;
   /* A difference or the slope has overflowed. */
   double weight = isfinite(width) ? (x - x0) / width : (x / 2 - x0 / 2) / (x1 / 2 - x0 / 2);
   return isfinite(y1 - y0) ? (y1 - y0) * weight + y0 : y0 * (1 - weight) + y1 * weight;
@@ -118,7 +118,7 @@ static void interpolate(void *argument, int64_t begin, int64_t end, int worker) 
   const mt_launch *launch = argument;
   const double *points = launch->inputs[0].data, *xp = launch->inputs[1].data, *fp = launch->inputs[2].data;
   double *out = launch->outputs->data;
-  int64_t n = launch->inputs[1].shape[0], parts = launch->dtype == MT_COMPLEX128 ? 2 : 1;
+  int64_t n = launch->inputs[1].shape[0], parts = parts_of(launch->dtype);
   for (; begin < end; begin += TOGETHER) {
     int64_t count = least_of(TOGETHER, end - begin), lefts[TOGETHER];
     search_bins(xp, n, points + begin, lefts, count);

@@ -14,6 +14,16 @@ describe("norms", function()
     end
   end)
 
+  it("rescale only the lines that need it, however those lie", function()
+    local scales = mt.tensor({ 2 ^ -1000, 1, 0, 2 ^ 1000 })
+    local sides = mt.tensor({ { 3 }, { -4 }, { 12 } }) * scales
+    local imaginary = mt.complex(0 * sides, sides)
+    for _, x in ipairs({ sides, sides.T:copy().T, sides:flip({ axis = 1 }), imaginary, imaginary.T:copy().T }) do
+      assert.is_true(x:vector_norm({ axis = 1 }) == 13 * scales)
+      assert.is_true(x.T:vector_norm({ axis = 2, ord = math.huge }) == 12 * scales)
+    end
+  end)
+
   it("have the gradient zero at zero", function()
     for _, ord in ipairs({ 0, 0.5, 1, 2, 3, math.huge }) do
       local x = mt.zeros({ 2 }, { requires_grad = true })

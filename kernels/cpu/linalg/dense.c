@@ -21,10 +21,10 @@ static int64_t lay_out(dense *w, double *memory) {
 }
 
 mt_status dense_allocate(dense *w, const matrix_job *job, const dense_methods *methods, int64_t columns, int copies) {
-  *w = (dense){.methods = methods, .width = job->is_complex ? 2 : 1, .n = job->n, .launch = job->launch};
+  *w = (dense){.methods = methods, .parts = job->is_complex ? 2 : 1, .n = job->n, .launch = job->launch};
   w->rows = round_up(job->n, TILE_ROWS);
-  w->lu_stride = padded_stride(w->rows * w->width);
-  w->x_stride = columns > 0 ? padded_stride(columns * w->width) : 0;
+  w->lu_stride = padded_stride(w->rows * w->parts);
+  w->x_stride = columns > 0 ? padded_stride(columns * w->parts) : 0;
   double *memory = kernel_scratch(job->launch, (size_t)lay_out(w, NULL) * (size_t)copies * sizeof(double));
   lay_out(w, memory);
   return memory != NULL ? MT_OK : MT_ERROR_MEMORY;
@@ -37,7 +37,7 @@ dense dense_copy(const dense *first, int index) {
 }
 
 void dense_pad(const dense *w) {
-  int64_t used = w->n * w->width;
+  int64_t used = w->n * w->parts;
   for (int64_t i = 0; i < w->n; i++) {
     double *end = w->lu + (i + 1) * w->lu_stride;
     /* Stores of a fixed size are quicker than a call of memset. */
@@ -48,7 +48,7 @@ void dense_pad(const dense *w) {
   }
   for (int64_t i = w->n; i < w->rows; i++) {
     memset(w->lu + i * w->lu_stride, 0, (size_t)w->lu_stride * sizeof(double));
-    w->lu[i * w->lu_stride + i * w->width] = 1;
+    w->lu[i * w->lu_stride + i * w->parts] = 1;
   }
 }
 
@@ -74,7 +74,7 @@ void dense_solve(dense *w, int64_t columns) {
 
 void dense_invert(dense *w) {
   dense_clear_x(w);
-  for (int64_t i = 0; i < w->n; i++) w->x[i * w->x_stride + i * w->width] = 1;
+  for (int64_t i = 0; i < w->n; i++) w->x[i * w->x_stride + i * w->parts] = 1;
   w->methods->substitute(w, (triangle){.lower = true, .unit_diagonal = true, .of_identity = true}, w->n);
   w->methods->substitute(w, (triangle){.lower = false}, w->n);
 }

@@ -38,7 +38,7 @@ typedef struct own_blocks {
  * identity and `x` zero. After those `x` has one more, to work in. */
 struct dense {
   const dense_methods *methods;
-  int width; /* the doubles in an element */
+  int parts; /* the doubles in an element */
   int64_t n, rows;
   double *lu, *x;
   int64_t lu_stride, x_stride; /* in doubles */
@@ -62,7 +62,7 @@ mt_status dense_allocate(dense *w, const matrix_job *job, const dense_methods *m
 dense dense_copy(const dense *first, int index);
 
 static inline matrix_view dense_view(const dense *w, double *data, int64_t stride) {
-  return view_make(data, w->width == 1 ? MT_FLOAT64 : MT_COMPLEX128, stride / w->width, 1);
+  return view_make(data, w->parts == 1 ? MT_FLOAT64 : MT_COMPLEX128, stride / w->parts, 1);
 }
 
 /* These set all that lies outside the first n rows and columns of `lu`, and all of `x`. */

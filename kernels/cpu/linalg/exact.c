@@ -29,7 +29,7 @@ mt_status exact_determinants(const matrix_job *job, bool *all) {
   exact_work work = {job, NULL, true};
   int64_t grain = 1 + STEPS_PER_RANGE / job->n / job->n / job->n;
   if (job->n > MAX_LANE_ORDER) {
-    size_t workers = job->count > grain ? (size_t)kernel_threads(job->launch) : 1;
+    size_t workers = (size_t)kernel_workers(job->launch, job->count, grain);
     work.scratch = kernel_scratch(job->launch, exact_det_bytes(job->n) * workers);
     if (work.scratch == NULL) return MT_ERROR_MEMORY;
   }

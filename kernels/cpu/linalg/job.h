@@ -12,8 +12,6 @@
 #include "cpu/cpu.h"
 #include "scalar/careful.h"
 
-#include <stdatomic.h>
-
 /* The largest orders, and the most right sides, that go in lanes. */
 #define MAX_LANE_ORDER 16
 #define MAX_COMPLEX_LANE_ORDER 12

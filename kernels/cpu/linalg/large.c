@@ -18,7 +18,7 @@ typedef struct round_of_work {
 static int64_t block_size(int64_t n) { return n < 512 ? 48 : n < 768 ? 96 : n < 3072 ? 128 : MAX_BLOCK; }
 static int64_t blocks_in(const round_of_work *r, int64_t size) { return (size + r->block - 1) / r->block; }
 static int64_t block_at(const round_of_work *r, int64_t start) { return least_of(r->block, r->w->n - start); }
-static double *lu_at(const dense *w, int64_t i, int64_t j) { return w->lu + i * w->lu_stride + j * w->width; }
+static double *lu_at(const dense *w, int64_t i, int64_t j) { return w->lu + i * w->lu_stride + j * w->parts; }
 
 /* Each task does the one item at `begin`. */
 static void spread(round_of_work *r, int64_t count, blas_task *task) {
@@ -34,8 +34,8 @@ static void spread(round_of_work *r, int64_t count, blas_task *task) {
 static void subtract_product(const blas_table *blas, const dense *w, const int64_t sizes[3], const double *a,
                              const double *b, CBLAS_TRANSPOSE form, double *c) {
   static const double one[2] = {1, 0}, minus_one[2] = {-1, 0};
-  int m = (int)sizes[0], n = (int)sizes[1], k = (int)sizes[2], ld = (int)(w->lu_stride / w->width);
-  if (w->width == 1) {
+  int m = (int)sizes[0], n = (int)sizes[1], k = (int)sizes[2], ld = (int)(w->lu_stride / w->parts);
+  if (w->parts == 1) {
     blas->cblas_dgemm(CblasRowMajor, CblasNoTrans, form, m, n, k, -1, a, ld, b, ld, 1, c, ld);
   } else {
     blas->cblas_zgemm(CblasRowMajor, CblasNoTrans, form, m, n, k, minus_one, a, ld, b, ld, one, c, ld);
@@ -49,8 +49,8 @@ static void divide(const blas_table *blas, const dense *w, CBLAS_SIDE side, tria
   CBLAS_UPLO part = t.lower ? CblasLower : CblasUpper;
   CBLAS_DIAG diagonal = t.unit_diagonal ? CblasUnit : CblasNonUnit;
   CBLAS_TRANSPOSE form = side == CblasLeft ? CblasNoTrans : CblasConjTrans;
-  int m = (int)sizes[0], n = (int)sizes[1], ld = (int)(w->lu_stride / w->width), x_ld = (int)(stride / w->width);
-  if (w->width == 1) {
+  int m = (int)sizes[0], n = (int)sizes[1], ld = (int)(w->lu_stride / w->parts), x_ld = (int)(stride / w->parts);
+  if (w->parts == 1) {
     blas->cblas_dtrsm(CblasRowMajor, side, part, form, diagonal, m, n, 1, lu_at(w, start, start), ld, x, x_ld);
   } else {
     blas->cblas_ztrsm(CblasRowMajor, side, part, form, diagonal, m, n, one, lu_at(w, start, start), ld, x, x_ld);
@@ -84,25 +84,25 @@ static void eliminate_block(const round_of_work *r, triangle t, int64_t start, d
 }
 
 /* Between the columns of `lu` below and from `start`, and the column-major `panel`. */
-INLINE void exchange_as(int width, const dense *w, int64_t start, int64_t columns, bool to_panel) {
+INLINE void exchange_as(int parts, const dense *w, int64_t start, int64_t columns, bool to_panel) {
   int64_t rows = w->n - start, stride = w->lu_stride;
   for (int64_t top = 0; top < rows; top += TRANSPOSED_ROWS) {
     int64_t count = least_of(TRANSPOSED_ROWS, rows - top);
     for (int64_t j = 0; j < columns; j++) {
-      double *elements = lu_at(w, start + top, start + j), *copies = w->panel + j * stride + top * width;
+      double *elements = lu_at(w, start + top, start + j), *copies = w->panel + j * stride + top * parts;
       for (int64_t i = 0; i < count; i++) {
-        double *element = elements + i * stride, *copy = copies + i * width;
-        memcpy(to_panel ? copy : element, to_panel ? element : copy, (size_t)width * sizeof(double));
+        double *element = elements + i * stride, *copy = copies + i * parts;
+        memcpy(to_panel ? copy : element, to_panel ? element : copy, (size_t)parts * sizeof(double));
       }
       if (top + 2 * TRANSPOSED_ROWS > rows) continue;
-      __builtin_prefetch(copies + TRANSPOSED_ROWS * width, 1);
+      __builtin_prefetch(copies + TRANSPOSED_ROWS * parts, 1);
       __builtin_prefetch(elements + (TRANSPOSED_ROWS + j % TRANSPOSED_ROWS) * stride, 1);
     }
   }
 }
 
 static void exchange_panel(const dense *w, int64_t start, int64_t columns, bool to_panel) {
-  if (w->width == 2) {
+  if (w->parts == 2) {
     exchange_as(2, w, start, columns, to_panel);
   } else if (to_panel) {
     exchange_as(1, w, start, columns, true);
@@ -113,10 +113,10 @@ static void exchange_panel(const dense *w, int64_t start, int64_t columns, bool 
 
 static void factor_panel(const blas_table *blas, const round_of_work *r, int64_t start) {
   const dense *w = r->w;
-  int rows = (int)(w->n - start), columns = (int)block_at(r, start), ld = (int)(w->lu_stride / w->width);
+  int rows = (int)(w->n - start), columns = (int)block_at(r, start), ld = (int)(w->lu_stride / w->parts);
   int32_t *pivots = w->pivots + start;
   exchange_panel(w, start, columns, true);
-  if (w->width == 1) {
+  if (w->parts == 1) {
     blas->LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, rows, columns, w->panel, ld, pivots);
   } else {
     blas->LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, rows, columns, (lapack_complex_double *)w->panel, ld, pivots);
@@ -128,7 +128,7 @@ static void factor_panel(const blas_table *blas, const round_of_work *r, int64_t
 
 static void swap_rows(const round_of_work *r, int64_t column) {
   const dense *w = r->w;
-  int64_t doubles = block_at(r, column) * w->width;
+  int64_t doubles = block_at(r, column) * w->parts;
   for (int64_t i = r->start, end = i + block_at(r, r->start); i < end; i++) {
     if (i + 2 < end) {
       prefetch_numbers(lu_at(w, i + 2, column), doubles);
@@ -179,7 +179,7 @@ static void substitute_columns(const blas_table *blas, void *argument, int64_t b
   const dense *w = r->w;
   int64_t column = begin * r->block, columns = least_of(r->block, r->columns - column);
   int64_t top = r->t.of_identity ? column : 0, blocks = blocks_in(r, w->n - top);
-  double *x = w->x + column * w->width;
+  double *x = w->x + column * w->parts;
   if (w->own == NULL) {
     divide(blas, w, CblasLeft, r->t, top, (int64_t[]){w->n - top, columns}, x + top * w->x_stride, w->x_stride);
     return;
@@ -198,9 +198,9 @@ static void substitute(dense *w, triangle t, int64_t columns) {
 /* A row-major lower triangle is the column-major upper one of the conjugate, and so is its factor. */
 static void factor_diagonal_block(const blas_table *blas, round_of_work *r, int64_t start) {
   double *block = lu_at(r->w, start, start);
-  int n = (int)block_at(r, start), ld = (int)(r->w->lu_stride / r->w->width);
+  int n = (int)block_at(r, start), ld = (int)(r->w->lu_stride / r->w->parts);
   r->positive =
-      0 == (r->w->width == 1 ? blas->LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, block, ld)
+      0 == (r->w->parts == 1 ? blas->LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, block, ld)
                              : blas->LAPACKE_zpotrf_work(LAPACK_COL_MAJOR, 'U', n, (lapack_complex_double *)block, ld));
 }
 

@@ -11,9 +11,7 @@
 
 static void report(matrix_job *job, int64_t index, matrix_status status) {
   set_status(job, index, index + 1, status);
-  if (status == MATRIX_FINE || !job->check) return;
-  int64_t failure = index << STATUS_BITS | status, known = atomic_load(&job->first_failure);
-  while (failure < known && !atomic_compare_exchange_weak(&job->first_failure, &known, failure)) continue;
+  if (status != MATRIX_FINE && job->check) keep_least(&job->first_failure, index << STATUS_BITS | status);
 }
 
 /* After the first failure no other matrix counts. */
@@ -169,11 +167,8 @@ mt_status settle_dense(matrix_job *job, const dense_methods *methods, const unsi
   while (index < job->count && verdicts[index] == TRUSTED) index++;
   if (index == job->count) return MT_OK;
   settler s = {.job = job};
-  mt_status status = dense_allocate(&s.w, job, methods,
-                                    job->task == TASK_DET ? 0
-                                    : job->k > job->n     ? job->k
-                                                          : job->n,
-                                    1);
+  int64_t columns = job->task == TASK_DET ? 0 : greatest_of(job->k, job->n);
+  mt_status status = dense_allocate(&s.w, job, methods, columns, 1);
   if (status != MT_OK) return status;
   s.shifts = kernel_scratch(launch, (size_t)job->k * sizeof(int64_t) + FACTORED_BYTES(job->n));
   if (s.shifts == NULL) return MT_ERROR_MEMORY;

@@ -36,7 +36,7 @@ static bool all_close(int64_t count, const char *a, const char *b, const mt_attr
                       map_loop *quick, map_loop *isclose) {
   element_boolean close[BLOCK];
   for (int64_t done = 0; done < count; done += BLOCK) {
-    int64_t length = count - done < BLOCK ? count - done : BLOCK;
+    int64_t length = least_of(count - done, BLOCK);
     if (quick != NULL && quick(length, NULL, a + done * size, b + done * size, NULL, attributes)) continue;
     isclose(length, close, a + done * size, b + done * size, NULL, attributes);
     if (memchr(close, 0, (size_t)length) != NULL) return false;

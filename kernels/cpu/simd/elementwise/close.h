@@ -1,6 +1,6 @@
 /* The kernels of isclose and allclose. */
-#ifndef MT_CPU_ELEMENTWISE_CLOSE_H
-#define MT_CPU_ELEMENTWISE_CLOSE_H
+#ifndef MT_CPU_SIMD_ELEMENTWISE_CLOSE_H
+#define MT_CPU_SIMD_ELEMENTWISE_CLOSE_H
 
 #include "cpu/cpu.h"
 

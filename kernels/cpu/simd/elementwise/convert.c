@@ -99,9 +99,9 @@ MAP_LOOP(narrow_to_float16) {
 
 static map_loop *converter(mt_dtype to, mt_dtype from) {
 #define PLACE(name, dtype, unused) PLACE_OF_##name = (dtype),
-  enum { FOR_EACH(ALL_AND_HALVES, PLACE, _) DTYPES = MT_COMPLEX128 + 1 };
+  enum { FOR_EACH(ALL_AND_HALVES, PLACE, _) };
 #define ENTRY(name, dtype, source) [PLACE_OF_##source][dtype] = source##_to_##name,
-  static map_loop *const converters[DTYPES][DTYPES] = {EACH_PAIR(ENTRY)};
+  static map_loop *const converters[DTYPE_COUNT][DTYPE_COUNT] = {EACH_PAIR(ENTRY)};
   static map_loop *const copies[] = {[1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8, [16] = copy_16};
   if (to == from) return copies[mt_dtype_size(to)];
 #ifdef __F16C__

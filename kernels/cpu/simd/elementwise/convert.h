@@ -1,6 +1,6 @@
 /* Moving and converting runs of elements, by astype's rules, for any kernel in simd/. */
-#ifndef MT_CPU_ELEMENTWISE_CONVERT_H
-#define MT_CPU_ELEMENTWISE_CONVERT_H
+#ifndef MT_CPU_SIMD_ELEMENTWISE_CONVERT_H
+#define MT_CPU_SIMD_ELEMENTWISE_CONVERT_H
 
 #include "cpu/cpu.h"
 

@@ -4,8 +4,6 @@
 #include "cpu/simd/elementwise/transcendental.h"
 #include "scalar/close.h"
 
-#define DTYPE_COUNT (MT_COMPLEX128 + 1)
-
 typedef struct elementwise_op {
   map_step steps[DTYPE_COUNT];
   const char *refusal; /* of a PARTIAL op */

@@ -2,7 +2,6 @@
 #include "cpu/simd/elementwise/convert.h"
 #include "cpu/simd/elementwise/map.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #ifdef __SSE2__

@@ -1,7 +1,7 @@
 /* The one driver of the elementwise kernels. It takes operands of any strides and dtypes, and feeds a typed loop with
  * contiguous runs of the dtypes that the loop wants, on as many threads as the work is worth. */
-#ifndef MT_CPU_ELEMENTWISE_MAP_H
-#define MT_CPU_ELEMENTWISE_MAP_H
+#ifndef MT_CPU_SIMD_ELEMENTWISE_MAP_H
+#define MT_CPU_SIMD_ELEMENTWISE_MAP_H
 
 #include "cpu/cpu.h"
 

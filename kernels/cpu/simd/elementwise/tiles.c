@@ -3,7 +3,6 @@
 #include "cpu/simd/elementwise/convert.h"
 #include "cpu/simd/elementwise/map.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #define BUFFER_BYTES 8192
@@ -44,9 +43,7 @@ typedef struct buffer {
   uint32_t cut;
 } buffer;
 
-static int64_t tiles_along(const tiling *t, int d) {
-  return t->extents[d] == t->shape[d] ? 1 : (t->shape[d] - 1) / t->extents[d] + 1;
-}
+static int64_t tiles_along(const tiling *t, int d) { return pieces_of(t->shape[d], t->extents[d]); }
 
 /* The dimension along which some operand lies closer together than along the last, or else -1. */
 static int transposed_dimension(const tiling *t) {

@@ -1,6 +1,6 @@
 /* Loops that take the place of the plain ones, for functions that a compiler cannot vectorise. */
-#ifndef MT_CPU_ELEMENTWISE_TRANSCENDENTAL_H
-#define MT_CPU_ELEMENTWISE_TRANSCENDENTAL_H
+#ifndef MT_CPU_SIMD_ELEMENTWISE_TRANSCENDENTAL_H
+#define MT_CPU_SIMD_ELEMENTWISE_TRANSCENDENTAL_H
 
 #include "cpu/simd/elementwise/map.h"
 

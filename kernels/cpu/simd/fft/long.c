@@ -93,7 +93,7 @@ typedef struct panel {
 
 static panel panel_at(int64_t index, int64_t lines) {
   int64_t first = index * PANEL;
-  int count = lines - first < PANEL ? (int)(lines - first) : PANEL;
+  int count = (int)least_of(lines - first, PANEL);
   return (panel){first, count / FFT_LANES, count % FFT_LANES};
 }
 

@@ -2,7 +2,9 @@
 #ifndef MT_CPU_SIMD_LINALG_CELLS_H
 #define MT_CPU_SIMD_LINALG_CELLS_H
 
-#include "cpu/simd/linalg/linalg.h"
+#include "cpu/simd/linalg/vectors.h"
+
+#include <math.h>
 
 typedef struct complex_cell {
   doubles re, im;
@@ -93,89 +95,6 @@ INLINE unsigned lane_bits(lane_mask mask) {
   UNROLLED for (int lane = 0; lane < LANES; lane++) bits |= (unsigned)(mask[lane] & 1) << lane;
   return bits;
 #endif
-}
-
-/* Between matrices in memory and cells. Each lane gives two neighbouring numbers; the even lanes' pairs make one vector
- * and the odd lanes' another, and one shuffle of those two gives each of two cells. */
-
-typedef double double_pair __attribute__((vector_size(16)));
-
-typedef double float_pairs __attribute__((vector_size(VECTOR_BYTES / 2))); /* as bits */
-
-INLINE double_pair pair_at(const char *from) {
-  double_pair pair;
-  memcpy(&pair, from, sizeof pair);
-  return pair;
-}
-
-/* From every second lane, whose places `offsets` gives in bytes. */
-INLINE doubles load_pairs(const char *from, const int64_t *offsets, bool single) {
-  if (single) {
-    float_pairs pairs = {0};
-    UNROLLED for (int i = 0; i < LANES / 2; i++) {
-      double bits;
-      memcpy(&bits, from + offsets[2 * i], sizeof bits);
-      pairs[i] = bits;
-    }
-    doubles wide;
-    float_lanes narrow = (float_lanes)pairs;
-#if VECTOR_BYTES == 32 && defined(__FMA__)
-    wide = _mm256_cvtps_pd(narrow); /* gcc would convert each half apart */
-#else
-    wide = __builtin_convertvector(narrow, doubles);
-#endif
-    return wide;
-  }
-#if LANES == 2
-  return pair_at(from + offsets[0]);
-#elif LANES == 4 && defined(__FMA__)
-  return _mm256_loadu2_m128d((const double *)(from + offsets[2]), (const double *)(from + offsets[0]));
-#else
-  return __builtin_shufflevector(
-      __builtin_shufflevector(pair_at(from + offsets[0]), pair_at(from + offsets[2]), 0, 1, 2, 3),
-      __builtin_shufflevector(pair_at(from + offsets[4]), pair_at(from + offsets[6]), 0, 1, 2, 3), 0, 1, 2, 3, 4, 5, 6,
-      7);
-#endif
-}
-
-INLINE void store_pairs(char *to, const int64_t *offsets, bool single, doubles v) {
-  if (single) {
-    float_pairs pairs = (float_pairs) __builtin_convertvector(v, float_lanes);
-    UNROLLED for (int i = 0; i < LANES / 2; i++) {
-      double bits = pairs[i];
-      memcpy(to + offsets[2 * i], &bits, sizeof bits);
-    }
-    return;
-  }
-#if LANES == 4 && defined(__FMA__)
-  _mm256_storeu2_m128d((double *)(to + offsets[2]), (double *)(to + offsets[0]), v);
-#else
-#define HALF_AT(i) __builtin_shufflevector(v, v, i, (i) + 1)
-  double_pair pairs[] = {PAIRS(HALF_AT)};
-  UNROLLED for (int i = 0; i < LANES / 2; i++) memcpy(to + offsets[2 * i], &pairs[i], sizeof pairs[i]);
-#endif
-}
-
-#define FIRSTS(i) (i), (i) + LANES
-#define SECONDS(i) (i) + 1, (i) + 1 + LANES
-
-/* The numbers at `index` and the next, which are floats if `single`. */
-INLINE void load_two(const char *from, const int64_t offsets[LANES], bool single, int index, doubles *cells) {
-  from += index * (single ? 4 : 8);
-  doubles even = load_pairs(from, offsets, single), odd = load_pairs(from, offsets + 1, single);
-  cells[index] = __builtin_shufflevector(even, odd, PAIRS(FIRSTS));
-  cells[index + 1] = __builtin_shufflevector(even, odd, PAIRS(SECONDS));
-}
-
-INLINE void store_two(char *to, const int64_t offsets[LANES], bool single, int index, const doubles *cells) {
-  to += index * (single ? 4 : 8);
-  store_pairs(to, offsets, single, __builtin_shufflevector(cells[index], cells[index + 1], PAIRS(FIRSTS)));
-  store_pairs(to, offsets + 1, single, __builtin_shufflevector(cells[index], cells[index + 1], PAIRS(SECONDS)));
-}
-
-/* Lanes beyond the `count` matrices repeat the last. */
-INLINE void set_offsets(int64_t offsets[LANES], int64_t count, int64_t step) {
-  UNROLLED for (int lane = 0; lane < LANES; lane++) offsets[lane] = (lane < count ? lane : count - 1) * step;
 }
 
 #endif

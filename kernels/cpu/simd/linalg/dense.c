@@ -12,10 +12,10 @@
 
 INLINE void copy_in_as(matrix_view view, int dtype, const dense *w, const int64_t *order, int64_t columns, double *to,
                        int64_t stride) {
-  int width = parts_of(dtype);
+  int parts = parts_of(dtype);
   view.dtype = dtype, view.hermitian = false;
   for (int64_t i = 0; i < w->n; i++, to += stride) {
-    int64_t row = order != NULL ? order[i] : i, numbers = columns * width, start = row * view.row_stride * width;
+    int64_t row = order != NULL ? order[i] : i, numbers = columns * parts, start = row * view.row_stride * parts;
     if (view.column_stride == 1 && (dtype == MT_FLOAT64 || dtype == MT_COMPLEX128)) {
 #pragma omp simd
       for (int64_t j = 0; j < numbers; j++) to[j] = ((const double *)view.data)[start + j];
@@ -25,8 +25,8 @@ INLINE void copy_in_as(matrix_view view, int dtype, const dense *w, const int64_
     } else {
       for (int64_t j = 0; j < columns; j++) {
         double im;
-        view_read(view, row, j, &to[j * width], &im);
-        if (width == 2) to[j * width + 1] = im;
+        view_read(view, row, j, &to[j * parts], &im);
+        if (parts == 2) to[j * parts + 1] = im;
       }
     }
   }
@@ -44,8 +44,8 @@ static void copy_in(matrix_view view, const dense *w, const int64_t *order, int6
 
 INLINE void copy_out_as(matrix_view view, int dtype, const dense *w, const int32_t *sources, int64_t columns,
                         const double *from, int64_t stride) {
-  int width = parts_of(dtype);
-  int64_t in_vectors = width == 1 && view.column_stride == 1 ? columns / LANES * LANES : 0;
+  int parts = parts_of(dtype);
+  int64_t in_vectors = parts == 1 && view.column_stride == 1 ? columns / LANES * LANES : 0;
   view.dtype = dtype;
   for (int64_t i = 0, n = w->n; i < n; i++, from += stride) {
     for (int64_t j = 0; j < in_vectors; j += LANES) {
@@ -58,8 +58,8 @@ INLINE void copy_out_as(matrix_view view, int dtype, const dense *w, const int32
       if (dtype == MT_FLOAT64) store_doubles((double *)view.data + i * view.row_stride + j, v);
     }
     for (int64_t j = in_vectors; j < columns; j++) {
-      const double *element = from + (sources != NULL ? sources[j] : j) * width;
-      view_write(view, i, j, element[0], element[width - 1]);
+      const double *element = from + (sources != NULL ? sources[j] : j) * parts;
+      view_write(view, i, j, element[0], element[parts - 1]);
     }
   }
 }
@@ -93,7 +93,7 @@ INLINE void sum_columns(const dense *w, const double *from, int64_t stride, int6
 
 /* Makes one sum of the two for each complex column. */
 static void join_parts(const dense *w, int64_t columns, double *sums) {
-  for (int64_t j = 0; w->width == 2 && j < columns; j++) sums[j] = sums[2 * j] + sums[2 * j + 1];
+  for (int64_t j = 0; w->parts == 2 && j < columns; j++) sums[j] = sums[2 * j] + sums[2 * j + 1];
 }
 
 typedef struct loading {
@@ -106,9 +106,9 @@ static void load_columns(void *argument, int64_t begin, int64_t end, int worker)
   const dense *w = ((const loading *)argument)->w;
   matrix_view a = ((const loading *)argument)->a;
   a.data = (char *)a.data + begin * a.column_stride * (int64_t)mt_dtype_size((mt_dtype)a.dtype);
-  double *to = w->lu + begin * w->width;
+  double *to = w->lu + begin * w->parts;
   copy_in(a, w, NULL, end - begin, to, w->lu_stride);
-  sum_columns(w, to, w->lu_stride, (end - begin) * w->width, true, w->norms + begin * w->width);
+  sum_columns(w, to, w->lu_stride, (end - begin) * w->parts, true, w->norms + begin * w->parts);
 }
 
 /* Also leaves the squared norms of the matrix's columns in `norms`. */
@@ -135,9 +135,9 @@ static bool condition_passes(const dense *w, int64_t first, int64_t count, int p
   doubles weighted = splat(0), plain = splat(0);
   double columns = 0, products = 0, rows = 0;
   for (int64_t i = 0; i < w->n; i++) {
-    const double *row = w->x + i * w->x_stride + first * w->width;
+    const double *row = w->x + i * w->x_stride + first * w->parts;
     doubles sum = {FAST_FLOOR};
-    for (int64_t j = 0; j < count * w->width; j += LANES)
+    for (int64_t j = 0; j < count * w->parts; j += LANES)
       sum = add_product(sum, load_doubles(row + j), load_doubles(row + j));
     weighted = add_product(weighted, sum, splat(w->norms[i] + FAST_FLOOR));
     plain += sum, columns += w->norms[i];
@@ -151,8 +151,8 @@ static bool product_of_pivots(const dense *w, bool odd, wide_number *det) {
   double re = odd ? -1 : 1, im = 0;
   *det = wide_real(1);
   for (int64_t i = 0; i < w->n; i++) {
-    const double *pivot = w->lu + i * (w->lu_stride + w->width);
-    double pivot_im = w->width == 2 ? pivot[1] : 0, square = pivot[0] * pivot[0] + pivot_im * pivot_im;
+    const double *pivot = w->lu + i * (w->lu_stride + w->parts);
+    double pivot_im = w->parts == 2 ? pivot[1] : 0, square = pivot[0] * pivot[0] + pivot_im * pivot_im;
     if (!(square > FAST_PIVOT * w->norms[i] && square > 1 / FAST_RANGE && square < FAST_RANGE)) return false;
     double next = re * pivot[0] - im * pivot_im;
     im = re * pivot_im + im * pivot[0], re = next;
@@ -175,7 +175,7 @@ static bool try_det(const matrix_job *job, dense *w, int64_t index) {
 static void scale_x(const dense *w, double re, double im) {
   for (int64_t i = 0; i < w->n * w->x_stride; i += LANES) {
     doubles v = load_doubles(w->x + i);
-    store_doubles(w->x + i, w->width == 1 ? v * re : add_product(v * re, turn_doubles(v), splat(im)));
+    store_doubles(w->x + i, w->parts == 1 ? v * re : add_product(v * re, turn_doubles(v), splat(im)));
   }
 }
 
@@ -204,7 +204,7 @@ static void set_probes(const dense *w, int64_t first, const double *scales) {
     for (int probe = 0; probe < PROBES; probe++) {
       state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
       double value = (double)(int64_t)(state >> 11) * 0x1p-52 - 1;
-      w->x[i * w->x_stride + (first + probe) * w->width] = scales != NULL ? value * scales[i] : value;
+      w->x[i * w->x_stride + (first + probe) * w->parts] = scales != NULL ? value * scales[i] : value;
     }
   }
 }
@@ -212,7 +212,7 @@ static void set_probes(const dense *w, int64_t first, const double *scales) {
 /* The sums of magnitudes down the job's columns of `x`. */
 static const double *sizes_of_sides(const matrix_job *job, const dense *w) {
   double *sums = w->x + w->rows * w->x_stride;
-  sum_columns(w, w->x, w->x_stride, job->k * w->width, false, sums);
+  sum_columns(w, w->x, w->x_stride, job->k * w->parts, false, sums);
   join_parts(w, job->k, sums);
   return sums;
 }
@@ -239,8 +239,8 @@ static bool try_solve(const matrix_job *job, dense *w, int64_t index) {
 static bool try_triangular(const matrix_job *job, dense *w, int64_t index) {
   load_matrix(job, w, index);
   for (int64_t i = 0; i < w->n && !job->unit_diagonal; i++) {
-    const double *pivot = w->lu + i * (w->lu_stride + w->width);
-    double size = fabs(pivot[0]) + fabs(pivot[w->width - 1]);
+    const double *pivot = w->lu + i * (w->lu_stride + w->parts);
+    double size = fabs(pivot[0]) + fabs(pivot[w->parts - 1]);
     if (!(size > 1 / FAST_RANGE && size < FAST_RANGE)) return false;
   }
   if (!load_sides(job, w, index, NULL)) return false;
@@ -256,16 +256,16 @@ static bool try_triangular(const matrix_job *job, dense *w, int64_t index) {
 /* The probes estimate the inverse of the factor, for the matrix scaled to a diagonal of ones. */
 static verdict try_cholesky(const matrix_job *job, dense *w, int64_t index) {
   load_matrix(job, w, index);
-  for (int64_t i = 0; i < w->n; i++) w->norms[i] = sqrt(w->lu[i * (w->lu_stride + w->width)]);
+  for (int64_t i = 0; i < w->n; i++) w->norms[i] = sqrt(w->lu[i * (w->lu_stride + w->parts)]);
   if (!w->methods->cholesky(w)) return NOT_POSITIVE;
   dense_clear_x(w);
   set_probes(w, 0, w->norms);
   w->methods->substitute(w, (triangle){.lower = true}, PROBES);
   bool positive = true;
   for (int64_t i = 0; i < w->n; i++) {
-    double *diagonal = w->lu + i * (w->lu_stride + w->width);
+    double *diagonal = w->lu + i * (w->lu_stride + w->parts);
     positive = positive && diagonal[0] > 0;
-    memset(diagonal + 1, 0, (size_t)((w->n - i) * w->width - 1) * sizeof(double));
+    memset(diagonal + 1, 0, (size_t)((w->n - i) * w->parts - 1) * sizeof(double));
     w->norms[i] = 1;
   }
   copy_out(matrix_at(&job->out, index), w, NULL, w->n, w->lu, w->lu_stride);
@@ -314,7 +314,7 @@ mt_status ISA_NAME(run_dense)(matrix_job *job) {
   const dense_methods *methods = large ? &large_methods : &ISA_NAME(tile_methods);
   int64_t grain = 1 + OPERATIONS_PER_RANGE / (job->is_complex ? 4 : 1) / job->n / job->n / (job->n + job->k + 32);
   /* Threads share out either the matrices or the blocks of each. A matrix that takes seconds is always split. */
-  int threads = job->count > grain ? kernel_threads(launch) : 1;
+  int threads = kernel_workers(launch, job->count, grain);
   bool by_blocks = large && (job->count < 2 * (int64_t)threads || job->n > 2048);
   dense_work work = {.job = job, .verdicts = kernel_scratch(launch, (size_t)job->count)};
   if (work.verdicts == NULL) return MT_ERROR_MEMORY;

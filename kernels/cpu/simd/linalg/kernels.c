@@ -52,7 +52,7 @@ static mt_status run_solve(const mt_launch *launch) { return run_task(launch, TA
 static mt_status run_det(const mt_launch *launch) {
   matrix_job job;
   describe(&job, launch, TASK_DET, false);
-  if ((MT_DTYPE_BIT(launch->dtype) & MT_INTEGERS) == 0) return run(&job);
+  if (!dtype_in(launch->dtype, MT_INTEGERS)) return run(&job);
   if (job.n > MAX_ORDER) return fail_too_large(&job);
   bool all = false;
   mt_status status = exact_determinants(&job, &all);

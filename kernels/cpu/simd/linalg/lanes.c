@@ -1,12 +1,10 @@
 /* Takes a batch of small matrices through the lanes, LANES of them at a time. */
 #include "cpu/simd/linalg/lanes.h"
 
-static bool is_integer(int dtype) { return dtype == MT_INT64 || dtype == MT_UINT64; }
-
 /* Whether each matrix is row-major without gaps, and has a pair of numbers to take. */
 static bool moves_in_pairs(matrix_view view, int rows, int columns) {
   return (columns == 1 || view.column_stride == 1) && (rows == 1 || view.row_stride == columns) &&
-         rows * columns * parts_of(view.dtype) > 1 && !is_integer(view.dtype);
+         rows * columns * parts_of(view.dtype) > 1 && is_inexact(view.dtype);
 }
 
 INLINE void load_in_pairs(const char *from, const int64_t *offsets, bool single, int numbers, doubles *cells) {
@@ -98,7 +96,7 @@ __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin,
   bool tiny = !job->is_complex && n <= MAX_TINY_ORDER, is_det = job->task == TASK_DET;
   lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(n) : ISA_NAME(small_lanes)(job);
   for (int64_t first = begin; first < end; first += LANES) {
-    int count = end - first < LANES ? (int)(end - first) : LANES;
+    int count = (int)least_of(end - first, LANES);
     load_cells(&job->a, first, count, n, n, a);
     if (sides > 0) load_cells(&job->b, first, count, n, sides, b);
     if (end - first >= 2 * LANES) prefetch_matrices(job, first + LANES, LANES);
@@ -108,11 +106,9 @@ __attribute__((noinline)) static void run_groups(matrix_job *job, int64_t begin,
       store_slogdets(job, first, count, a);
     } else {
       /* Only an inverse may be in place, where a doubted matrix must stay as it is. */
-      store_cells(&job->out, first, count, job->task == TASK_INVERSE ? trusted : ALL_LANES, is_det ? 1 : n,
-                  is_det      ? 1
-                  : sides > 0 ? sides
-                              : n,
-                  sides > 0 ? b : a);
+      unsigned chosen = job->task == TASK_INVERSE ? trusted : ALL_LANES;
+      int rows = is_det ? 1 : n;
+      store_cells(&job->out, first, count, chosen, rows, sides > 0 ? sides : rows, sides > 0 ? b : a);
     }
     for (int lane = 0; lane < count && trusted != ALL_LANES; lane++) {
       if ((trusted >> lane & 1) == 0) settle_small(job, first + lane, positive[lane] != 0);
@@ -144,7 +140,7 @@ static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
   direct_fn *direct = ISA_NAME(direct_lanes)(job->task, job->n, job->a.first.dtype == MT_FLOAT32);
   while (begin < end) {
     begin += direct(&job->a, begin, matrix_at(&job->out, begin).data, end - begin);
-    if (begin < end) run_groups(job, begin, end - begin < LANES ? end : begin + LANES);
+    if (begin < end) run_groups(job, begin, least_of(end, begin + LANES));
     begin += LANES;
   }
 }

@@ -3,6 +3,8 @@
 #define MT_CPU_SIMD_LINALG_LANES_H
 
 #include "cpu/simd/linalg/cells.h"
+#include "cpu/simd/linalg/linalg.h"
+#include "cpu/simd/linalg/pairs.h"
 
 /* Up to this order a real matrix stays in registers, more or less. */
 #define MAX_TINY_ORDER 4

@@ -1,14 +1,9 @@
-/* The tuned parts of linear algebra, and the vectors that they are written with. */
+/* The tuned parts of linear algebra. */
 #ifndef MT_CPU_SIMD_LINALG_LINALG_H
 #define MT_CPU_SIMD_LINALG_LINALG_H
 
 #include "cpu/linalg/dense.h"
-
-#if defined(__x86_64__) && defined(__FMA__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
+#include "cpu/simd/linalg/vectors.h"
 
 mt_status ISA_NAME(run_in_lanes)(matrix_job *job);
 mt_status ISA_NAME(run_dense)(matrix_job *job);
@@ -18,14 +13,6 @@ subtract_product_fn ISA_NAME(subtract_product);
 
 /* Whether large real products are known to be quicker in matmul_blocks.inc than in OpenBLAS. */
 #define BLOCKS_BEAT_BLAS (VECTOR_BYTES == 32)
-
-#if defined(MOONTENSOR_SANITIZED) || (VECTOR_BYTES == 64 && !defined(__AVX512F__))
-#define UNROLLED /* These builds are for tests, and would take long to compile unrolled. */
-#elif defined(__clang__)
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 #define CACHE_LINE_BYTES 64
 #define MOST_PREFETCHED_BYTES 8192
@@ -41,70 +28,6 @@ INLINE void prefetch_matrices(const matrix_job *job, int64_t first, int64_t coun
   prefetch_batch(&job->a, first, count);
   prefetch_batch(&job->b, first, count);
   prefetch_batch(&job->out, first, count);
-}
-
-#define LANES (VECTOR_BYTES / 8)
-typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
-typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
-typedef float float_lanes __attribute__((vector_size(VECTOR_BYTES / 2)));
-typedef int64_t lane_mask __attribute__((vector_size(VECTOR_BYTES)));
-
-/* a b + c and c - a b, rounded once where the processor can. */
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
-INLINE doubles add_product(doubles c, doubles a, doubles b) { return _mm512_fmadd_pd(a, b, c); }
-INLINE doubles less_product(doubles c, doubles a, doubles b) { return _mm512_fnmadd_pd(a, b, c); }
-INLINE floats add_float_product(floats c, floats a, floats b) { return _mm512_fmadd_ps(a, b, c); }
-#elif VECTOR_BYTES == 32 && defined(__FMA__)
-INLINE doubles add_product(doubles c, doubles a, doubles b) { return _mm256_fmadd_pd(a, b, c); }
-INLINE doubles less_product(doubles c, doubles a, doubles b) { return _mm256_fnmadd_pd(a, b, c); }
-INLINE floats add_float_product(floats c, floats a, floats b) { return _mm256_fmadd_ps(a, b, c); }
-#elif defined(__aarch64__)
-INLINE doubles add_product(doubles c, doubles a, doubles b) { return vfmaq_f64(c, a, b); }
-INLINE doubles less_product(doubles c, doubles a, doubles b) { return vfmsq_f64(c, a, b); }
-INLINE floats add_float_product(floats c, floats a, floats b) { return vfmaq_f32(c, a, b); }
-#else
-INLINE doubles add_product(doubles c, doubles a, doubles b) { return c + a * b; }
-INLINE doubles less_product(doubles c, doubles a, doubles b) { return c - a * b; }
-INLINE floats add_float_product(floats c, floats a, floats b) { return c + a * b; }
-#endif
-
-/* Subtracting zero, unlike adding it, changes no number, and so costs nothing. */
-INLINE doubles splat(double x) { return x - (doubles){0}; }
-
-INLINE doubles load_doubles(const double *from) {
-  doubles v;
-  memcpy(&v, from, sizeof v);
-  return v;
-}
-
-INLINE void store_doubles(double *to, doubles v) { memcpy(to, &v, sizeof v); }
-
-INLINE doubles magnitudes(doubles x) { return (doubles)((lane_mask)x & INT64_MAX); }
-
-/* PAIRS(X) is X(0), X(2) and so on, for each pair of a vector's doubles. FLOAT_PAIRS is that for its floats. */
-#define PAIRS_IN_2(X) X(0)
-#define PAIRS_IN_4(X) PAIRS_IN_2(X), X(2)
-#define PAIRS_IN_8(X) PAIRS_IN_4(X), X(4), X(6)
-#define PAIRS_IN_16(X) PAIRS_IN_8(X), X(8), X(10), X(12), X(14)
-#if LANES == 2
-#define PAIRS PAIRS_IN_2
-#define FLOAT_PAIRS PAIRS_IN_4
-#elif LANES == 4
-#define PAIRS PAIRS_IN_4
-#define FLOAT_PAIRS PAIRS_IN_8
-#else
-#define PAIRS PAIRS_IN_8
-#define FLOAT_PAIRS PAIRS_IN_16
-#endif
-
-/* Complex numbers times i. */
-#define SWAPPED(i) (i) + 1, (i)
-#define MINUS_PLUS(i) -1, 1
-INLINE doubles turn_doubles(doubles z) {
-  return __builtin_shufflevector(z, z, PAIRS(SWAPPED)) * (doubles){PAIRS(MINUS_PLUS)};
-}
-INLINE floats turn_floats(floats z) {
-  return __builtin_shufflevector(z, z, FLOAT_PAIRS(SWAPPED)) * (floats){FLOAT_PAIRS(MINUS_PLUS)};
 }
 
 #endif

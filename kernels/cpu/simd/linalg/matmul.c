@@ -28,10 +28,10 @@ typedef struct float_methods {
 #define VECTOR floats
 #define ADD_PRODUCT add_float_product
 #define TURN turn_floats
-#define WIDTH 1
+#define PARTS 1
 #define NAME(x) x##_float32
 #include "cpu/simd/linalg/matmul.inc"
-#define WIDTH 2
+#define PARTS 2
 #define NAME(x) x##_complex64
 #include "cpu/simd/linalg/matmul.inc"
 #undef REAL
@@ -43,14 +43,16 @@ typedef struct float_methods {
 #define VECTOR doubles
 #define ADD_PRODUCT add_product
 #define TURN turn_doubles
-#define WIDTH 1
+#define PARTS 1
 #define NAME(x) x##_float64
 #include "cpu/simd/linalg/matmul.inc"
-#define WIDTH 2
+#define PARTS 2
 #define NAME(x) x##_complex128
 #include "cpu/simd/linalg/matmul.inc"
 #undef REAL
+#undef VECTOR
 #undef ADD_PRODUCT
+#undef TURN
 
 /* 1U keeps the narrow types from being multiplied as signed integers. */
 #define ADD_PRODUCT(sum, x, y) ((sum) + 1U * (x) * (y))
@@ -95,9 +97,11 @@ static product_fn *vector_method(const float_methods *methods, const product *p)
 }
 
 INLINE const float_methods *methods_of(mt_dtype dtype) {
-  static const float_methods *const all[] = {&methods_float32, &methods_float64, &methods_complex64,
-                                             &methods_complex128};
-  return all[dtype - MT_FLOAT32];
+  static const float_methods *const all[] = {[MT_FLOAT32] = &methods_float32,
+                                             [MT_FLOAT64] = &methods_float64,
+                                             [MT_COMPLEX64] = &methods_complex64,
+                                             [MT_COMPLEX128] = &methods_complex128};
+  return all[dtype];
 }
 
 /* It may turn `p` into its transpose. */
@@ -162,13 +166,13 @@ static mt_status multiply_in_blocks(const mt_launch *launch, const product *p) {
 }
 
 __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
-  bool is_float = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) != 0;
+  bool is_float = is_inexact(launch->dtype);
   if (method == NULL && is_float && suits_blas(p)) {
     bool in_blocks = BLOCKS_BEAT_BLAS && !is_complex(launch->dtype);
     return in_blocks ? multiply_in_blocks(launch, p) : multiply_with_blas(launch, p);
   }
   if (method == NULL) method = is_float ? float_method(launch->dtype, p) : integer_method(launch->dtype);
-  double budget = (MT_DTYPE_BIT(launch->dtype) & MT_FLOATS) != 0 ? COST_OF_A_PIECE : COST_OF_A_PIECE / 4;
+  double budget = dtype_in(launch->dtype, MT_FLOATS) ? COST_OF_A_PIECE : COST_OF_A_PIECE / 4;
   double cost = cost_of(p->m, p->n, p->k);
   if (cost * (double)p->count <= budget) {
     method(p);
@@ -188,11 +192,11 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
   const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
   product p = {c->shape[0],  c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
                operand_of(c)};
-  int width = parts_of(launch->dtype);
-  if (p.k > MAX_TINY / width || p.n > MAX_TINY / width || (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) == 0) {
+  int parts = parts_of(launch->dtype);
+  if (p.k > MAX_TINY / parts || p.n > MAX_TINY / parts || !is_inexact(launch->dtype)) {
     return multiply(launch, &p, NULL);
   }
-  product_fn *tiny = (*methods_of(launch->dtype)->tiny)[p.k * width - 1][p.n * width > QUAD ? QUAD : p.n * width - 1];
+  product_fn *tiny = (*methods_of(launch->dtype)->tiny)[p.k * parts - 1][p.n * parts > QUAD ? QUAD : p.n * parts - 1];
   if (p.count > 1 || p.m > SHORTEST_RUN) return multiply(launch, &p, tiny);
   tiny(&p);
   return MT_OK;

@@ -1,13 +1,13 @@
-/* Products of floats. It is included with REAL, its VECTOR, ADD_PRODUCT and TURN, WIDTH (2 for complex elements, which
+/* Products of floats. It is included with REAL, its VECTOR, ADD_PRODUCT and TURN, PARTS (2 for complex elements, which
  * are pairs of REAL), and NAME(x). */
 
 #define NUMBERS ((int)(VECTOR_BYTES / sizeof(REAL)))
-#define ELEMENTS (NUMBERS / WIDTH)
+#define ELEMENTS (NUMBERS / PARTS)
 /* A tile's sums, a row of `b` and the multipliers just fill 16 registers. */
-#define TILE_VECTORS (WIDTH == 1 ? 3 : 2)
+#define TILE_VECTORS (PARTS == 1 ? 3 : 2)
 
 INLINE REAL *NAME(at)(product_operand x, int64_t matrix, int64_t i, int64_t j) {
-  return (REAL *)x.data + (matrix * x.batch + i * x.row + j * x.column) * WIDTH;
+  return (REAL *)x.data + (matrix * x.batch + i * x.row + j * x.column) * PARTS;
 }
 
 INLINE VECTOR NAME(load)(const REAL *from) {
@@ -20,7 +20,7 @@ INLINE void NAME(store)(REAL *to, VECTOR v) { memcpy(to, &v, sizeof v); }
 
 INLINE VECTOR NAME(add_multiple)(VECTOR sum, const REAL *multiplier, VECTOR v) {
   sum = ADD_PRODUCT(sum, multiplier[0] - (VECTOR){0}, v);
-  return WIDTH == 1 ? sum : ADD_PRODUCT(sum, multiplier[WIDTH - 1] - (VECTOR){0}, TURN(v));
+  return PARTS == 1 ? sum : ADD_PRODUCT(sum, multiplier[PARTS - 1] - (VECTOR){0}, TURN(v));
 }
 
 /* A strip of `b`, some rows of a few vectors, and what it is multiplied by and added to. */
@@ -34,7 +34,7 @@ typedef struct NAME(strip) {
 
 /* Where a vector of the strip starts. The last of several overlaps the one before, so as to end with the strip. */
 INLINE int64_t NAME(start_of)(int v, int vectors, const NAME(strip) * s) {
-  return v > 0 && v == vectors - 1 ? s->columns * WIDTH - NUMBERS : v * NUMBERS;
+  return v > 0 && v == vectors - 1 ? s->columns * PARTS - NUMBERS : v * NUMBERS;
 }
 
 INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s, REAL *c, VECTOR *sums) {
@@ -47,14 +47,14 @@ INLINE void NAME(store_row)(int vectors, const product *p, const NAME(strip) * s
   }
   REAL row[TILE_VECTORS * NUMBERS] = {0};
   UNROLLED for (int v = 0; v < vectors; v++) NAME(store)(row + NAME(start_of)(v, vectors, s), sums[v]);
-  for (int64_t j = 0; j < s->columns; j++, c += p->c.column * WIDTH) {
-    for (int part = 0; part < WIDTH; part++)
-      c[part] = s->adds ? row[j * WIDTH + part] + c[part] : row[j * WIDTH + part];
+  for (int64_t j = 0; j < s->columns; j++, c += p->c.column * PARTS) {
+    for (int part = 0; part < PARTS; part++)
+      c[part] = s->adds ? row[j * PARTS + part] + c[part] : row[j * PARTS + part];
   }
 }
 
 INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip) * s) {
-  int64_t m = p->m, a_row = p->a.row * WIDTH, a_column = p->a.column * WIDTH;
+  int64_t m = p->m, a_row = p->a.row * PARTS, a_column = p->a.column * PARTS;
   for (int64_t i = 0; i < m; i += TILE_ROWS) {
     VECTOR sums[TILE_ROWS][TILE_VECTORS];
     const REAL *a[TILE_ROWS];
@@ -71,7 +71,7 @@ INLINE void NAME(multiply_strip)(int vectors, const product *p, const NAME(strip
       }
     }
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
-      if (i + r < m) NAME(store_row)(vectors, p, s, s->c + (i + r) * p->c.row * WIDTH, sums[r]);
+      if (i + r < m) NAME(store_row)(vectors, p, s, s->c + (i + r) * p->c.row * PARTS, sums[r]);
     }
   }
 }
@@ -94,7 +94,7 @@ INLINE NAME(strip) NAME(strip_at)(const product *p, int64_t matrix, int64_t firs
   return (NAME(strip)){.a = NAME(at)(p->a, matrix, 0, first),
                        .b = NAME(at)(p->b, matrix, first, j),
                        .c = NAME(at)(p->c, matrix, 0, j),
-                       .b_row = p->b.row * WIDTH,
+                       .b_row = p->b.row * PARTS,
                        .depth = depth,
                        .columns = vectors == remaining ? p->n - j : vectors * ELEMENTS,
                        .vectors = vectors,
@@ -103,7 +103,7 @@ INLINE NAME(strip) NAME(strip_at)(const product *p, int64_t matrix, int64_t firs
 
 /* Copies the strip to `packed`, in rows of whole vectors, which end in zeros. */
 static void NAME(pack)(const product *p, NAME(strip) * s, REAL *restrict packed) {
-  int64_t row = s->vectors * NUMBERS, from_row = p->b.row * WIDTH, from_column = p->b.column * WIDTH;
+  int64_t row = s->vectors * NUMBERS, from_row = p->b.row * PARTS, from_column = p->b.column * PARTS;
   int64_t whole = p->b.column == 1 ? s->columns / ELEMENTS : 0;
   for (int64_t q = 0; q < s->depth; q++) {
     if (whole > 0) __builtin_prefetch(s->b + q * from_row + row + CACHE_LINE_BYTES / sizeof(REAL));
@@ -113,7 +113,7 @@ static void NAME(pack)(const product *p, NAME(strip) * s, REAL *restrict packed)
   }
   for (int64_t j = whole * ELEMENTS; j < s->columns; j++) {
     _Pragma("GCC unroll 4") for (int64_t q = 0; q < s->depth; q++) {
-      memcpy(packed + q * row + j * WIDTH, s->b + q * from_row + j * from_column, WIDTH * sizeof(REAL));
+      memcpy(packed + q * row + j * PARTS, s->b + q * from_row + j * from_column, PARTS * sizeof(REAL));
     }
   }
   s->b = packed, s->b_row = row;
@@ -123,7 +123,7 @@ static void NAME(pack)(const product *p, NAME(strip) * s, REAL *restrict packed)
 static void NAME(by_tiles)(const product *p) {
   _Alignas(VECTOR_BYTES) REAL packed[DEPTH * TILE_VECTORS * NUMBERS];
   /* Rows of `b` that lie far apart would not stay in the cache from one tile to the next. */
-  bool packs_all = p->b.column != 1 || (p->m > 4 * TILE_ROWS && p->b.row * WIDTH * (int64_t)sizeof(REAL) >= 1024);
+  bool packs_all = p->b.column != 1 || (p->m > 4 * TILE_ROWS && p->b.row * PARTS * (int64_t)sizeof(REAL) >= 1024);
   for (int64_t matrix = 0; matrix < p->count; matrix++) {
     for (int64_t first = 0; first < p->k; first += DEPTH) {
       for (int64_t j = 0; j < p->n;) {
@@ -145,23 +145,23 @@ INLINE void NAME(add_dot)(const REAL *a, const REAL *b, int64_t numbers, double 
     UNROLLED for (int v = 0; v < CHAINS; v++) {
       VECTOR x = NAME(load)(a + q + v * NUMBERS), y = NAME(load)(b + q + v * NUMBERS);
       straight[v] = ADD_PRODUCT(straight[v], x, y);
-      if (WIDTH == 2) turned[v] = ADD_PRODUCT(turned[v], x, TURN(y));
+      if (PARTS == 2) turned[v] = ADD_PRODUCT(turned[v], x, TURN(y));
     }
   }
   VECTOR re = (straight[0] + straight[1]) + (straight[2] + straight[3]), im = {0};
-  if (WIDTH == 2) im = (turned[0] + turned[1]) + (turned[2] + turned[3]);
+  if (PARTS == 2) im = (turned[0] + turned[1]) + (turned[2] + turned[3]);
   for (; q + NUMBERS <= numbers; q += NUMBERS) {
     re = ADD_PRODUCT(re, NAME(load)(a + q), NAME(load)(b + q));
-    if (WIDTH == 2) im = ADD_PRODUCT(im, NAME(load)(a + q), TURN(NAME(load)(b + q)));
+    if (PARTS == 2) im = ADD_PRODUCT(im, NAME(load)(a + q), TURN(NAME(load)(b + q)));
   }
   REAL sum_re = 0, sum_im = 0;
   UNROLLED for (int i = 0; i < NUMBERS; i += 2) {
-    sum_re += WIDTH == 1 ? re[i] + re[i + 1] : re[i] - re[i + 1];
-    if (WIDTH == 2) sum_im += im[i + 1] - im[i];
+    sum_re += PARTS == 1 ? re[i] + re[i + 1] : re[i] - re[i + 1];
+    if (PARTS == 2) sum_im += im[i + 1] - im[i];
   }
-  for (; q < numbers; q += WIDTH) {
-    sum_re += WIDTH == 1 ? a[q] * b[q] : a[q] * b[q] - a[q + 1] * b[q + 1];
-    if (WIDTH == 2) sum_im += a[q] * b[q + 1] + a[q + 1] * b[q];
+  for (; q < numbers; q += PARTS) {
+    sum_re += PARTS == 1 ? a[q] * b[q] : a[q] * b[q] - a[q + 1] * b[q + 1];
+    if (PARTS == 2) sum_im += a[q] * b[q + 1] + a[q + 1] * b[q];
   }
   total[0] += sum_re, total[1] += sum_im;
 }
@@ -172,19 +172,19 @@ static void NAME(by_dots)(const product *p) {
     for (int64_t i = 0; i < p->m; i++) {
       double total[2] = {0, 0};
       for (int64_t q = 0; q < p->k; q += DOT_RUN) {
-        int64_t length = p->k - q < DOT_RUN ? p->k - q : DOT_RUN;
-        NAME(add_dot)(NAME(at)(p->a, matrix, i, q), NAME(at)(p->b, matrix, q, 0), length * WIDTH, total);
+        int64_t length = least_of(p->k - q, DOT_RUN);
+        NAME(add_dot)(NAME(at)(p->a, matrix, i, q), NAME(at)(p->b, matrix, q, 0), length * PARTS, total);
       }
-      for (int part = 0; part < WIDTH; part++) NAME(at)(p->c, matrix, i, 0)[part] = (REAL)total[part];
+      for (int part = 0; part < PARTS; part++) NAME(at)(p->c, matrix, i, 0)[part] = (REAL)total[part];
     }
   }
 }
 
 /* c += the sum of `rows` rows of `b` from row q on, each times its element of `a`. */
 INLINE void NAME(add_rows)(int rows, const product *p, int64_t matrix, int64_t q, int64_t numbers) {
-  REAL multipliers[TILE_ROWS][WIDTH], *c = NAME(at)(p->c, matrix, 0, 0);
+  REAL multipliers[TILE_ROWS][PARTS], *c = NAME(at)(p->c, matrix, 0, 0);
   const REAL *b = NAME(at)(p->b, matrix, q, 0);
-  int64_t b_row = p->b.row * WIDTH;
+  int64_t b_row = p->b.row * PARTS;
   UNROLLED for (int r = 0; r < rows; r++)
       memcpy(multipliers[r], NAME(at)(p->a, matrix, 0, q + r), sizeof multipliers[r]);
   for (int64_t j = 0; j < numbers; j += NUMBERS) {
@@ -199,10 +199,10 @@ INLINE void NAME(add_rows)(int rows, const product *p, int64_t matrix, int64_t q
 static void NAME(by_rows)(const product *p) {
   int64_t whole = p->n / ELEMENTS * ELEMENTS;
   for (int64_t matrix = 0; matrix < p->count; matrix++) {
-    memset(NAME(at)(p->c, matrix, 0, 0), 0, (size_t)whole * WIDTH * sizeof(REAL));
+    memset(NAME(at)(p->c, matrix, 0, 0), 0, (size_t)whole * PARTS * sizeof(REAL));
     int64_t q = 0;
-    for (; q + TILE_ROWS <= p->k; q += TILE_ROWS) NAME(add_rows)(TILE_ROWS, p, matrix, q, whole * WIDTH);
-    for (; q < p->k; q++) NAME(add_rows)(1, p, matrix, q, whole * WIDTH);
+    for (; q + TILE_ROWS <= p->k; q += TILE_ROWS) NAME(add_rows)(TILE_ROWS, p, matrix, q, whole * PARTS);
+    for (; q < p->k; q++) NAME(add_rows)(1, p, matrix, q, whole * PARTS);
   }
   if (whole == p->n) return;
   product rest = *p;
@@ -212,7 +212,7 @@ static void NAME(by_rows)(const product *p) {
 }
 
 #include "cpu/simd/linalg/matmul_tiny.inc"
-#if WIDTH == 1
+#if PARTS == 1
 #include "cpu/simd/linalg/matmul_blocks.inc"
 #endif
 
@@ -221,5 +221,5 @@ static const float_methods NAME(methods) = {NAME(by_tiles), NAME(by_dots), NAME(
 #undef NUMBERS
 #undef ELEMENTS
 #undef TILE_VECTORS
-#undef WIDTH
+#undef PARTS
 #undef NAME

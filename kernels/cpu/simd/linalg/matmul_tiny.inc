@@ -1,11 +1,11 @@
 /* Products in which `b` has at most MAX_TINY numbers each way, and stays in registers. A complex product is a real one
- * of twice the depth, in which each row of `b` is followed by itself times i. It is included with REAL, WIDTH and
+ * of twice the depth, in which each row of `b` is followed by itself times i. It is included with REAL, PARTS and
  * NAME(x). */
 
 typedef REAL NAME(quad) __attribute__((vector_size(QUAD * sizeof(REAL))));
 
 /* Where a row's number at `index` lies, if its elements are `stride` apart. */
-INLINE int64_t NAME(place)(int index, int64_t stride) { return index / WIDTH * stride * WIDTH + index % WIDTH; }
+INLINE int64_t NAME(place)(int index, int64_t stride) { return index / PARTS * stride * PARTS + index % PARTS; }
 
 /* Quads go by address, since they may be wider than the instruction set's vectors. */
 INLINE void NAME(load_quad)(int numbers, const REAL *from, int64_t stride, NAME(quad) * v) {
@@ -33,13 +33,13 @@ INLINE void NAME(store_quad)(int numbers, REAL *to, int64_t stride, const NAME(q
 INLINE void NAME(multiply)(int depth, int length, const product *p) {
   const product_operand a = p->a, b = p->b, c = p->c;
   const int quads = length > QUAD ? 2 : 1, numbers = length > QUAD ? QUAD : length;
-  const int64_t second = p->n - QUAD / WIDTH;
+  const int64_t second = p->n - QUAD / PARTS;
   for (int64_t matrix = 0, count = p->count, m = p->m; matrix < count; matrix++) {
     NAME(quad) rows[MAX_TINY][2];
-    UNROLLED for (int q = 0; q < depth; q += WIDTH) {
+    UNROLLED for (int q = 0; q < depth; q += PARTS) {
       UNROLLED for (int v = 0; v < quads; v++) {
-        NAME(load_quad)(numbers, NAME(at)(b, matrix, q / WIDTH, v * second), b.column, &rows[q][v]);
-        if (WIDTH == 2) rows[q + 1][v] = __builtin_shufflevector(rows[q][v], -rows[q][v], 5, 0, 7, 2);
+        NAME(load_quad)(numbers, NAME(at)(b, matrix, q / PARTS, v * second), b.column, &rows[q][v]);
+        if (PARTS == 2) rows[q + 1][v] = __builtin_shufflevector(rows[q][v], -rows[q][v], 5, 0, 7, 2);
       }
     }
     for (int64_t i = 0; i < m; i++) {
@@ -55,7 +55,7 @@ INLINE void NAME(multiply)(int depth, int length, const product *p) {
   }
 }
 
-#if WIDTH == 1
+#if PARTS == 1
 #define EACH_LENGTH(X, depth) X(depth, 1) X(depth, 2) X(depth, 3) X(depth, 4) X(depth, 5)
 #define EACH_PAIR(X, odd, even) EACH_LENGTH(X, odd) EACH_LENGTH(X, even)
 #else

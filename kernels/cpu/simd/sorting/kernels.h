@@ -1,6 +1,6 @@
 /* The kernels that sort and search. */
-#ifndef MT_CPU_SORTING_KERNELS_H
-#define MT_CPU_SORTING_KERNELS_H
+#ifndef MT_CPU_SIMD_SORTING_KERNELS_H
+#define MT_CPU_SIMD_SORTING_KERNELS_H
 
 #include "cpu/cpu.h"
 

@@ -15,7 +15,7 @@ static key_format format_of(mt_dtype dtype) {
   case MT_BFLOAT16: return (key_format){sign, 0x7f80};
   case MT_FLOAT32: return (key_format){sign, 0x7f800000};
   case MT_FLOAT64: return (key_format){sign, UINT64_C(0x7ff) << 52};
-  default: return (key_format){MT_DTYPE_BIT(dtype) & MT_SIGNED_INTEGERS ? sign : 0, 0};
+  default: return (key_format){dtype_in(dtype, MT_SIGNED_INTEGERS) ? sign : 0, 0};
   }
 }
 
@@ -58,7 +58,7 @@ static void store_bits(sequence to, const uint64_t *bits, int64_t count) { store
 /* Its own inverse. Mirroring about one less than the highest key leaves that one, NaN's, where it is. */
 static void apply_order(uint64_t *keys, int64_t count, mt_dtype dtype, key_order order) {
   if (order == ASCENDING) return;
-  uint64_t highest = highest_key(dtype), mirror = highest - (order == DESCENDING && MT_DTYPE_BIT(dtype) & MT_FLOATS);
+  uint64_t highest = highest_key(dtype), mirror = highest - (order == DESCENDING && dtype_in(dtype, MT_FLOATS));
 #pragma omp simd
   for (int64_t i = 0; i < count; i++) keys[i] = (mirror - keys[i]) & highest;
 }

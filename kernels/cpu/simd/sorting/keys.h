@@ -1,7 +1,7 @@
 /* Keys: elements of any real dtype as unsigned integers in the same order, so that one sort and one search serve all.
  */
-#ifndef MT_CPU_SORTING_KEYS_H
-#define MT_CPU_SORTING_KEYS_H
+#ifndef MT_CPU_SIMD_SORTING_KEYS_H
+#define MT_CPU_SIMD_SORTING_KEYS_H
 
 #include "cpu/lines.h"
 
@@ -33,18 +33,25 @@ static inline sequence sequence_from(sequence x, int64_t i) {
 /* The highest key of a real dtype. For floats it is NaN's, in ascending and descending order. */
 static inline uint64_t highest_key(mt_dtype dtype) { return UINT64_MAX >> (64 - 8 * mt_dtype_size(dtype)); }
 
+static inline int bit_length(uint64_t x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }
+
 typedef struct key_range {
   uint64_t lowest, highest;
 } key_range;
 
+#define NO_KEYS ((key_range){UINT64_MAX, 0})
+
+static inline key_range ranges_joined(key_range a, key_range b) {
+  return (key_range){b.lowest < a.lowest ? b.lowest : a.lowest, b.highest > a.highest ? b.highest : a.highest};
+}
+
+/* The bits that tell its keys apart. */
+static inline int range_bits(key_range range) { return bit_length(range.highest - range.lowest); }
+
 /* Of keys that are `words` apart. */
 static inline key_range range_of(const uint64_t *keys, int64_t words, int64_t count) {
-  key_range range = {UINT64_MAX, 0};
-  for (int64_t i = 0; i < count; i++) {
-    uint64_t key = keys[i * words];
-    range.lowest = key < range.lowest ? key : range.lowest;
-    range.highest = key > range.highest ? key : range.highest;
-  }
+  key_range range = NO_KEYS;
+  for (int64_t i = 0; i < count; i++) range = ranges_joined(range, (key_range){keys[i * words], keys[i * words]});
   return range;
 }
 

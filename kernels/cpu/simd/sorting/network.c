@@ -68,7 +68,7 @@ mt_status ISA_NAME(sort_by_network)(const mt_launch *launch) {
   int64_t n = sort.input.n;
   sort.lanes = least_of(sort.input.lanes, LANE_MULTIPLE * pieces_of(TILE_KEYS / LANE_MULTIPLE, n));
   int64_t tiles = sort.input.groups * pieces_of(sort.input.lanes, sort.lanes);
-  int64_t grain = pieces_of(RANGE_ELEMENTS, sort.lanes * n), workers = tiles > grain ? kernel_threads(launch) : 1;
+  int64_t grain = pieces_of(RANGE_ELEMENTS, sort.lanes * n), workers = kernel_workers(launch, tiles, grain);
   sort.keys = kernel_scratch(launch, (size_t)(workers * sort.lanes * n) * sizeof *sort.keys);
   return sort.keys == NULL ? MT_ERROR_MEMORY : kernel_parallel_for(launch, tiles, grain, sort_tiles, &sort);
 }

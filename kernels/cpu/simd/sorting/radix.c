@@ -5,16 +5,8 @@
 enum {
   FEW_ITEMS = 16,
   DIGIT_BITS = 10, /* at most */
-  EXTRA_BITS = 5,
-  BIN_BITS = 14,
-  BINS = 1 << BIN_BITS,
-  LEAST_BUCKET = 4096,
-  MAX_BUCKETS = 1024,
-  HOT_SPARE = 32768,     /* the items that a worker's own spare room holds */
-  LONGEST_PART = 1 << 26 /* so that its counts fit 32 bits, and an interruption is seen */
+  EXTRA_BITS = 5
 };
-
-static int bit_length(uint64_t x) { return x == 0 ? 0 : 64 - __builtin_clzll(x); }
 
 static void counts_to_starts(int64_t *lows, int64_t *highs, int digit_bits) {
   int64_t low_start = 0, high_start = 0;
@@ -27,14 +19,6 @@ static void counts_to_starts(int64_t *lows, int64_t *highs, int digit_bits) {
   }
 }
 
-/* Bins divide the range of the keys evenly. */
-typedef struct binning {
-  uint64_t lowest;
-  int shift;
-} binning;
-
-static inline uint64_t bin_of(binning bins, uint64_t key) { return (key - bins.lowest) >> bins.shift; }
-
 #define NAME sort_keys
 #define ITEM uint64_t
 #define KEY(item) (item)
@@ -45,8 +29,7 @@ static inline uint64_t bin_of(binning bins, uint64_t key) { return (key - bins.l
 #define KEY(item) ((item).key)
 #include "cpu/simd/sorting/radix.inc"
 
-/* Makes the items of `count` elements from `first`. Returns whether zeros will need their signs back. */
-static bool load_items(const sort_job *job, void *items, int64_t first, int64_t count) {
+bool load_items(const sort_job *job, void *items, int64_t first, int64_t count) {
   bool signed_zeros = false;
   for (int64_t done = 0; done < count; done += KEY_BLOCK) {
     uint64_t keys[KEY_BLOCK];
@@ -60,12 +43,11 @@ static bool load_items(const sort_job *job, void *items, int64_t first, int64_t 
   return signed_zeros && job->to.dtype == job->from.dtype;
 }
 
-/* Sorts items that are the results from `first`, and writes those. */
-static void sort_and_store(const sort_job *job, void *items, void *spare, int64_t first, int64_t count) {
+void sort_and_store(const sort_job *job, void *items, void *spare, int64_t first, int64_t count) {
   sequence to = sequence_from(job->to, first);
   if (job->places) {
     sort_placed_keys(items, spare, count);
-    for (int64_t i = 0; i < count; i++) ((int64_t *)to.data)[i * to.step] = (int64_t)((placed_key *)items)[i].place + 1;
+    store_places(to, items, count);
   } else {
     sort_keys(items, spare, count);
     decode_keys(to, items, count, job->order);
@@ -76,150 +58,4 @@ void sort_sequence(const sort_job *job, void *room) {
   bool signed_zeros = load_items(job, room, 0, job->count);
   sort_and_store(job, room, (char *)room + (size_t)job->count * item_size(job), 0, job->count);
   if (signed_zeros) restore_zero_signs(job->to, job->from, job->count);
-}
-
-/* A long sequence is read in parts, one for each thread. Keys are counted in fine bins, neighbouring bins are joined
- * into buckets of about one size however skewed the keys are, and the buckets are filled and sorted one by one. */
-typedef struct part {
-  key_range range;
-  bool signed_zeros;
-  uint32_t counts[BINS];
-  int64_t next[MAX_BUCKETS + 1];
-} part;
-
-struct long_sort {
-  const mt_launch *launch;
-  sort_job job;
-  int64_t size; /* of an item */
-  char *items, *dealt, *spares;
-  part *parts;
-  int64_t part_count, part_length;
-  binning bins;
-  uint16_t bucket_of_bin[BINS];
-  int64_t starts[MAX_BUCKETS + 2];
-};
-
-long_sort *prepare_long_sort(const mt_launch *launch, const sort_job *job) {
-  long_sort *sort = kernel_scratch(launch, sizeof *sort);
-  if (sort == NULL) return NULL;
-  int64_t threads = kernel_threads(launch), count = job->count;
-  size_t size = item_size(job), bytes = (size_t)count <= SIZE_MAX / size ? (size_t)count * size : SIZE_MAX;
-  sort->launch = launch;
-  sort->size = (int64_t)size;
-  sort->part_length = least_of(LONGEST_PART, greatest_of(LONG_SEQUENCE / 2, pieces_of(count, threads)));
-  sort->part_count = pieces_of(count, sort->part_length);
-  bool found = (sort->items = kernel_scratch(launch, bytes)) != NULL &&
-               (sort->dealt = kernel_scratch(launch, bytes)) != NULL &&
-               (sort->spares = kernel_scratch(launch, (size_t)threads * HOT_SPARE * size)) != NULL &&
-               (sort->parts = kernel_scratch(launch, (size_t)sort->part_count * sizeof(part))) != NULL;
-  return found ? sort : NULL;
-}
-
-static void load_part(void *argument, int64_t begin, int64_t end, int worker) {
-  (void)worker;
-  const long_sort *sort = argument;
-  key_range whole = {UINT64_MAX, 0};
-  bool signed_zeros = false;
-  for (int64_t first = begin; first < end; first += KEY_BLOCK) {
-    void *items = sort->items + first * sort->size;
-    int64_t count = least_of(KEY_BLOCK, end - first);
-    signed_zeros |= load_items(&sort->job, items, first, count);
-    key_range range = range_of(items, sort->size / 8, count);
-    if (range.lowest < whole.lowest) whole.lowest = range.lowest;
-    if (range.highest > whole.highest) whole.highest = range.highest;
-  }
-  sort->parts[begin / sort->part_length].range = whole;
-  sort->parts[begin / sort->part_length].signed_zeros = signed_zeros;
-}
-
-static void count_part(void *argument, int64_t begin, int64_t end, int worker) {
-  (void)worker;
-  const long_sort *sort = argument;
-  const uint64_t *keys = (const void *)sort->items;
-  const binning bins = sort->bins;
-  const int64_t words = sort->size / 8;
-  uint32_t *counts = sort->parts[begin / sort->part_length].counts;
-  memset(counts, 0, BINS * sizeof *counts);
-  for (int64_t i = begin; i < end; i++) counts[bin_of(bins, keys[i * words])]++;
-}
-
-/* Returns how many there are. Within a bucket the parts keep their order, and so the sort is stable. */
-static int join_bins(long_sort *sort) {
-  int64_t wanted = greatest_of(LEAST_BUCKET, pieces_of(sort->job.count, MAX_BUCKETS)), held = 0, start = 0;
-  int buckets = 0, first_bin = 0;
-  for (int bin = 0; bin < BINS; bin++) {
-    sort->bucket_of_bin[bin] = (uint16_t)buckets;
-    for (int64_t p = 0; p < sort->part_count; p++) held += sort->parts[p].counts[bin];
-    if (held < wanted && bin < BINS - 1) continue;
-    sort->starts[buckets] = start;
-    for (int64_t p = 0; p < sort->part_count; p++) {
-      sort->parts[p].next[buckets] = start;
-      for (int joined = first_bin; joined <= bin; joined++) start += sort->parts[p].counts[joined];
-    }
-    buckets++;
-    first_bin = bin + 1;
-    held = 0;
-  }
-  sort->starts[buckets] = start;
-  return buckets;
-}
-
-static void deal_part(void *argument, int64_t begin, int64_t end, int worker) {
-  (void)worker;
-  const long_sort *sort = argument;
-  void *to = sort->dealt, *items = sort->items + begin * sort->size;
-  int64_t *next = sort->parts[begin / sort->part_length].next;
-  if (sort->job.places) {
-    deal_placed_key(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
-  } else {
-    deal_uint64_t(to, items, end - begin, sort->bins, sort->bucket_of_bin, next);
-  }
-}
-
-/* Where each bin is one key, as for labels or pixels, and no places go with them, the counts alone give the order. */
-static void write_counted_keys(const long_sort *sort) {
-  uint64_t *keys = (void *)sort->dealt;
-  for (uint64_t bin = 0; bin < BINS; bin++) {
-    int64_t count = 0;
-    for (int64_t p = 0; p < sort->part_count; p++) count += sort->parts[p].counts[bin];
-    uint64_t key = sort->bins.lowest + bin;
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) keys[i] = key;
-    keys += count;
-  }
-}
-
-static void sort_buckets(void *argument, int64_t begin, int64_t end, int worker) {
-  const long_sort *sort = argument;
-  for (int64_t bucket = begin; bucket < end; bucket++) {
-    int64_t first = sort->starts[bucket], count = sort->starts[bucket + 1] - first;
-    char *spare =
-        count <= HOT_SPARE ? sort->spares + worker * sort->size * HOT_SPARE : sort->items + first * sort->size;
-    if (count > 0) sort_and_store(&sort->job, sort->dealt + first * sort->size, spare, first, count);
-  }
-}
-
-mt_status sort_long_sequence(long_sort *sort, const sort_job *job) {
-  sort->job = *job;
-  mt_status status = kernel_parallel_for(sort->launch, job->count, sort->part_length, load_part, sort);
-  if (status != MT_OK) return status;
-  key_range whole = sort->parts[0].range;
-  bool signed_zeros = false;
-  for (const part *p = sort->parts; p < sort->parts + sort->part_count; p++) {
-    if (p->range.lowest < whole.lowest) whole.lowest = p->range.lowest;
-    if (p->range.highest > whole.highest) whole.highest = p->range.highest;
-    signed_zeros |= p->signed_zeros;
-  }
-  sort->bins = (binning){whole.lowest, (int)greatest_of(0, bit_length(whole.highest - whole.lowest) - BIN_BITS)};
-  status = kernel_parallel_for(sort->launch, job->count, sort->part_length, count_part, sort);
-  if (status != MT_OK) return status;
-  int buckets = join_bins(sort);
-  if (sort->bins.shift == 0 && !job->places) {
-    write_counted_keys(sort);
-  } else {
-    status = kernel_parallel_for(sort->launch, job->count, sort->part_length, deal_part, sort);
-  }
-  if (status == MT_OK) status = kernel_parallel_for(sort->launch, buckets, 1, sort_buckets, sort);
-  if (status == MT_OK && signed_zeros) restore_zero_signs(job->to, job->from, job->count);
-  return status;
 }

@@ -1,18 +1,23 @@
 /* A stable sort by 64-bit keys, in linear time whatever the keys are. An item is a key, or a key and a place. */
-#ifndef MT_CPU_SORTING_RADIX_H
-#define MT_CPU_SORTING_RADIX_H
+#ifndef MT_CPU_SIMD_SORTING_RADIX_H
+#define MT_CPU_SIMD_SORTING_RADIX_H
 
 #include "cpu/simd/sorting/keys.h"
 
 #define sort_keys ISA_NAME(sort_keys)
 #define sort_placed_keys ISA_NAME(sort_placed_keys)
 #define sort_sequence ISA_NAME(sort_sequence)
-#define prepare_long_sort ISA_NAME(prepare_long_sort)
-#define sort_long_sequence ISA_NAME(sort_long_sequence)
+#define load_items ISA_NAME(load_items)
+#define sort_and_store ISA_NAME(sort_and_store)
 
 typedef struct placed_key {
   uint64_t key, place;
 } placed_key;
+
+/* Writes the places, from 1, to a sequence of int64. */
+static inline void store_places(sequence to, const placed_key *items, int64_t count) {
+  for (int64_t i = 0; i < count; i++) ((int64_t *)to.data)[i * to.step] = (int64_t)items[i].place + 1;
+}
 
 /* On one thread. `spare` has room for as many items. */
 void sort_keys(uint64_t *items, uint64_t *spare, int64_t count);
@@ -32,12 +37,9 @@ static inline size_t item_size(const sort_job *job) { return job->places ? sizeo
 /* On one thread, with room for twice the items. */
 void sort_sequence(const sort_job *job, void *room);
 
-/* From this length a sequence is worth dealing into buckets that fit the cache, on all threads. */
-#define LONG_SEQUENCE 65536
-
-/* The memory for sorting long sequences like the job's. On NULL, return MT_ERROR_MEMORY. */
-typedef struct long_sort long_sort;
-long_sort *prepare_long_sort(const mt_launch *launch, const sort_job *job);
-mt_status sort_long_sequence(long_sort *sort, const sort_job *job);
+/* The steps of that. The first makes the items of `count` elements from `first`, and returns whether zeros will need
+ * their signs back. The second sorts items that are the results from `first`, and writes those. */
+bool load_items(const sort_job *job, void *items, int64_t first, int64_t count);
+void sort_and_store(const sort_job *job, void *items, void *spare, int64_t first, int64_t count);
 
 #endif

@@ -44,7 +44,7 @@ void NAME(ITEM *items, ITEM *spare, int64_t count) {
 
   int item_words = sizeof *items / sizeof(uint64_t); // NOLINT(bugprone-sizeof-expression): an item may be one word
   key_range range = range_of((const uint64_t *)items, item_words, count);
-  int bits = bit_length(range.highest - range.lowest);
+  int bits = range_bits(range);
   int digit_bits = (int)least_of(DIGIT_BITS, (least_of(bits, bit_length((uint64_t)count) + EXTRA_BITS) + 1) / 2);
   int shift = (int)greatest_of(0, bits - 2 * digit_bits);
   FUNCTION(by_digits)(items, spare, count, range.lowest, shift, digit_bits);
@@ -62,12 +62,6 @@ void NAME(ITEM *items, ITEM *spare, int64_t count) {
       NAME(items + first, spare, i + 1 - first);
     }
   }
-}
-
-/* Moves each item to the next free place of its bucket. */
-static void FUNCTION(deal)(ITEM *restrict to, const ITEM *restrict items, int64_t count, binning bins,
-                           const uint16_t *bucket_of_bin, int64_t *restrict next) {
-  for (int64_t i = 0; i < count; i++) to[next[bucket_of_bin[bin_of(bins, KEY(items[i]))]]++] = items[i];
 }
 
 #undef FUNCTION

@@ -1,6 +1,6 @@
 /* Finding elements: in a sorted vector, in a set, and in a mask. */
+#include "cpu/simd/sorting/buckets.h"
 #include "cpu/simd/sorting/kernels.h"
-#include "cpu/simd/sorting/radix.h"
 
 #include <string.h>
 
@@ -90,7 +90,7 @@ static void count_equals(const search *job, const uint64_t *keys, int64_t *restr
 static void find_members(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const search job = *(const search *)argument;
-  bool floats = (MT_DTYPE_BIT(job.values.dtype) & MT_FLOATS) != 0;
+  bool floats = dtype_in(job.values.dtype, MT_FLOATS);
   uint64_t highest_number = highest_key(job.values.dtype) - floats, keys[KEY_BLOCK];
   int64_t found[KEY_BLOCK];
   for (; begin < end; begin += KEY_BLOCK) {
@@ -117,7 +117,7 @@ static void find_members(void *argument, int64_t begin, int64_t end, int worker)
 
 /* Integers that lie close together become a set of bits. Otherwise this leaves the job as it was. */
 static mt_status try_bit_set(const mt_launch *launch, search *job, uint64_t *keys, int64_t searches) {
-  if (MT_DTYPE_BIT(job->table.dtype) & MT_FLOATS) return MT_OK;
+  if (dtype_in(job->table.dtype, MT_FLOATS)) return MT_OK;
   encode_keys(keys, job->table, job->length, ASCENDING);
   key_range range = range_of(keys, 1, job->length);
   uint64_t span = range.highest - range.lowest;

@@ -1,6 +1,6 @@
 /* Sorting, or choosing the top of, each line along an axis. */
+#include "cpu/simd/sorting/buckets.h"
 #include "cpu/simd/sorting/kernels.h"
-#include "cpu/simd/sorting/radix.h"
 
 #include <string.h>
 
@@ -48,7 +48,7 @@ static mt_status sort_lines(const mt_launch *launch, line_sort sort) {
   placed_key stack[2 * STACK_ITEMS];
   int64_t count = sort.input.groups * sort.input.lanes;
   int64_t grain = count == 1 ? 1 : pieces_of(RANGE_ELEMENTS, sort.input.n);
-  size_t workers = count > grain ? (size_t)kernel_threads(launch) : 1, bytes = 0;
+  size_t workers = (size_t)kernel_workers(launch, count, grain), bytes = 0;
   bool too_large = __builtin_mul_overflow((size_t)sort.capacity, 2 * sizeof(placed_key), &sort.room_size) ||
                    __builtin_mul_overflow(sort.room_size, workers, &bytes);
   sort.rooms = !too_large && bytes <= sizeof stack ? stack : kernel_scratch(launch, too_large ? SIZE_MAX : bytes);
@@ -69,10 +69,6 @@ static uint64_t key_of_part(const sort_job *job, uint64_t place, int part) {
   return keys[1 - part] == nan ? nan : keys[part];
 }
 
-static void store_places(const sort_job *job, const placed_key *items, int64_t count) {
-  for (int64_t i = 0; i < count; i++) ((int64_t *)job->to.data)[i * job->to.step] = (int64_t)items[i].place + 1;
-}
-
 /* By the imaginary parts, and then by the real ones. */
 static void sort_complex_line(const line_sort *sort, const sort_job *job, void *room) {
   placed_key *items = room;
@@ -81,7 +77,7 @@ static void sort_complex_line(const line_sort *sort, const sort_job *job, void *
     for (int64_t i = 0; i < job->count; i++) items[i].key = key_of_part(job, items[i].place, part);
     sort_placed_keys(items, items + sort->capacity, job->count);
   }
-  if (job->places) store_places(job, items, job->count);
+  if (job->places) store_places(job->to, items, job->count);
   for (int64_t i = 0; !job->places && i < job->count; i++) {
     memcpy(sequence_from(job->to, i).data, sequence_from(job->from, (int64_t)items[i].place).data,
            mt_dtype_size(job->to.dtype));
@@ -90,7 +86,7 @@ static void sort_complex_line(const line_sort *sort, const sort_job *job, void *
 
 static mt_status sort_all(const mt_launch *launch, bool places) {
   line_sort sort = line_sort_of(launch, DESCENDING, places);
-  bool complex = (MT_DTYPE_BIT(sort.input.dtype) & MT_COMPLEXES) != 0;
+  bool complex = is_complex(sort.input.dtype);
   sort.sort_line = complex ? sort_complex_line : sort_real_line;
   if (complex || sort.input.n < LONG_SEQUENCE) return sort_lines(launch, sort);
 
@@ -132,7 +128,7 @@ static void choose_top_of_line(const line_sort *sort, const sort_job *job, void 
     }
   }
   sort_placed_keys(items, spare, held);
-  store_places(job, items, k);
+  store_places(job->to, items, k);
 }
 
 mt_status ISA_NAME(run_top_indices)(const mt_launch *launch) {

@@ -1,4 +1,4 @@
-#include "cpu/simd/reduction/kernels.h"
+#include "cpu/simd/reductions/kernels.h"
 
 #define ANY_OPERANDS (MT_KERNEL_STRIDED | MT_KERNEL_CONVERTS)
 #define ORDERED (MT_BOOLS | MT_REALS)
@@ -7,7 +7,7 @@ static const extreme_kind greatest = {.least = false}, least = {.least = true};
 static const extreme_kind greatest_number = {.skips_nan = true}, least_number = {.least = true, .skips_nan = true};
 static const extreme_kind place_of_greatest = {.locates = true}, place_of_least = {.least = true, .locates = true};
 
-const mt_kernel ISA_NAME(reduction_kernels)[] = {
+const mt_kernel ISA_NAME(reductions_kernels)[] = {
     {"sum", ISA_NAME(run_sum), MT_ALL_DTYPES, ANY_OPERANDS, NULL},
     {"count_nonzero", ISA_NAME(run_sum), MT_BOOLS, ANY_OPERANDS, NULL},
     {"mean", ISA_NAME(run_mean), MT_INEXACTS, ANY_OPERANDS, NULL},
@@ -22,6 +22,8 @@ const mt_kernel ISA_NAME(reduction_kernels)[] = {
     {"nanmin", ISA_NAME(run_extreme), ORDERED, ANY_OPERANDS, &least_number},
     {"argmax", ISA_NAME(run_extreme), ORDERED, ANY_OPERANDS, &place_of_greatest},
     {"argmin", ISA_NAME(run_extreme), ORDERED, ANY_OPERANDS, &place_of_least},
+    {"euclidean_norm", ISA_NAME(run_euclidean_norm), MT_INEXACTS, ANY_OPERANDS, NULL},
+    {"largest_magnitude", ISA_NAME(run_largest_magnitude), MT_FLOATS, ANY_OPERANDS, NULL},
     {"prod", ISA_NAME(run_prod), MT_ALL_DTYPES, ANY_OPERANDS, NULL},
     {"cumulative_sum", ISA_NAME(run_cumulative_sum), MT_ALL_DTYPES, ANY_OPERANDS, NULL},
     {"cumulative_prod", ISA_NAME(run_cumulative_prod), MT_ALL_DTYPES, ANY_OPERANDS, NULL},

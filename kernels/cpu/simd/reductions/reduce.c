@@ -1,4 +1,6 @@
-#include "cpu/simd/reduction/reduce.h"
+#include "cpu/simd/reductions/reduce.h"
+
+#include "cpu/simd/elementwise/convert.h"
 
 #include <string.h>
 
@@ -71,6 +73,10 @@ static void write_results(const schedule *plan, int64_t group, int64_t lane, voi
   const reduction *job = plan->job;
   block results = block_at(&job->output, false, group, lane, plan->lanes, 0, 1);
   if (job->finish != NULL) job->finish(job, states, results.lanes);
+  if (job->mend != NULL) {
+    block x = block_at(&job->input, true, group, lane, plan->lanes, 0, job->input.n);
+    job->mend(states, &x);
+  }
   ISA_NAME(unpack_block)(&results, states, job->result_dtype);
 }
 
@@ -148,7 +154,7 @@ static schedule schedule_of(const reduction *job) {
   return plan;
 }
 
-mt_status ISA_NAME(reduce)(const reduction *job) {
+__attribute__((noinline)) static mt_status reduce_by_schedule(const reduction *job) {
   const mt_launch *launch = job->launch;
   schedule plan = schedule_of(job);
   int64_t blocks = plan.tiles * job->input.groups * plan.chunks, grain = 1;
@@ -160,7 +166,7 @@ mt_status ISA_NAME(reduce)(const reduction *job) {
   }
   if (plan.packs) {
     plan.buffer_size = ((size_t)block_bytes + 63) & ~(size_t)63;
-    plan.buffers = kernel_scratch(launch, plan.buffer_size * (blocks > grain ? (size_t)kernel_threads(launch) : 1));
+    plan.buffers = kernel_scratch(launch, plan.buffer_size * (size_t)kernel_workers(launch, blocks, grain));
     if (plan.buffers == NULL) return MT_ERROR_MEMORY;
   }
   if (plan.chunks > 1) {
@@ -170,4 +176,23 @@ mt_status ISA_NAME(reduce)(const reduction *job) {
   mt_status status = kernel_parallel_for(launch, blocks, grain, reduce_blocks, &plan);
   if (status == MT_OK && plan.chunks > 1) merge_chunks(&plan);
   return status;
+}
+
+/* One short line that the loops take as it is costs less than its schedule would, and gets the same steps without one.
+ */
+mt_status ISA_NAME(reduce)(const reduction *job) {
+  const lines *x = &job->input;
+  bool alone = x->lanes == 1 && x->groups == 1 && x->n < LONG_LINE && x->step == 1;
+  if (!alone || x->dtype != job->dtype || x->dtype != job->via || job->locates) return reduce_by_schedule(job);
+  _Alignas(16) char state[LARGEST_STATE];
+  block line = {x->data, x->dtype, x->n, 1, 1, x->n, true};
+  job->loops->reduce_lines(state, &line, &job->parameters);
+  if (job->finish != NULL) job->finish(job, state, 1);
+  if (job->mend != NULL) job->mend(state, &line);
+  if (job->output.dtype == MT_FLOAT64 && job->result_dtype == MT_FLOAT64) {
+    memcpy(job->output.data, state, sizeof(double));
+  } else {
+    ISA_NAME(convert_elements)(job->output.data, job->output.dtype, state, job->result_dtype, 1, 1);
+  }
+  return MT_OK;
 }

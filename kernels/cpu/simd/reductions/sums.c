@@ -1,9 +1,8 @@
 /* Sums, and what is made from them: counts, means and variances. */
-#include "cpu/simd/reduction/kernels.h"
-#include "cpu/simd/reduction/reduce.h"
+#include "cpu/simd/reductions/kernels.h"
+#include "cpu/simd/reductions/reduce.h"
 #include "scalar/reduce.h"
 
-static inline double squared(double x) { return x * x; }
 static inline double squared_distance(element_complex128 a, element_complex128 b) {
   return squared(a.re - b.re) + squared(a.im - b.im);
 }
@@ -13,25 +12,25 @@ static inline double squared_distance(element_complex128 a, element_complex128 b
 #define LIFT_FOUR(a, b, c, d, lane) ((uint16_t)((a) + (b) + (c) + (d)))
 #define STATE uint64_t
 #define LIFT(x, lane) (x)
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME sum_integers
 #define ELEMENT uint64_t
 #define STATE uint64_t
 #define LIFT(x, lane) (x)
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME sum_floats
 #define ELEMENT float
 #define STATE double
 #define LIFT(x, lane) (x)
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME sum_doubles
 #define ELEMENT double
 #define STATE double
 #define LIFT(x, lane) (x)
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME sum_complexes
 #define ELEMENT element_complex128
@@ -39,28 +38,28 @@ static inline double squared_distance(element_complex128 a, element_complex128 b
 #define LIFT(x, lane) (x)
 #define IDENTITY complex_float64(0, 0)
 #define COMBINE(a, b) complex_float64((a).re + (b).re, (a).im + (b).im)
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME spread_floats
 #define ELEMENT float
 #define STATE double
 #define CENTER_SIZE sizeof(double)
 #define LIFT(x, lane) squared((x) - ((const double *)given.centers)[lane])
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME spread_doubles
 #define ELEMENT double
 #define STATE double
 #define CENTER_SIZE sizeof(double)
 #define LIFT(x, lane) squared((x) - ((const double *)given.centers)[lane])
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 #define NAME spread_complexes
 #define ELEMENT element_complex128
 #define STATE double
 #define CENTER_SIZE sizeof(element_complex128)
 #define LIFT(x, lane) squared_distance(x, ((const element_complex128 *)given.centers)[lane])
-#include "cpu/simd/reduction/sum.inc"
+#include "cpu/simd/reductions/sum.inc"
 
 static reduction sum_of(const mt_launch *launch) {
   mt_dtype own = launch->inputs->dtype, dtype = launch->dtype;
@@ -100,10 +99,8 @@ static void finish_var(const reduction *job, void *states, int64_t lanes) {
 }
 
 static void finish_std(const reduction *job, void *states, int64_t lanes) {
-  double *variances = states;
   finish_var(job, states, lanes);
-#pragma omp simd
-  for (int64_t j = 0; j < lanes; j++) variances[j] = sqrt(variances[j]);
+  take_roots(job, states, lanes);
 }
 
 /* Two passes, since squares about anything but the mean cancel. */

@@ -1,9 +1,8 @@
 /* Takes a method over a batch: copies each matrix in, screens and scales it, and converts the results. */
-#include "cpu/decomposition/method.h"
+#include "cpu/decompositions/method.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdatomic.h>
 
 enum {
   ALIGNMENT = 64,
@@ -34,12 +33,7 @@ static inline void write_elements(const mt_array *out, int64_t index, source fro
       int64_t at = (index * out->strides[0] + i * out->strides[1] + j * out->strides[2]) * parts;
       for (int part = 0; part < parts; part++, at++) {
         /* Adding zero drops the sign that reflections and conjugation give to a zero. */
-        double value = element[part] * (part == 0 ? unit : imaginary_unit) + 0.0;
-        if (single) {
-          ((float *)to)[at] = (float)value;
-        } else {
-          ((double *)to)[at] = value;
-        }
+        write_part(to, single, at, element[part] * (part == 0 ? unit : imaginary_unit) + 0.0);
       }
     }
   }
@@ -69,9 +63,7 @@ static inline void read_typed(const mt_array *in, int64_t index, bool transposed
     for (int64_t j = 0; j < columns; j++) {
       int64_t at = (index * in->strides[0] + i * in->strides[1] + j * in->strides[2]) * parts;
       double *element = to + (i * row_step + j * column_step) * parts;
-      for (int part = 0; part < parts; part++, at++) {
-        element[part] = single ? ((const float *)in->data)[at] : ((const double *)in->data)[at];
-      }
+      for (int part = 0; part < parts; part++) element[part] = read_part(in->data, single, at + part);
     }
   }
 }
@@ -166,8 +158,7 @@ static void solve_matrices(const blas_table *blas, void *argument, int64_t begin
     if (!read_matrix(&p, b->method->flags, b->parts)) {
       write_not_numbers(&p);
     } else if (!b->method->solve(&p)) {
-      int64_t first = atomic_load(&b->first_failure);
-      while (p.index < first && !atomic_compare_exchange_weak(&b->first_failure, &first, p.index)) continue;
+      keep_least(&b->first_failure, p.index);
     }
   }
 }
@@ -194,7 +185,7 @@ static mt_status run_decomposition(const mt_launch *launch) {
   const mt_array *in = &launch->inputs[0];
   batch b = {.parts = parts_of(in->dtype), .first_failure = INT64_MAX};
   b.method = &(b.parts == 2 ? complex_methods : real_methods)[*(const method_index *)launch->kernel_data];
-  int64_t count = in->shape[0], m = in->shape[1], n = in->shape[2], k = m < n ? m : n;
+  int64_t count = in->shape[0], m = in->shape[1], n = in->shape[2], k = least_of(m, n);
   int64_t sides = launch->input_count > 1 ? launch->inputs[1].shape[2] : 0;
   bool small = k <= THIN || (k <= b.method->small_limit && m * n <= SMALL_ELEMENTS);
   bool transposed = m < n && (b.method->flags & (small ? SMALL_WANTS_TALL : LAPACK_WANTS_TALL));
@@ -221,7 +212,7 @@ static mt_status run_decomposition(const mt_launch *launch) {
   int64_t work = m * n * (k + sides) * b.parts, grain = RANGE_WORK / (work + 32) + 1;
   bool threaded_inside = !small && count == 1 && work >= THREADED_WORK;
   b.worker_bytes = place_buffers(&b.problem, NULL, b.parts);
-  b.memory = kernel_scratch(launch, b.worker_bytes * (size_t)(count > grain ? kernel_threads(launch) : 1));
+  b.memory = kernel_scratch(launch, b.worker_bytes * (size_t)kernel_workers(launch, count, grain));
   if (b.memory == NULL) return MT_ERROR_MEMORY;
   status = small             ? kernel_parallel_for(launch, count, grain, solve_small_matrices, &b)
            : threaded_inside ? blas_run_threaded(launch, count, solve_matrices, &b)
@@ -235,7 +226,7 @@ static mt_status run_decomposition(const mt_launch *launch) {
 #define DECOMPOSITION(name, method) \
   {name, run_decomposition, MT_INEXACTS & ~MT_HALVES, MT_KERNEL_STRIDED, &(const method_index){method}}
 // clang-format on
-const mt_kernel decomposition_kernels[] = {
+const mt_kernel decompositions_kernels[] = {
     DECOMPOSITION("qr", METHOD_QR),
     DECOMPOSITION("lu", METHOD_LU),
     DECOMPOSITION("svd", METHOD_SVD),
@@ -246,5 +237,5 @@ const mt_kernel decomposition_kernels[] = {
     DECOMPOSITION("eigenvalues", METHOD_EIG),
     DECOMPOSITION("matrix_exp", METHOD_EXP),
     DECOMPOSITION("least_squares", METHOD_LSTSQ),
-    {.op = NULL},
+    {NULL, NULL, 0, 0, NULL},
 };

@@ -1,5 +1,5 @@
 /* All methods for one kind of scalar. The includer defines IS_COMPLEX, and METHODS as the name of their table. */
-#include "cpu/decomposition/method.h"
+#include "cpu/decompositions/method.h"
 
 #include <complex.h>
 #include <float.h>
@@ -7,16 +7,16 @@
 #include <string.h>
 
 // clang-format off
-#include "cpu/decomposition/scalar.inc"
-#include "cpu/decomposition/unitary.inc"
-#include "cpu/decomposition/qr.inc"
-#include "cpu/decomposition/lu.inc"
-#include "cpu/decomposition/svd.inc"
-#include "cpu/decomposition/lstsq.inc"
-#include "cpu/decomposition/eigh.inc"
-#include "cpu/decomposition/schur.inc"
-#include "cpu/decomposition/eig.inc"
-#include "cpu/decomposition/exp.inc"
+#include "cpu/decompositions/scalar.inc"
+#include "cpu/decompositions/unitary.inc"
+#include "cpu/decompositions/qr.inc"
+#include "cpu/decompositions/lu.inc"
+#include "cpu/decompositions/svd.inc"
+#include "cpu/decompositions/lstsq.inc"
+#include "cpu/decompositions/eigh.inc"
+#include "cpu/decompositions/schur.inc"
+#include "cpu/decompositions/eig.inc"
+#include "cpu/decompositions/exp.inc"
 // clang-format on
 
 enum { SMALL = IS_COMPLEX ? 24 : 32 };

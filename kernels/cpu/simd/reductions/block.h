@@ -1,6 +1,6 @@
 /* Blocks: pieces of some neighbouring lines, small enough to stay in the cache while they are converted and used. */
-#ifndef MT_CPU_REDUCTION_BLOCK_H
-#define MT_CPU_REDUCTION_BLOCK_H
+#ifndef MT_CPU_SIMD_REDUCTIONS_BLOCK_H
+#define MT_CPU_SIMD_REDUCTIONS_BLOCK_H
 
 #include "cpu/lines.h"
 
@@ -61,7 +61,7 @@ void ISA_NAME(unpack_block)(const block *to, const void *buffer, mt_dtype dtype)
 /* Sums and products of all integers are done in 64 bits. A narrower dtype that was asked for still has its say on
  * each element first, so it is the `via` of pack_block. */
 static inline mt_dtype total_via(const mt_launch *launch, mt_dtype dtype) {
-  bool narrow = (MT_DTYPE_BIT(launch->dtype) & MT_INEXACTS) == 0 && mt_dtype_size(launch->dtype) < 8;
+  bool narrow = !is_inexact(launch->dtype) && mt_dtype_size(launch->dtype) < 8;
   return narrow ? launch->dtype : dtype;
 }
 

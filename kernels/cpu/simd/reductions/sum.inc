@@ -1,4 +1,5 @@
-/* A reducer called NAME that adds up states. It takes the definitions of loops.inc, and may take CENTER_SIZE. */
+/* A reducer called NAME that adds up states, unless it is given a COMBINE. It takes the definitions of loops.inc, and
+ * may take CENTER_SIZE. */
 #ifndef COMBINE
 #define COMBINE(a, b) ((a) + (b))
 #define IDENTITY 0
@@ -6,7 +7,7 @@
 #ifndef CENTER_SIZE
 #define CENTER_SIZE 0
 #endif
-#include "cpu/simd/reduction/loops.inc"
+#include "cpu/simd/reductions/loops.inc"
 
 static const reducer NAME = {LOOPS_OF(NAME), .center_size = CENTER_SIZE};
 

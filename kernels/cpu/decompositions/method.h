@@ -2,8 +2,8 @@
  *
  * Every method works on a finite, column-major copy in float64 or complex128. Each has code of our own for small
  * matrices, and calls LAPACK for the rest. They are written once, in the .inc files, for a type `scalar`. */
-#ifndef MT_CPU_DECOMPOSITION_METHOD_H
-#define MT_CPU_DECOMPOSITION_METHOD_H
+#ifndef MT_CPU_DECOMPOSITIONS_METHOD_H
+#define MT_CPU_DECOMPOSITIONS_METHOD_H
 
 #include "cpu/blas.h"
 

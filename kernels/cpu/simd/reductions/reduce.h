@@ -2,10 +2,10 @@
  *
  * The input is cut into blocks by its shape and strides alone. Each block gives a state for each of its lanes, and
  * the states of one line are merged pairwise, so results are accurate and the same on any number of threads. */
-#ifndef MT_CPU_REDUCTION_REDUCE_H
-#define MT_CPU_REDUCTION_REDUCE_H
+#ifndef MT_CPU_SIMD_REDUCTIONS_REDUCE_H
+#define MT_CPU_SIMD_REDUCTIONS_REDUCE_H
 
-#include "cpu/simd/reduction/block.h"
+#include "cpu/simd/reductions/block.h"
 #include "scalar/element.h"
 
 /* What loops need beyond the elements. */
@@ -51,11 +51,23 @@ struct reduction {
   bool locates;
   /* Turns states into results of `result_dtype`, in place. It may be NULL. */
   void (*finish)(const reduction *job, void *states, int64_t lanes);
+  /* Then replaces those results for which the loops were not good enough, given their whole lines. It may be NULL. */
+  void (*mend)(void *results, const block *x);
   mt_dtype result_dtype;
   lines input, output;
 };
 
 mt_status ISA_NAME(reduce)(const reduction *job);
+
+static inline double squared(double x) { return x * x; }
+
+/* A `finish` for states that are doubles. */
+static inline void take_roots(const reduction *job, void *states, int64_t lanes) {
+  (void)job;
+  double *squares = states;
+#pragma omp simd
+  for (int64_t j = 0; j < lanes; j++) squares[j] = sqrt(squares[j]);
+}
 
 /* A job from the launch's input to its output. */
 static inline reduction reduction_of(const mt_launch *launch, const reducer *loops, mt_dtype dtype,

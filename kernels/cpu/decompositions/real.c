@@ -1,3 +1,3 @@
 #define IS_COMPLEX 0
 #define METHODS real_methods
-#include "cpu/decomposition/methods.inc"
+#include "cpu/decompositions/methods.inc"

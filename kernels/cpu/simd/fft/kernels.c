@@ -42,18 +42,6 @@ typedef struct workspace {
   mt_status status;
 } workspace;
 
-INLINE double read_part(const void *data, bool single, int64_t at) {
-  return single ? ((const float *)data)[at] : ((const double *)data)[at];
-}
-
-INLINE void write_part(void *data, bool single, int64_t at, double value) {
-  if (single) {
-    ((float *)data)[at] = (float)value;
-  } else {
-    ((double *)data)[at] = value;
-  }
-}
-
 static fft_bundle *bundled_smooth_transform(const job *j, workspace *w, fft_bundle *z) {
   fft_bundle *first = w->line;
   return fft_short_run(&j->bundled, z, z == first ? first + j->line_size : first);
@@ -189,7 +177,7 @@ static mt_status run_bundled(const mt_launch *launch, job *j) {
   int64_t bundles = fft_bundle_count(j->lines), grain = FFT_GRAIN / (j->padded * FFT_LANES) + 1;
   j->line_size = j->padded + 1;
   if (!fft_short_init(launch, &j->bundled, j->padded) ||
-      !allocate_workers(launch, j, 2 * j->line_size, bundles > grain ? kernel_threads(launch) : 1)) {
+      !allocate_workers(launch, j, 2 * j->line_size, kernel_workers(launch, bundles, grain))) {
     return MT_ERROR_MEMORY;
   }
   return kernel_parallel_for(launch, bundles, grain, bundled_range, j);
@@ -226,7 +214,12 @@ static mt_status run_fourier(const mt_launch *launch) {
   return w.status;
 }
 
-#define FOURIER(name) \
-  { .op = name, .run = run_fourier, .dtypes = MT_INEXACTS & ~MT_HALVES }
-const mt_kernel ISA_NAME(fft_kernels)[] = {FOURIER("fft"),  FOURIER("ifft"),  FOURIER("rfft"), FOURIER("irfft"),
-                                           FOURIER("hfft"), FOURIER("ihfft"), {.op = NULL}};
+const mt_kernel ISA_NAME(fft_kernels)[] = {
+    {"fft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {"ifft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {"rfft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {"irfft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {"hfft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {"ihfft", run_fourier, MT_INEXACTS & ~MT_HALVES, 0, NULL},
+    {NULL, NULL, 0, 0, NULL},
+};

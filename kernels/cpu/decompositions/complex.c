@@ -1,3 +1,3 @@
 #define IS_COMPLEX 1
 #define METHODS complex_methods
-#include "cpu/decomposition/methods.inc"
+#include "cpu/decompositions/methods.inc"

@@ -1,7 +1,7 @@
 /* Greatest and least elements, and where they are. There are only loops for the greatest signed integer and the
  * greatest float: flipping bits or signs as elements are read turns every other order into one of those. */
-#include "cpu/simd/reduction/kernels.h"
-#include "cpu/simd/reduction/reduce.h"
+#include "cpu/simd/reductions/kernels.h"
+#include "cpu/simd/reductions/reduce.h"
 #include "scalar/order.h"
 #include "scalar/reduce.h"
 
@@ -13,25 +13,25 @@
 #define ELEMENT int8_t
 #define IDENTITY INT8_MIN
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #define NAME max_int16
 #define ELEMENT int16_t
 #define IDENTITY INT16_MIN
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #define NAME max_int32
 #define ELEMENT int32_t
 #define IDENTITY INT32_MIN
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #define NAME max_int64
 #define ELEMENT int64_t
 #define IDENTITY INT64_MIN
 #define COMBINE(a, b) ((b) > (a) ? (b) : (a))
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 /* REDUCE_MAX and REDUCE_NANMAX in steps, each of which compilers keep as one instruction instead of a branch. */
 #define FLOAT_STEPS(type) \
@@ -59,13 +59,13 @@ FLOAT_STEPS(double)
 #define ELEMENT float
 #define IDENTITY (-INFINITY)
 #define COMBINE(a, b) GREATER(a, b)
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #define NAME max_double
 #define ELEMENT double
 #define IDENTITY (-INFINITY)
 #define COMBINE(a, b) GREATER(a, b)
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #undef RANK
 
@@ -73,13 +73,13 @@ FLOAT_STEPS(double)
 #define ELEMENT float
 #define IDENTITY NAN
 #define COMBINE(a, b) GREATER_NUMBER(a, b)
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 #define NAME nanmax_double
 #define ELEMENT double
 #define IDENTITY NAN
 #define COMBINE(a, b) GREATER_NUMBER(a, b)
-#include "cpu/simd/reduction/extreme.inc"
+#include "cpu/simd/reductions/extreme.inc"
 
 static void finish_extreme(const reduction *job, void *states, int64_t lanes) {
   if (job->parameters.flip != 0) job->loops->restore(states, lanes, job->parameters.flip);
@@ -104,7 +104,7 @@ mt_status ISA_NAME(run_extreme)(const mt_launch *launch) {
 
   reduction job = reduction_of(launch, loops, dtype, kind->locates ? MT_INT64 : dtype);
   job.parameters.flip = kind->least ? UINT64_MAX : 0;
-  if (MT_DTYPE_BIT(dtype) & MT_UNSIGNED_INTEGERS) job.parameters.flip ^= UINT64_C(1) << (8 * size - 1);
+  if (dtype_in(dtype, MT_UNSIGNED_INTEGERS)) job.parameters.flip ^= UINT64_C(1) << (8 * size - 1);
   job.locates = kind->locates;
   job.finish = kind->locates ? finish_place : finish_extreme;
   return ISA_NAME(reduce)(&job);

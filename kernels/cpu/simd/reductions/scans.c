@@ -1,7 +1,7 @@
 /* Cumulative sums and products, which take each line's elements in order. So does the plain product: in any other
  * order, one part may overflow while another underflows or holds a zero, and their product is NaN. */
-#include "cpu/simd/reduction/block.h"
-#include "cpu/simd/reduction/kernels.h"
+#include "cpu/simd/reductions/block.h"
+#include "cpu/simd/reductions/kernels.h"
 #include "scalar/element.h"
 
 /* Scans a block that `is_direct` into another, which may be the same. If it `resumes`, each lane goes on from its
@@ -11,31 +11,31 @@ typedef void scan_loop(const block *to, const block *from, void *carries, bool r
 #define COMBINE(a, b) ((a) + (b))
 #define NAME add_integers
 #define ELEMENT uint64_t
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #define NAME add_doubles
 #define ELEMENT double
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #undef COMBINE
 
 #define COMBINE(a, b) ((a) * (b))
 #define NAME multiply_integers
 #define ELEMENT uint64_t
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #define NAME multiply_doubles
 #define ELEMENT double
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #undef COMBINE
 
 #define COMBINE(a, b) complex_float64((a).re + (b).re, (a).im + (b).im)
 #define NAME add_complexes
 #define ELEMENT element_complex128
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #undef COMBINE
 
 #define COMBINE(a, b) complex_float64((a).re *(b).re - (a).im * (b).im, (a).re * (b).im + (a).im * (b).re)
 #define NAME multiply_complexes
 #define ELEMENT element_complex128
-#include "cpu/simd/reduction/scan.inc"
+#include "cpu/simd/reductions/scan.inc"
 #undef COMBINE
 
 enum { BLOCK_ELEMENTS = 1024, MAX_LANES = 256, RANGE_ELEMENTS = 32768, LONGEST_WAIT = 1 << 24 };
@@ -95,7 +95,7 @@ static mt_status run_scan(const mt_launch *launch, bool multiplies, bool only_la
   if (is_complex(launch->dtype)) {
     job.dtype = MT_COMPLEX128;
     job.loop = multiplies ? multiply_complexes : add_complexes;
-  } else if (MT_DTYPE_BIT(launch->dtype) & MT_FLOATS) {
+  } else if (dtype_in(launch->dtype, MT_FLOATS)) {
     job.dtype = MT_FLOAT64;
     job.loop = multiplies ? multiply_doubles : add_doubles;
   } else {

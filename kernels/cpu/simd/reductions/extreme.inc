@@ -2,7 +2,7 @@
  * ELEMENT, IDENTITY and COMBINE, it takes RANK(x), for a `located`, unless it is never asked to locate. */
 #define STATE ELEMENT
 #define LIFT(x, lane) FLIP(x, given.flip)
-#include "cpu/simd/reduction/loops.inc"
+#include "cpu/simd/reductions/loops.inc"
 
 static void SCALAR_JOIN(NAME, restore)(void *states, int64_t lanes, uint64_t flip) {
   ELEMENT *state = states;

@@ -1,4 +1,4 @@
-#include "cpu/simd/reduction/block.h"
+#include "cpu/simd/reductions/block.h"
 
 #include "cpu/simd/elementwise/convert.h"
 
