@@ -100,7 +100,8 @@ static bool note_result(mt_context *cx, trace_window *window, mt_tensor *x) {
 
 static bool place_temporaries(mt_context *cx, mt_trace *trace) {
   size_t used = 0;
-  for (trace_buffer *buffer = trace->buffers; buffer < trace->buffers + trace->buffer_count; buffer++) {
+  for (size_t i = 0; i < trace->buffer_count; i++) {
+    trace_buffer *buffer = &trace->buffers[i];
     if (buffer->kind != BUFFER_TEMPORARY) continue;
     if (buffer->bytes <= SMALL_BUFFER_BYTES && used + buffer->bytes <= ARENA_BYTES) {
       buffer->kind = BUFFER_SMALL;
@@ -112,7 +113,8 @@ static bool place_temporaries(mt_context *cx, mt_trace *trace) {
     }
   }
   trace->arena = block_allocate(cx, cx->cpu, used);
-  for (trace_buffer *buffer = trace->buffers; buffer < trace->buffers + trace->buffer_count && !failed(cx); buffer++) {
+  for (size_t i = 0; i < trace->buffer_count && !failed(cx); i++) {
+    trace_buffer *buffer = &trace->buffers[i];
     if (buffer->kind == BUFFER_SMALL) buffer->data = (char *)trace->arena.data + buffer->origin;
   }
   return !failed(cx);

@@ -112,6 +112,12 @@ describe("a call", function()
     fails(function() return x < 1 end, "one element", "{2, 3}")
   end)
 
+  it("can be repeated with no tensors and no results", function()
+    for _ = 1, 4 do
+      assert.are.equal(0, select("#", mt.meshgrid()))
+    end
+  end)
+
   it("lets a 0-D tensor go along to another device, and no other", function()
     assert.are.equal("meta", (x:to "meta" + mt.tensor(1) + { 1, 2, 3 }).device)
     fails(function() return x:to "meta" + x end, "meta", "cpu")
