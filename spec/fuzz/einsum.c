@@ -10,13 +10,15 @@ static int64_t size_of(unsigned char letter) { return letter == 'z' ? 0 : letter
 
 static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/* Three dots stand for one dimension of 3 in every other operand, and for none in the rest. */
+/* Three dots stand for one dimension of 3 in every other operand, if it has room for one, and else for none. */
 static mt_tensor *ones_for(mt_context *cx, const char *term, size_t length, int place, int64_t sizes[128]) {
   int64_t shape[MT_MAX_DIMS];
-  int ndim = 0;
+  int ndim = 0, letters = 0;
+  for (size_t i = 0; i < length; i++) letters += is_letter(term[i]);
+  bool has_unnamed = place % 2 == 0 && letters < MT_MAX_DIMS;
   for (size_t i = 0; i < length && ndim < MT_MAX_DIMS; i++) {
     if (is_letter(term[i])) shape[ndim++] = sizes[(int)term[i]] = size_of((unsigned char)term[i]);
-    if (term[i] == '.' && place % 2 == 0 && memchr(term, '.', i) == NULL) shape[ndim++] = sizes['.'] = 3;
+    if (term[i] == '.' && has_unnamed && memchr(term, '.', i) == NULL) shape[ndim++] = sizes['.'] = 3;
   }
   mt_tensor *x;
   REQUIRE(cx, mt_invoke(cx, "ones", 1, (mt_argument[]){mt_arg_integers(ndim, shape)}, 1, &x) == MT_OK);

@@ -9,6 +9,11 @@ describe("einsum", function()
     assert.are.equal(2e6, mt.einsum("ia,ja,j->i", tall, tall, long)[1])
   end)
 
+  it("lets three dots stand for nothing among as many letters as there can be", function()
+    local shape = { 2, 3, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 5 }
+    assert.are.same({ 15.0, 15.0 }, mt.einsum("a...bcdefghijklmnop->...a", mt.ones(shape)):totable())
+  end)
+
   it("takes a long chain", function()
     local letters, terms, operands = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", {}, {}
     for i = 1, 51 do
