@@ -35,8 +35,7 @@ typedef struct mt_launch_site {
   mt_device *device;
   int batch_ndim;
   const int64_t *batch_shape;
-  int64_t batch_offset; /* of the launch's first matrix */
-  const mt_op *op;      /* NULL for the engine's own copies */
+  const mt_op *op; /* NULL for the engine's own copies */
 } mt_launch_site;
 
 typedef struct mt_frame {

@@ -88,7 +88,6 @@ MT_PRINTF(3, 4) static mt_status serve_fail(const mt_launch *launch, mt_status s
 static mt_status serve_fail_matrix(const mt_launch *launch, int64_t batch_index, const char *cause) {
   const mt_launch_site *site = site_of(launch);
   if (site->batch_ndim == 0) return fail_with(site->cx, MT_ERROR_DATA, "the matrix %s", cause);
-  batch_index += site->batch_offset;
   int64_t place[MT_MAX_DIMS];
   for (int d = site->batch_ndim - 1; d >= 0; d--) {
     place[d] = batch_index % site->batch_shape[d] + 1;
@@ -117,5 +116,4 @@ const mt_services engine_services = {.size = sizeof(mt_services),
                                      .thread_count = serve_thread_count,
                                      .parallel_for = serve_parallel_for,
                                      .poll = serve_poll,
-                                     .matrix_on_cpu = serve_matrix_on_cpu,
                                      .may_start_threads = serve_may_start_threads};

@@ -17,6 +17,4 @@ static inline mt_status launch_kernel(const mt_kernel *kernel, const mt_launch *
 
 void scratch_free(mt_context *cx);
 
-mt_status serve_matrix_on_cpu(const mt_launch *launch, int64_t batch_index);
-
 #endif

@@ -35,12 +35,14 @@ void Job::fill(void *memory, int byte, size_t bytes) {
 }
 
 /* Enough blocks that the last wave is a small part of the work. */
-cudaLaunchConfig_t Job::configure(Grid grid) const {
+cudaLaunchConfig_t Job::configure(Grid grid, cudaLaunchAttribute *cooperation) const {
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3((unsigned)least(grid.blocks, 16 * capacity() / grid.threads));
   config.blockDim = dim3((unsigned)grid.threads);
   config.dynamicSmemBytes = grid.shared;
   config.stream = device.stream;
+  cooperation->id = cudaLaunchAttributeCooperative, cooperation->val.cooperative = 1;
+  config.attrs = cooperation, config.numAttrs = grid.cooperative;
   return config;
 }
 

@@ -38,6 +38,7 @@ struct Grid {
   int64_t blocks; /* wanted; fewer may be launched, so every kernel loops */
   int threads;
   size_t shared;
+  bool cooperative; /* all blocks run at once, and can wait for each other */
 };
 
 EITHER_FN int64_t ceil_divide(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -85,7 +86,8 @@ public:
   template <class... Parameters>
   void run(void (*kernel)(Parameters...), Grid grid, const typename Exactly<Parameters>::type &...arguments) {
     if (failed()) return;
-    cudaLaunchConfig_t config = configure(grid);
+    cudaLaunchAttribute cooperation = {};
+    cudaLaunchConfig_t config = configure(grid, &cooperation);
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
   }
 
@@ -97,7 +99,7 @@ public:
 
 private:
   void *take(void *(*service)(const mt_launch *, size_t), int64_t count, size_t size);
-  cudaLaunchConfig_t configure(Grid grid) const;
+  cudaLaunchConfig_t configure(Grid grid, cudaLaunchAttribute *cooperation) const;
 };
 
 /* Makes an mt_kernel's function of one that takes a Job. */

@@ -5,6 +5,7 @@
 #ifndef MT_SCALAR_EQUILIBRATE_H
 #define MT_SCALAR_EQUILIBRATE_H
 
+#include "scalar/crew.h"
 #include "scalar/matrix_view.h"
 
 /* The integers that it needs for each row. */
@@ -23,65 +24,78 @@ SCALAR_FN equilibration equilibration_in(int64_t *memory, int64_t n) {
   return e;
 }
 
-SCALAR_FN void scale_by_largest(const equilibration *e, int64_t n, matrix_view a) {
-  for (int64_t j = 0; j < n; j++) e->columns[j] = UNREACHED;
-  for (int64_t i = 0; i < n; i++) {
-    int64_t *exponents = e->distance, largest = WIDE_ZERO_EXPONENT;
+CREW_FN void scale_by_largest(crew *c, const equilibration *e, int64_t n, matrix_view a) {
+  FOR_EACH_SHARE(c, i, 0, n) {
+    int64_t largest = WIDE_ZERO_EXPONENT;
     for (int64_t j = 0; j < n; j++) {
-      exponents[j] = view_get(a, i, j).exponent;
-      if (exponents[j] > largest) largest = exponents[j];
+      int64_t exponent = view_get(a, i, j).exponent;
+      if (exponent > largest) largest = exponent;
     }
     e->rows[i] = largest == WIDE_ZERO_EXPONENT ? 0 : -largest;
-    for (int64_t j = 0; j < n; j++) {
-      int64_t room = largest - exponents[j];
-      if (exponents[j] != WIDE_ZERO_EXPONENT && room < e->columns[j]) e->columns[j] = room;
+  }
+  FOR_EACH_SHARE(c, j, 0, n) e->columns[j] = UNREACHED;
+  crew_wait(c);
+  for (int64_t i = 0; i < n; i++) {
+    FOR_EACH_SHARE(c, j, 0, n) {
+      wide_number x = view_get(a, i, j);
+      int64_t room = -(x.exponent + e->rows[i]);
+      if (!wide_is_zero(x) && room < e->columns[j]) e->columns[j] = room;
     }
   }
-  for (int64_t j = 0; j < n; j++) {
+  FOR_EACH_SHARE(c, j, 0, n) {
     if (e->columns[j] == UNREACHED) e->columns[j] = 0;
   }
+  crew_wait(c);
 }
 
-/* Offers the unsettled columns a way through `row`, which is that of column `from`, and gives the nearest, or -1. */
-SCALAR_FN int64_t nearest_column(const equilibration *e, int64_t n, matrix_view a, int64_t row, int64_t from) {
-  int64_t nearest = -1, base = from < 0 ? 0 : e->distance[from];
-  for (int64_t j = 0; j < n; j++) {
+/* Settles column `from`, offers the unsettled ones a way through `row`, which is its row, and gives the nearest, or -1.
+ * Among equals the last free one wins, and else the first. */
+CREW_FN int64_t nearest_column(crew *c, const equilibration *e, int64_t n, matrix_view a, int64_t row, int64_t from) {
+  int64_t shortest = UNREACHED, choice = NO_OFFER, base = from < 0 ? 0 : e->distance[from];
+  FOR_EACH_SHARE(c, j, 0, n) {
+    if (j == from) e->settled[j] = 1;
     if (e->settled[j]) continue;
     wide_number x = view_get(a, row, j);
     int64_t distance = wide_is_zero(x) ? UNREACHED : base - (x.exponent + e->rows[row] + e->columns[j]);
     if (distance < e->distance[j]) e->distance[j] = distance, e->previous[j] = from;
     if (e->distance[j] == UNREACHED) continue;
-    bool free_and_as_near = nearest >= 0 && e->distance[j] == e->distance[nearest] && e->row_of[j] < 0;
-    if (nearest < 0 || e->distance[j] < e->distance[nearest] || free_and_as_near) nearest = j;
+    bool is_free = e->row_of[j] < 0;
+    if (e->distance[j] < shortest || (e->distance[j] == shortest && is_free)) {
+      shortest = e->distance[j], choice = is_free ? -1 - j : j;
+    }
   }
-  return nearest;
+  choice = crew_choose(c, shortest, choice);
+  return choice == NO_OFFER ? -1 : choice < 0 ? -1 - choice : choice;
 }
 
-SCALAR_FN bool assign_row(const equilibration *e, int64_t n, matrix_view a, int64_t row) {
-  for (int64_t j = 0; j < n; j++) e->distance[j] = UNREACHED, e->settled[j] = 0;
-  int64_t end = nearest_column(e, n, a, row, -1);
-  while (end >= 0 && e->row_of[end] >= 0) {
-    e->settled[end] = 1;
-    end = nearest_column(e, n, a, e->row_of[end], end);
-  }
+CREW_FN bool assign_row(crew *c, const equilibration *e, int64_t n, matrix_view a, int64_t row) {
+  FOR_EACH_SHARE(c, j, 0, n) e->distance[j] = UNREACHED, e->settled[j] = 0;
+  int64_t end = -1;
+  do {
+    end = nearest_column(c, e, n, a, end < 0 ? row : e->row_of[end], end);
+  } while (end >= 0 && e->row_of[end] >= 0);
   if (end < 0) return false;
-  e->rows[row] += e->distance[end];
-  for (int64_t j = 0; j < n; j++) {
+  if (crew_leads(c)) e->rows[row] += e->distance[end];
+  FOR_EACH_SHARE(c, j, 0, n) {
     if (!e->settled[j]) continue;
     e->rows[e->row_of[j]] += e->distance[end] - e->distance[j];
     e->columns[j] -= e->distance[end] - e->distance[j];
   }
-  for (; e->previous[end] >= 0; end = e->previous[end]) e->row_of[end] = e->row_of[e->previous[end]];
-  e->row_of[end] = row;
+  crew_wait(c);
+  if (crew_leads(c)) {
+    for (; e->previous[end] >= 0; end = e->previous[end]) e->row_of[end] = e->row_of[e->previous[end]];
+    e->row_of[end] = row;
+  }
+  crew_wait(c);
   return true;
 }
 
 /* False if the places of the zeros alone make `a` singular. The scales then still keep all elements below 2. */
-SCALAR_FN bool equilibrate(const equilibration *e, int64_t n, matrix_view a) {
-  scale_by_largest(e, n, a);
-  for (int64_t j = 0; j < n; j++) e->row_of[j] = -1;
+CREW_FN bool equilibrate(crew *c, const equilibration *e, int64_t n, matrix_view a) {
+  FOR_EACH_SHARE(c, j, 0, n) e->row_of[j] = -1;
+  scale_by_largest(c, e, n, a);
   for (int64_t i = 0; i < n; i++) {
-    if (!assign_row(e, n, a, i)) return false;
+    if (!assign_row(c, e, n, a, i)) return false;
   }
   return true;
 }

@@ -2,6 +2,7 @@
 #ifndef MT_SCALAR_EXACT_DET_H
 #define MT_SCALAR_EXACT_DET_H
 
+#include "scalar/crew.h"
 #include "scalar/matrix_view.h"
 
 __extension__ typedef unsigned __int128 double_word;
@@ -26,77 +27,72 @@ SCALAR_FN bool next_minor(exact_minor a, exact_minor b, exact_minor c, exact_min
   return true;
 }
 
-/* An elimination under way. The rows of one step are independent, so a device can share them among its threads. */
-typedef struct bareiss {
-  int64_t n;
-  exact_minor *m;
-  double_word magnitude; /* of the last minor, which alone may need more than 64 bits */
-  bool negative, odd;
-} bareiss;
-
 /* `a` is int64 or uint64. */
-SCALAR_FN bareiss bareiss_begin(int64_t n, matrix_view a, void *scratch) {
-  exact_minor *m = (exact_minor *)scratch;
-  for (int64_t i = 0; i < n; i++) {
-    for (int64_t j = 0; j < n; j++) {
+CREW_FN void load_minors(crew *c, int64_t n, matrix_view a, exact_minor *m) {
+  FOR_EACH_ROW(c, i, 0, n) {
+    FOR_EACH_COLUMN(c, j, 0, n) {
       uint64_t bits = ((const uint64_t *)a.data)[i * a.row_stride + j * a.column_stride];
       m[i * n + j].negative = a.dtype == MT_INT64 && bits >> 63 != 0;
       m[i * n + j].magnitude = m[i * n + j].negative ? 0 - bits : bits;
     }
   }
-  bareiss e = {n, m, m[0].magnitude, m[0].negative, false};
-  return e;
+  crew_wait(c);
 }
 
-/* False if there is none, and then the elimination is over. */
-SCALAR_FN bool bareiss_pivot(bareiss *e, int64_t k) {
-  int64_t n = e->n, row = k;
-  exact_minor *m = e->m;
-  while (row < n && m[row * n + k].magnitude == 0) row++;
-  if (row == n) {
-    e->magnitude = 0;
-    return false;
+/* Brings up the first row that has a pivot for step k, and gives where it was, or NO_OFFER. */
+CREW_FN int64_t bring_up_minor(crew *c, int64_t n, exact_minor *m, int64_t k) {
+  int64_t row = NO_OFFER;
+  FOR_EACH_SHARE(c, i, k, n) {
+    if (row == NO_OFFER && m[i * n + k].magnitude != 0) row = i;
   }
-  for (int64_t j = k; row != k && j < n; j++) {
+  row = crew_least(c, row);
+  if (row == k || row == NO_OFFER) return row;
+  FOR_EACH_SHARE(c, j, k, n) {
     exact_minor held = m[k * n + j];
     m[k * n + j] = m[row * n + j], m[row * n + j] = held;
   }
-  e->odd = e->odd != (row != k);
-  return true;
+  crew_wait(c);
+  return row;
 }
 
-/* Step k, for row i. False if a minor other than the last needs more than 64 bits. */
-SCALAR_FN bool bareiss_clear_row(bareiss *e, int64_t k, int64_t i) {
-  int64_t n = e->n;
-  exact_minor *m = e->m, pivot = m[k * n + k], previous = {1, false};
-  if (k > 0) previous = m[(k - 1) * (n + 1)];
-  bool last = k + 2 == n, same_pivot = pivot.magnitude == previous.magnitude && pivot.negative == previous.negative;
-  if (m[i * n + k].magnitude == 0 && same_pivot && !last) return true;
-  for (int64_t j = k + 1; j < n; j++) {
-    double_word magnitude;
-    bool negative;
-    if (!next_minor(pivot, m[k * n + j], m[i * n + k], m[i * n + j], previous, &magnitude, &negative)) return false;
-    if (last) e->magnitude = magnitude, e->negative = negative;
-    if (!last && magnitude >> 64 != 0) return false;
-    m[i * n + j].magnitude = (uint64_t)magnitude, m[i * n + j].negative = negative;
-  }
-  return true;
-}
-
-SCALAR_FN double bareiss_det(const bareiss *e) {
-  return e->negative != e->odd && e->magnitude != 0 ? -(double)e->magnitude : (double)e->magnitude;
-}
-
-/* False if the minors are too large. */
-SCALAR_FN bool exact_det(int64_t n, matrix_view a, void *scratch, double *det) {
-  bareiss e = bareiss_begin(n, a, scratch);
-  for (int64_t k = 0; k + 1 < n && bareiss_pivot(&e, k); k++) {
-    for (int64_t i = k + 1; i < n; i++) {
-      if (!bareiss_clear_row(&e, k, i)) return false;
+/* Step k. False if a minor needs more than 64 bits. */
+CREW_FN bool next_minors(crew *c, int64_t n, exact_minor *m, int64_t k, exact_minor previous) {
+  exact_minor pivot = m[k * n + k];
+  bool fits = true, same_pivot = pivot.magnitude == previous.magnitude && pivot.negative == previous.negative;
+  FOR_EACH_ROW(c, i, k + 1, n) {
+    if (!fits || (m[i * n + k].magnitude == 0 && same_pivot)) continue;
+    FOR_EACH_COLUMN(c, j, k + 1, n) {
+      double_word magnitude = 0;
+      bool negative = false;
+      fits = next_minor(pivot, m[k * n + j], m[i * n + k], m[i * n + j], previous, &magnitude, &negative) &&
+             magnitude >> 64 == 0;
+      if (!fits) break;
+      m[i * n + j].magnitude = (uint64_t)magnitude, m[i * n + j].negative = negative;
     }
   }
-  *det = bareiss_det(&e);
-  return true;
+  return crew_all(c, fits);
+}
+
+/* False if the minors are too large. The last alone may need more than 64 bits. */
+CREW_FN bool exact_det(crew *c, int64_t n, matrix_view a, void *scratch, double *det) {
+  exact_minor *m = (exact_minor *)scratch, previous = {1, false};
+  load_minors(c, n, a, m);
+  bool odd = false;
+  *det = 0;
+  for (int64_t k = 0; k + 2 < n; k++) {
+    int64_t row = bring_up_minor(c, n, m, k);
+    if (row == NO_OFFER) return true;
+    odd = odd != (row != k);
+    if (!next_minors(c, n, m, k, previous)) return false;
+    previous = m[k * n + k];
+  }
+  const exact_minor *last = m + n * n - 1;
+  double_word magnitude = last->magnitude;
+  bool negative = last->negative;
+  bool fits = n == 1 || next_minor(last[-n - 1], last[-n], last[-1], *last, previous, &magnitude, &negative);
+  *det = negative != odd && magnitude != 0 ? -(double)magnitude : (double)magnitude;
+  crew_wait(c);
+  return fits;
 }
 
 #endif

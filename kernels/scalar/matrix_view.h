@@ -74,10 +74,6 @@ SCALAR_FN void view_fill_column_with_nan(matrix_view view, int64_t rows, int64_t
   for (int64_t i = 0; i < rows; i++) view_write(view, i, j, NAN, NAN);
 }
 
-SCALAR_FN void view_fill_with_nan(matrix_view view, int64_t rows, int64_t columns) {
-  for (int64_t j = 0; j < columns; j++) view_fill_column_with_nan(view, rows, j);
-}
-
 typedef enum view_content { VIEW_FINITE, VIEW_HAS_INFINITY, VIEW_HAS_NAN } view_content;
 
 /* The worst that the rows from `top` up to `bottom` have in the columns from `left` up to `right`. */

@@ -19,7 +19,7 @@ struct cusolverDnParams {};
 
 namespace {
 
-constexpr size_t DEVICE_WORK = 1000, HOST_WORK = 24;
+constexpr size_t DEVICE_WORK = 1000;
 
 template <class T> struct Native { typedef T type; };
 template <> struct Native<cuDoubleComplex> { typedef std::complex<double> type; };
@@ -58,7 +58,8 @@ struct Call : Entry, Access {
   }
 
   void workspace(void *device_work, size_t device_bytes, void *host_work, size_t host_bytes) {
-    require(device_bytes >= DEVICE_WORK && host_bytes >= HOST_WORK, "workspaces must be as large as bufferSize said");
+    require(device_bytes >= DEVICE_WORK && (int64_t)host_bytes >= settings.host_workspace,
+            "workspaces must be as large as bufferSize said");
     require(host_work != nullptr && !is_device_memory(host_work), "the host's workspace must be in its memory");
     range(device_work, device_bytes, 16);
     memset(device_work, POISON, device_bytes);
@@ -163,7 +164,7 @@ template <class Context> void create(const char *name, Context **handle) {
 cusolverStatus_t buffer_sizes(const Handle *handle, size_t *device_bytes, size_t *host_bytes) {
   Call call("bufferSize", handle);
   *device_bytes = DEVICE_WORK;
-  *host_bytes = HOST_WORK;
+  *host_bytes = (size_t)settings.host_workspace;
   return CUSOLVER_STATUS_SUCCESS;
 }
 

@@ -51,21 +51,22 @@ void prepare(Fibre &fibre, char *stack, size_t bytes, void (*start)()) {
 }
 #endif
 
-enum class State { unstarted, in_warp_barrier, in_block_barrier, finished };
+enum class State { unstarted, in_warp_barrier, in_block_barrier, in_grid_barrier, finished };
 
 struct Thread {
   State state;
   Fibre *fibre;
 };
 
-Thread threads[MAX_THREADS];
+/* Those of one block, or in a cooperative launch those of all. */
+Thread resident[MAX_THREADS], *threads = resident;
 Fibre scheduler, fibres[MAX_THREADS];
 std::vector<Fibre *> idle;
 int fibre_count;
 
 void (*kernel)(const void *);
 const void *kernel_call;
-bool backward;
+bool backward, cooperative;
 int lanes_left; /* that this sweep of the warp has yet to run */
 /* Two of each, since a thread may reach its next barrier before another has read from the last. */
 uint64_t offers[2][WARP];
@@ -126,20 +127,37 @@ State run_warp(int first, int lanes) {
   }
 }
 
-void run_block(size_t shared) {
+/* Runs it until it ends or waits for the grid, and says which. */
+State run_block(size_t shared) {
   int size = (int)blockDim.x, warps = (size + WARP - 1) / WARP;
-  std::fill(threads, threads + size, Thread{State::unstarted, nullptr});
   memset(shared_bytes, POISON, shared + SHARED_MARGIN);
-  for (int finished = 0; finished == 0; block_round ^= 1) {
+  State state = State::in_block_barrier;
+  for (; state == State::in_block_barrier; block_round ^= 1) {
     votes[block_round] = 0;
     for (int turn = 0; turn < warps; turn++) {
       int first = (backward ? warps - 1 - turn : turn) * WARP;
-      finished += run_warp(first, std::min(WARP, size - first)) == State::finished;
+      State reached = run_warp(first, std::min(WARP, size - first));
+      require(turn == 0 || reached == state, "all threads of a block must reach __syncthreads");
+      state = reached;
     }
-    require(finished == 0 || finished == warps, "all threads of a block must reach __syncthreads");
   }
   require(std::count(shared_bytes + shared, shared_bytes + shared + SHARED_MARGIN, POISON) == SHARED_MARGIN,
           "nothing may be written beyond the shared memory that the launch asked for");
+  return state;
+}
+
+void run_grid(size_t shared) {
+  for (State state = State::unstarted; state != State::finished;) {
+    bool starts = state == State::unstarted;
+    for (unsigned i = 0; i < gridDim.x; i++) {
+      blockIdx.x = backward ? gridDim.x - 1 - i : i;
+      threads = resident + (cooperative ? blockIdx.x * blockDim.x : 0);
+      if (starts) std::fill(threads, threads + blockDim.x, Thread{State::unstarted, nullptr});
+      State reached = run_block(shared);
+      require(i == 0 || reached == state, "all blocks must reach the grid's barrier");
+      state = reached;
+    }
+  }
 }
 
 } // namespace
@@ -152,6 +170,11 @@ const uint64_t *exchange(unsigned mask, uint64_t offer) {
   return round;
 }
 
+void wait_for_grid() {
+  require(cooperative, "only a cooperative launch can wait for its grid");
+  wait(State::in_grid_barrier);
+}
+
 cudaError_t launch(const cudaLaunchConfig_t &config, void (*thread)(const void *), const void *call, size_t bytes) {
   Entry entry("kernel");
   require_stream(config.stream);
@@ -160,6 +183,9 @@ cudaError_t launch(const cudaLaunchConfig_t &config, void (*thread)(const void *
   require(grid.x >= 1 && grid.x <= INT32_MAX, "a grid must have from 1 to 2^31 - 1 blocks");
   require(block.x >= 1 && block.x <= MAX_THREADS, "a block must have from 1 to 1024 threads");
   require(config.dynamicSmemBytes <= MAX_SHARED, "a block may have 48 KiB of shared memory");
+  cooperative = config.numAttrs > 0 && config.attrs->val.cooperative != 0;
+  require(!cooperative || grid.x * block.x <= MAX_THREADS, "the blocks of a cooperative launch must all fit at once");
+  require(!cooperative || config.dynamicSmemBytes == 0, "shared memory is not simulated in a cooperative launch");
   if (ruin() != cudaSuccess) return ruin();
   if (settings.fault != 0) {
     settings.fault = 0;
@@ -176,10 +202,7 @@ cudaError_t launch(const cudaLaunchConfig_t &config, void (*thread)(const void *
   kernel_call = call;
   gridDim = grid;
   blockDim = block;
-  for (unsigned i = 0; i < grid.x; i++) {
-    blockIdx.x = backward ? grid.x - 1 - i : i;
-    run_block(config.dynamicSmemBytes);
-  }
+  run_grid(config.dynamicSmemBytes);
   return cudaSuccess;
 }
 

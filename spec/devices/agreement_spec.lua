@@ -8,6 +8,11 @@ local DTYPES = { "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "
 table.move({ "float16", "bfloat16", "float32", "float64", "complex64", "complex128" }, 1, 6, #DTYPES + 1, DTYPES)
 local INEXACTS = { "float32", "float64", "complex64", "complex128" }
 
+--- The list, followed on a real GPU by sizes that fill it, which the simulation would take too long over.
+local function and_if_real(list, more)
+  return os.getenv "MOONTENSOR_FULL_SIZES" and table.move(more, 1, #more, #list + 1, list) or list
+end
+
 local function random(shape, dtype)
   dtype = dtype or "float64"
   if dtype == "bool" then return mt.greater(mt.rand(shape), 0.5) end
@@ -124,6 +129,7 @@ local function specify(device)
 
   describe("reductions:", function()
     local SHAPES = { { 1, 20000, 1 }, { 3, 9000, 1 }, { 1, 3000, 3 }, { 70, 5, 9 }, { 700, 40, 1 }, { 2, 70, 300 } }
+    and_if_real(SHAPES, { { 1, 3000001, 1 }, { 1030, 2051, 1 }, { 1, 2051, 1030 } })
 
     it("reduce lines that are few and long, or many and short", function()
       for _, shape in ipairs(SHAPES) do
@@ -267,6 +273,7 @@ local function specify(device)
     -- In threads, in teams of each width, by cuSOLVER, and by cuBLAS.
     local SIZES = { { 3, 1 }, { 131, 2 }, { 131, 3 }, { 131, 4 }, { 9, 5 }, { 9, 8 }, { 5, 13 }, { 3, 17 }, { 3, 32 } }
     table.move({ { 1, 33 }, { 3, 35 } }, 1, 2, #SIZES + 1, SIZES)
+    and_if_real(SIZES, { { 70001, 2 }, { 70001, 3 }, { 70001, 4 }, { 9001, 7 }, { 2001, 16 }, { 601, 29 }, { 2, 700 } })
 
     --- Well conditioned, with rows in an order that needs pivoting.
     local function matrices(batch, n, dtype)
@@ -320,7 +327,7 @@ local function specify(device)
     end)
 
     it("solves for more columns than one team takes, and a bad one spoils only itself", function()
-      for _, n in ipairs { 5, 37 } do
+      for _, n in ipairs(and_if_real({ 5, 37 }, { 300 })) do
         local a, b = positive(2, n, "float64"), random { 2, n, 150 }
         b[{ 2, 3, 100 }], b[{ 1, {}, 140 }] = 0 / 0, 1e-300
         passes(function(x, y) return x:solve(y), linalg.solve_triangular(x, y) end, { a, b }, 64)
@@ -328,7 +335,7 @@ local function specify(device)
     end)
 
     it("keeps the CPU's rules for singular, NaN and badly scaled matrices", function()
-      for _, n in ipairs { 3, 4, 7, 20, 34, 70 } do
+      for _, n in ipairs(and_if_real({ 3, 4, 7, 20, 34, 70 }, { 256, 600 })) do
         local a = mt.round(matrices(7, n, "float64") * 64)
         a[{ 2, 1 }] = a[{ 2, 2 }] * 3 - a[{ 2, 3 }] * 7
         a[{ 3, 2, 2 }], a[{ 4, {}, n }] = 0 / 0, 0
@@ -375,7 +382,7 @@ local function specify(device)
     end)
 
     it("refuses singular matrices whose zero pivot rounding has hidden", function()
-      for _, n in ipairs { 3, 4, 6, 12, 33 } do
+      for _, n in ipairs(and_if_real({ 3, 4, 6, 12, 33 }, { 300 })) do
         local u, v = mt.randint(-9, 9, { 6, n, n - 1 }) * 1.0, mt.randint(-9, 9, { 6, n - 1, n })
         local a, gram, b = u:matmul(v):to(device), u:matmul(u.mT):to(device), mt.ones({ n }, { device = device })
         assert.is_true(select(2, linalg.inv_ex(a)):all())
@@ -387,7 +394,7 @@ local function specify(device)
     end)
 
     it("refuses what is not positive definite, and a zero on a triangle's diagonal", function()
-      for _, size in ipairs { { 4, 3 }, { 4, 20 }, { 4, 34 }, { 1, 34 } } do
+      for _, size in ipairs { { 4, 3 }, { 4, 20 }, { 4, 34 }, { 1, 34 }, { 2, 257 } } do
         local batch, n = table.unpack(size)
         local a = positive(batch, n, "float64")
         a[{ batch, n, n }] = 0

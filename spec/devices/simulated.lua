@@ -71,27 +71,30 @@ describe("cuda", function()
     assert.are.equal(1, calls_of(function() mt.synchronize "cuda" end).cudaStreamSynchronize)
   end)
 
-  it("says once that a large matrix that needs care goes to the CPU", function()
-    local output = in_new_process [[
-      warn "@on"
-      local x = mt.eye(257, { device = "cuda" })
-      x[1][1], x[2][2] = 1e-300, 1e300
-      for _ = 1, 2 do assert(math.abs(x:det():item() - 1) < 1e-12) end]]
-    assert.are.equal(1, select(2, output:gsub("moontensor: cuda:0 leaves a matrix", "")))
+  it("keeps a determinant of any size on the device, whatever care it needs, and does not wait for it", function()
+    for _, n in ipairs { 40, 257 } do
+      local x = mt.tile(mt.eye(n, CUDA), { 4, 1, 1 })
+      x[{ 2, 1, 1 }], x[{ 3, 1, 1 }], x[{ 4, 1, 1 }] = 2 ^ -700, 0, 1 / 0
+      local integers, dets, exact, status = mt.eye(n, { dtype = "int32", device = "cuda" })
+      integers[{ { 1, 40 } }]:multiply_(2)
+      local calls = calls_of(function()
+        dets, exact, status = x:det(), integers:det(), select(2, mt.linalg.inv_ex(x))
+      end)
+      assert.is_nil(calls.cudaStreamSynchronize)
+      assert.is_nil(calls.download)
+      assert.are.same(
+        { { 1, 2 ^ -700, 0, 1 / 0 }, 2 ^ 40, { 0, 0, 1, 0 } },
+        { dets:totable(), exact:item(), status:totable() }
+      )
+    end
   end)
 
-  it("keeps a determinant of middle size on the device, whatever care it needs, and does not wait for it", function()
-    local x = mt.tile(mt.eye(40, CUDA), { 4, 1, 1 })
-    x[{ 2, 1, 1 }], x[{ 3, 1, 1 }], x[{ 4, 1, 1 }] = 2 ^ -700, 0, 1 / 0
-    local integers, dets, exact, status = mt.eye(40, { dtype = "int32", device = "cuda" }) * 2
-    local calls = calls_of(function()
-      dets, exact, status = x:det(), integers:det(), select(2, mt.linalg.inv_ex(x))
-    end)
-    assert.is_nil(calls.cudaStreamSynchronize)
-    assert.are.same(
-      { { 1, 2 ^ -700, 0, 1 / 0 }, 2 ^ 40, { 0, 0, 1, 0 } },
-      { dets:totable(), exact:item(), status:totable() }
-    )
+  it("gives cuSOLVER a workspace on the host if it asks, and waits before that goes", function()
+    local x = mt.eye(40, CUDA) * 2
+    simulation.set("host_workspace", 24)
+    finally(function() simulation.set("host_workspace", 0) end)
+    assert.are.equal(1, calls_of(function() x = x:det() end).cudaStreamSynchronize)
+    assert.are.equal(2 ^ 40, x:item())
   end)
 
   it("differentiates twice, on the device, all that it computes there", function()
@@ -122,16 +125,14 @@ describe("cuda", function()
     assert.are.same({ 0, 2 }, inverting(2, 70))
   end)
 
-  it("hands the CPU only the large matrix that needs it, also in a program, and keeps no memory", function()
+  it("takes care over a large matrix in a program too, and keeps no memory", function()
     local program = mt.program(function(a) return (a * 2):inverse() end, mt.placeholder { "b", 257, 257 })
     local x = mt.tile(mt.eye(257, CUDA), { 3, 1, 1 })
     for _ = 1, 3 do
-      assert.are.equal(1, calls_of(function() program(x) end).download)
+      program(x)
     end
     x[{ 2, 1, 1 }] = 2 ^ -700
-    local y
-    assert.are.equal(2, calls_of(function() y = program(x) end).download)
-    assert.are.same({ 0.5, 2 ^ 699, 0.5 }, y[{ {}, 1, 1 }]:totable())
+    assert.are.same({ 0.5, 2 ^ 699, 0.5 }, program(x)[{ {}, 1, 1 }]:totable())
     local function used()
       collectgarbage()
       return { mt.memory("cpu").used, mt.memory("cuda").used }

@@ -62,9 +62,6 @@ typedef struct mt_services {
   mt_status (*parallel_for)(const mt_launch *launch, int64_t count, int64_t grain, mt_range_fn *fn, void *argument);
   /* MT_ERROR_INTERRUPTED if the host has asked to stop, for long work that is not a parallel_for. */
   mt_status (*poll)(const mt_launch *launch);
-  /* For an op on matrices: has the CPU's kernel do the one at that place in the flat batch, and brings its results to
-   * the outputs. It is for the rare matrix that needs more care than the device can give. It waits, and warns once. */
-  mt_status (*matrix_on_cpu)(const mt_launch *launch, int64_t batch_index);
   /* False if the host runs all parallel work itself, so that a library must not start threads of its own. */
   bool (*may_start_threads)(const mt_launch *launch);
 } mt_services;

@@ -17,7 +17,7 @@ static void exact_range(void *argument, int64_t begin, int64_t end, int worker) 
   void *scratch = work->scratch != NULL ? work->scratch + exact_det_bytes(job->n) * (size_t)worker : (void *)near;
   for (int64_t i = begin; i < end; i++) {
     double det;
-    if (exact_det(job->n, matrix_at(&job->a, i), scratch, &det)) {
+    if (exact_det(ALONE, job->n, matrix_at(&job->a, i), scratch, &det)) {
       store_det(wide_real(det), VIEW_FINITE, matrix_at(&job->out, i), matrix_at(&job->second, i));
     } else {
       atomic_store_explicit(&work->all, false, memory_order_relaxed);

@@ -23,12 +23,13 @@ static matrix_status settle_widely(const matrix_job *job, int64_t index, bool po
   matrix_view a = matrix_at(&job->a, index), b = matrix_at(&job->b, index), out = matrix_at(&job->out, index);
   int64_t n = job->n;
   switch (job->task) {
-  case TASK_INVERSE: return careful_inverse(n, a, out, scratch);
-  case TASK_SOLVE: return careful_solve(n, job->k, a, b, out, scratch);
-  case TASK_TRIANGULAR: return careful_solve_triangular(n, job->k, a, job->lower, job->unit_diagonal, b, out, scratch);
-  case TASK_CHOLESKY: return careful_cholesky(n, a, positive, job->check, out, scratch);
-  case TASK_COFACTORS: careful_cofactors(n, a, out, scratch); break;
-  case TASK_DET: careful_det(n, a, out, matrix_at(&job->second, index), scratch); break;
+  case TASK_INVERSE: return careful_inverse(ALONE, n, a, out, scratch);
+  case TASK_SOLVE: return careful_solve(ALONE, n, job->k, a, b, out, scratch);
+  case TASK_TRIANGULAR:
+    return careful_solve_triangular(ALONE, n, job->k, a, job->lower, job->unit_diagonal, b, out, scratch);
+  case TASK_CHOLESKY: return careful_cholesky(ALONE, n, a, positive, job->check, out, scratch);
+  case TASK_COFACTORS: careful_cofactors(ALONE, n, a, out, scratch); break;
+  case TASK_DET: careful_det(ALONE, n, a, out, matrix_at(&job->second, index), scratch); break;
   }
   return MATRIX_FINE;
 }
@@ -103,7 +104,7 @@ static void solve_scaled(settler *s, const factored *f, matrix_view b, matrix_vi
   dense_solve(&s->w, k);
   for (int64_t j = 0; j < k && s->w.status == MT_OK; j++) {
     if (s->shifts[j] == UNREACHED || view_survey(x, 0, n, j, j + 1) != VIEW_FINITE) {
-      factored_solve_column(f, b, out, j);
+      factored_solve(ALONE, f, b, j, (wide_rows){f->vectors, 1}, out);
       continue;
     }
     for (int64_t i = 0; i < n; i++)
@@ -121,20 +122,20 @@ static matrix_status finish_scaled(settler *s, int64_t index, const factored *f,
   inverted = inverted && view_survey(f->inverse, 0, f->n, 0, f->n) == VIEW_FINITE;
   if (job->task == TASK_COFACTORS) {
     if (!inverted || may_have_underflowed(f)) return resort_to_wide_numbers(s, index);
-    factored_store_inverse(f, factored_det(f), view_transposed(out));
+    factored_store_inverse(ALONE, f, factored_det(f), view_transposed(out));
     return MATRIX_FINE;
   }
   /* A scaled matrix whose inverse overflows is far beyond the limit. */
-  matrix_status status = inverted || f->zero_pivot ? factored_status(f) : MATRIX_SINGULAR;
+  matrix_status status = inverted || f->zero_pivot ? factored_status(ALONE, f) : MATRIX_SINGULAR;
   if (job->task == TASK_CHOLESKY || (status != MATRIX_FINE && job->check)) return status;
   if (!inverted) {
-    view_fill_with_nan(out, f->n, job->task == TASK_SOLVE ? job->k : f->n);
+    fill_with_nan(ALONE, out, f->n, job->task == TASK_SOLVE ? job->k : f->n);
   } else if (status == MATRIX_FINE && may_have_underflowed(f)) {
     return resort_to_wide_numbers(s, index);
   } else if (job->task == TASK_SOLVE) {
     solve_scaled(s, f, matrix_at(&job->b, index), out);
   } else {
-    factored_store_inverse(f, wide_real(1), out);
+    factored_store_inverse(ALONE, f, wide_real(1), out);
   }
   return status;
 }
@@ -150,8 +151,8 @@ static matrix_status settle_scaled(settler *s, int64_t index, bool positive) {
       (job->task == TASK_CHOLESKY && !(positive && job->check))) {
     return settle_widely(job, index, positive, s->small_scratch);
   }
-  factored f =
-      factored_begin(w->n, a, dense_view(w, w->lu, w->lu_stride), dense_view(w, w->x, w->x_stride), s->small_scratch);
+  factored f = factored_begin(ALONE, w->n, a, dense_view(w, w->lu, w->lu_stride), dense_view(w, w->x, w->x_stride),
+                              s->small_scratch);
   bool in_range = factor_scaled(w, &f);
   if (w->status != MT_OK) return MATRIX_FINE;
   if (job->task != TASK_DET) return finish_scaled(s, index, &f, in_range);

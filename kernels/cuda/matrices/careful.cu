@@ -1,43 +1,79 @@
-/* The careful path for small matrices: the CPU's own code, with a thread for each matrix in doubt. */
+/* The careful path: the CPU's own code, with a crew for each matrix in doubt. */
 #include "cuda/matrices/problem.cuh"
 #include "scalar/exact_det.h"
 
-DEVICE_FN matrix_status do_carefully(const Problem &problem, int64_t matrix, int64_t column, void *scratch) {
-  int64_t n = problem.n, k = least(STRIP, problem.k - column);
+/* Up to this order a block takes a matrix, and beyond it the whole device does. */
+constexpr int MIDDLE = 256;
+/* The registers are limited so that this many blocks fit on any multiprocessor, as a cooperative launch needs. */
+constexpr int BLOCKS_EACH = 2;
+/* The scratch is taken before anybody knows whether it is needed, so fewer crews go to work than would exceed this. */
+constexpr int64_t MOST_SCRATCH = 32 << 20;
+
+struct Crews {
+  CrewKind kind;
+  int64_t count, bytes_each;
+  char *scratch;
+  Ballots *ballots;
+};
+
+DEVICE_FN matrix_status do_carefully(crew *c, const Problem &problem, int64_t matrix, int64_t column, void *scratch) {
+  int64_t n = problem.n, k = least(problem.strip, problem.k - column);
   matrix_view a = view_of(problem.a, matrix), b = view_of(problem.b, matrix, column);
   matrix_view out = view_of(problem.out, matrix, column);
   double exact;
   switch (problem.task) {
-  case INVERSE: return careful_inverse(n, a, out, scratch);
-  case SOLVE: return careful_solve(n, k, a, b, out, scratch);
-  case TRIANGULAR: return careful_solve_triangular(n, k, a, problem.lower, problem.unit_diagonal, b, out, scratch);
-  case CHOLESKY: return careful_cholesky(n, a, has_positive_pivots(problem, matrix), problem.check, out, scratch);
-  case COFACTORS: careful_cofactors(n, a, out, scratch); break;
+  case INVERSE: return careful_inverse(c, n, a, out, scratch);
+  case SOLVE: return careful_solve(c, n, k, a, b, out, scratch);
+  case TRIANGULAR: return careful_solve_triangular(c, n, k, a, problem.lower, problem.unit_diagonal, b, out, scratch);
+  case CHOLESKY: return careful_cholesky(c, n, a, has_positive_pivots(problem, matrix), problem.check, out, scratch);
+  case COFACTORS: careful_cofactors(c, n, a, out, scratch); break;
   case DET:
-    if (is_among(problem.a.elements.dtype, MT_INTEGERS) && exact_det(n, a, scratch, &exact)) {
+    if (!is_among(problem.a.elements.dtype, MT_INTEGERS) || !exact_det(c, n, a, scratch, &exact)) {
+      careful_det(c, n, a, out, view_of(problem.second, matrix), scratch);
+    } else if (crew_leads(c)) {
       write_det(problem, matrix, wide_real(exact));
-    } else {
-      careful_det(n, a, out, view_of(problem.second, matrix), scratch);
     }
   }
   return MATRIX_FINE;
 }
 
-static __global__ void settle_doubts(const __grid_constant__ Problem problem, bool all, int64_t workers,
-                                     char *scratch) {
-  int64_t count = all ? problem.items() : (int64_t)(problem.outcome->last_doubt + 1);
-  FOR_EACH_THREAD(worker, workers) {
-    NO_UNROLL for (int64_t i = worker; i < count; i += workers) {
-      int64_t matrix = all ? i : problem.doubts[i], strip = problem.strips.peel(matrix);
-      problem.report(matrix, do_carefully(problem, matrix, strip * STRIP, scratch + worker * careful_bytes(problem.n)));
-    }
+/* Once a matrix has failed, those after it do not count. */
+DEVICE_FN bool comes_too_late(crew *c, const Problem &problem, int64_t matrix) {
+  return problem.check && !crew_all(c, (Fault)matrix <= *(volatile Fault *)&problem.outcome->fault / 4);
+}
+
+static __global__ void __launch_bounds__(BLOCK, BLOCKS_EACH)
+    settle_doubts(const __grid_constant__ Problem problem, const Crews crews) {
+  int64_t count = problem.doubts == nullptr ? problem.items() : (int64_t)(problem.outcome->last_doubt + 1);
+  int64_t number = crews.kind == GRID_CREW    ? 0
+                   : crews.kind == BLOCK_CREW ? blockIdx.x
+                                              : (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+  if (number >= least(count, crews.count)) return;
+  crew c = join_crew(crews.kind, crews.ballots);
+  NO_UNROLL for (int64_t i = number; i < count; i += crews.count) {
+    int64_t matrix = problem.doubts == nullptr ? i : problem.doubts[i], strip = problem.strips.peel(matrix);
+    if (comes_too_late(&c, problem, matrix)) continue;
+    void *scratch = crews.scratch + number * crews.bytes_each;
+    matrix_status status = do_carefully(&c, problem, matrix, strip * problem.strip, scratch);
+    if (crew_leads(&c)) problem.report(matrix, status);
   }
 }
 
-/* The host does not know whether there are any doubts, and finding out would be a wait. */
-void finish_carefully(Job &job, const Problem &problem, bool all) {
-  int64_t bytes = (int64_t)careful_bytes(problem.n);
-  int64_t workers = least(problem.items(), least(MOST_SCRATCH / bytes, job.capacity() / 8));
-  job.run(settle_doubts, {ceil_divide(workers, WARP), WARP, 0}, problem, all, workers,
-          job.scratch<char>(workers * bytes));
+void finish_carefully(Job &job, const Problem &problem) {
+  bool inverts = problem.task != DET && problem.task != TRIANGULAR && (problem.task != CHOLESKY || problem.check);
+  int64_t n = problem.n, blocks = (int64_t)BLOCKS_EACH * job.device.multiprocessors;
+  Crews crews = {GRID_CREW, 1, (int64_t)(inverts ? careful_bytes(n) : careful_factor_bytes(n))};
+  Grid grid = {blocks, BLOCK, 0, true};
+  int64_t affordable = least(problem.items(), MOST_SCRATCH / crews.bytes_each);
+  if (n <= SMALL) {
+    crews.kind = THREAD_CREW, crews.count = least(affordable, job.capacity() / 8);
+    grid = {ceil_divide(crews.count, WARP), WARP, 0};
+  } else if (n <= MIDDLE) {
+    /* A large batch may have scratch in proportion. */
+    crews.kind = BLOCK_CREW, crews.count = least(greatest(affordable, problem.batch / 8), blocks);
+    grid = {crews.count, BLOCK, 0};
+  }
+  crews.scratch = job.scratch<char>(crews.count * crews.bytes_each);
+  if (crews.kind != THREAD_CREW) crews.ballots = job.scratch<Ballots>(crews.count);
+  job.run(settle_doubts, grid, problem, crews);
 }

@@ -10,7 +10,8 @@ static Problem problem_of(const mt_launch &launch, Task task) {
   if (launch.output_count > 1) problem.second = cube_of(launch.outputs[1]);
   problem.batch = launch.outputs[0].shape[0], problem.n = launch.inputs[0].shape[1];
   problem.k = launch.outputs[0].shape[2];
-  problem.strips = divisor(launch.input_count > 1 ? ceil_divide(problem.k, STRIP) : 1);
+  problem.strip = launch.input_count > 1 && problem.n <= SMALL ? STRIP : problem.k;
+  problem.strips = divisor(ceil_divide(problem.k, problem.strip));
   const mt_attribute *given = launch.attributes;
   if (task == SOLVE || (task == INVERSE && launch.output_count == 1)) problem.check = given[0].integer;
   if (task == TRIANGULAR) {
@@ -23,29 +24,28 @@ static Problem problem_of(const mt_launch &launch, Task task) {
   return problem;
 }
 
-static void finish_on_cpu(Job &job, const Problem &problem, const uint8_t *doubted) {
-  uint8_t *flags = job.host_scratch<uint8_t>(problem.batch);
-  if (doubted != nullptr) job.read(flags, doubted, (size_t)problem.batch);
-  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
-    if (doubted == nullptr || flags[i]) job.status = job.launch.services->matrix_on_cpu(&job.launch, i);
-  }
+static bool has_doubts(Job &job, const Problem &problem) {
+  Outcome outcome = {};
+  job.read(&outcome, problem.outcome, sizeof outcome);
+  return outcome.last_doubt + 1 != 0;
 }
 
-/* Up to MIDDLE, nothing of ours waits unless there may be an error to raise. Integers have no fast path. */
+/* Nothing waits unless there may be an error to raise. Otherwise the careful path is queued, to find for itself whether
+ * it has work. Integers have no fast path. */
 template <Task TASK> static void matrices(Job &job) {
   Problem problem = problem_of(job.launch, TASK);
   bool exact = !is_among(problem.a.elements.dtype, MT_INEXACTS);
-  if (problem.n > MIDDLE) return finish_on_cpu(job, problem, exact ? nullptr : start_large(job, problem));
-  problem.outcome = job.scratch<Outcome>(1);
+  problem.outcome = (Outcome *)job.scratch<int64_t>(sizeof(Outcome) / sizeof(int64_t) + (exact ? 0 : problem.items()));
   job.fill(problem.outcome, 0xff, sizeof(Outcome));
-  if (problem.n > SMALL) {
-    finish_in_blocks(job, problem, exact ? nullptr : start_large(job, problem));
-  } else {
-    if (!exact) problem.doubts = job.scratch<int64_t>(problem.items());
-    if (!exact && !start_tiny(job, problem)) start_small(job, problem);
-    finish_carefully(job, problem, exact);
+  if (job.failed()) return;
+  if (!exact) {
+    problem.doubts = (int64_t *)(problem.outcome + 1);
+    if (problem.n > SMALL) start_large(job, problem);
+    if (problem.n <= SMALL && !start_tiny(job, problem)) start_small(job, problem);
+    if (problem.check && !has_doubts(job, problem)) return;
   }
-  int64_t fault = problem.check && !job.failed() ? job.first_fault(&problem.outcome->fault) : -1;
+  finish_carefully(job, problem);
+  int64_t fault = problem.check ? job.first_fault(&problem.outcome->fault) : -1;
   if (fault >= 0) job.fail_matrix(fault / 4, matrix_status_text((matrix_status)(fault % 4)));
 }
 

@@ -10,12 +10,15 @@ template <class T> struct Work {
   T *a, *x;        /* the matrices, which become their factors; and the right sides, which become the solutions */
   Elements pivots;
   int *info;
-  uint8_t *doubted;
+  unsigned long long *doubted;
   wide_number *dets;
   Pack<double, 2> *norms; /* c[k] and r[k] of careful.h */
 
   __device__ T &in_a(int64_t matrix, int64_t i, int64_t j) const { return a[(matrix * problem.n + j) * problem.n + i]; }
   __device__ T &in_x(int64_t matrix, int64_t i, int64_t j) const { return x[(matrix * columns + j) * problem.n + i]; }
+  __device__ void doubt(int64_t matrix) const {
+    if (doubted[matrix] == 0 && atomicMax(&doubted[matrix], 1ULL) == 0) problem.doubt(matrix);
+  }
 };
 
 EITHER_FN bool is_triangular(const Problem &problem) { return problem.task == TRIANGULAR || problem.task == CHOLESKY; }
@@ -46,8 +49,8 @@ template <class T> static __global__ void copy_in(const __grid_constant__ Work<T
     bool read = !is_triangular(problem) || is_in_triangle(problem, i, j);
     T x = read ? load<T>(problem.a, matrix, i, j) : number<T>(0);
     if (problem.task == CHOLESKY && i == j) x = Number<T>::make(real_part(x));
-    if (problem.task == TRIANGULAR && read && !is_safe_in_triangle(x, i == j)) work.doubted[matrix] = 1;
-    if (is_unfit_to_factor(problem, x)) work.doubted[matrix] = 1, x = number<T>(i == j);
+    if (problem.task == TRIANGULAR && read && !is_safe_in_triangle(x, i == j)) work.doubt(matrix);
+    if (is_unfit_to_factor(problem, x)) work.doubt(matrix), x = number<T>(i == j);
     work.in_a(matrix, i, j) = x;
   }
 }
@@ -63,7 +66,7 @@ template <class T> static __global__ void judge_factors(const __grid_constant__ 
       row += squared_modulus(work.in_x(matrix, k, j));
     }
     work.norms[index] = {{column, row}};
-    if (!is_safe_pivot(work.in_a(matrix, k, k), column)) work.doubted[matrix] = 1;
+    if (!is_safe_pivot(work.in_a(matrix, k, k), column)) work.doubt(matrix);
   }
 }
 
@@ -75,7 +78,7 @@ template <class T> static __global__ void judge_condition(const __grid_constant_
     for (int64_t k = matrix * n + index % WARP; k < (matrix + 1) * n; k += WARP) {
       condition.add(work.norms[k].items[0], work.norms[k].items[1]);
     }
-    if (!condition.of_lanes(WARP).passes()) work.doubted[matrix] = 1;
+    if (!condition.of_lanes(WARP).passes()) work.doubt(matrix);
   }
 }
 
@@ -88,7 +91,7 @@ template <class T> static __global__ void judge_cholesky(const __grid_constant__
     for (int64_t i = index % WARP; i < count; i += WARP) squares += squared_modulus(work.x[matrix * count + i]);
     squares = sum_of_lanes(squares, WARP);
     bool safe = problem.check ? is_safe_factor(squares) : squares < HUGE_VAL;
-    if (!safe || work.info[matrix] != 0) work.doubted[matrix] = 1;
+    if (!safe || work.info[matrix] != 0) work.doubt(matrix);
   }
 }
 
@@ -103,7 +106,7 @@ template <class T> static __global__ void judge_right_sides(const __grid_constan
       if (problem.task == TRIANGULAR) solved += magnitude(work.in_x(matrix, i, j));
     }
     given = sum_of_lanes(given, WARP), solved = sum_of_lanes(solved, WARP);
-    if (!is_safe_size(given) || !is_safe_size(solved)) work.doubted[matrix] = 1;
+    if (!is_safe_size(given) || !is_safe_size(solved)) work.doubt(matrix);
   }
 }
 
@@ -213,7 +216,7 @@ template <class T> static void factor_singly(Job &job, const Work<T> &work) {
   }
 }
 
-template <class T> static const uint8_t *try_quickly(Job &job, const Problem &problem) {
+template <class T> static void try_quickly(Job &job, const Problem &problem) {
   Task task = problem.task;
   int64_t batch = problem.batch, n = problem.n;
   Work<T> work = {};
@@ -223,9 +226,9 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   bool batched = n <= 512 && n <= 32 * batch && work.columns <= LIBRARY_BATCH;
   work.a = job.scratch<T>(batch * n * n), work.x = job.scratch<T>(batch * n * work.columns);
   work.pivots = elements_at(job.scratch<int64_t>(batch * n), batched ? MT_INT32 : MT_INT64);
-  work.info = job.scratch<int>(batch), work.doubted = job.scratch<uint8_t>(batch);
+  work.info = job.scratch<int>(batch), work.doubted = job.scratch<unsigned long long>(batch);
   work.dets = job.scratch<wide_number>(batch), work.norms = job.scratch<Pack<double, 2>>(batch * n);
-  job.fill(work.doubted, 0, (size_t)batch);
+  job.fill(work.doubted, 0, (size_t)batch * sizeof *work.doubted);
 
   job.run(copy_in<T>, thread_for_each(batch * n * (n + work.columns)), work, divisor(n), divisor(n + work.columns));
   if (batched) call_batched(job, work);
@@ -241,11 +244,8 @@ template <class T> static const uint8_t *try_quickly(Job &job, const Problem &pr
   }
   if (task == DET || task == COFACTORS) job.run(multiply_pivots<T>, thread_for_each(batch * WARP), work);
   if (task != DET) job.run(copy_out<T>, thread_for_each(batch * n * problem.k), work, divisor(n), divisor(problem.k));
-  return work.doubted;
 }
 
-const uint8_t *start_large(Job &job, const Problem &problem) {
-  const uint8_t *doubted = nullptr;
-  with_wide_type(problem, [&](auto zero) { doubted = try_quickly<decltype(zero)>(job, problem); });
-  return doubted;
+void start_large(Job &job, const Problem &problem) {
+  with_wide_type(problem, [&](auto zero) { try_quickly<decltype(zero)>(job, problem); });
 }

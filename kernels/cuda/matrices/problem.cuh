@@ -3,7 +3,7 @@
 #ifndef MT_CUDA_MATRICES_PROBLEM_CUH
 #define MT_CUDA_MATRICES_PROBLEM_CUH
 
-#include "cuda/number.cuh"
+#include "cuda/matrices/crew.cuh"
 #include "cuda/walk.cuh"
 #include "scalar/careful.h"
 
@@ -11,11 +11,7 @@ enum Task { INVERSE, COFACTORS, DET, SOLVE, TRIANGULAR, CHOLESKY };
 
 /* Up to this size a matrix has a row in each lane of a warp. */
 constexpr int SMALL = WARP;
-/* Up to this one the careful path runs on the device. Parts of it are serial, and beyond would take a GPU seconds. */
-constexpr int MIDDLE = 256;
-/* For the careful path, which gets its memory before anybody knows whether it is needed. */
-constexpr int64_t MOST_SCRATCH = 32 << 20;
-/* The columns of a right side are shared out in strips, each of which is judged for itself. */
+/* The columns of a small matrix's right side are shared out in strips, each of which is judged for itself. */
 constexpr int64_t STRIP = 64;
 
 /* Both start with all bits set. */
@@ -28,11 +24,12 @@ struct Problem {
   Task task;
   bool check, lower, unit_diagonal; /* Cholesky's factor is always lower: the upper one is its transposed view */
   int64_t batch, n, k;              /* k is the number of columns of `out` */
+  int64_t strip;                    /* the most columns in one */
   Divisor strips;
   Cube a, b, out;
   Cube second; /* inv_ex's status, slogdet's logarithm, or no data */
   Outcome *outcome;
-  int64_t *doubts; /* the items, each of which is a strip of a matrix */
+  int64_t *doubts; /* the items, each of which is a strip of a matrix; or NULL if all are in doubt */
 
   __host__ __device__ int64_t items() const { return batch * strips.value; }
   __device__ void doubt(int64_t item) const { doubts[atomicAdd(&outcome->last_doubt, 1ULL) + 1] = item; }
@@ -49,12 +46,9 @@ struct Problem {
 /* The fast kernels. The first gives false if the problem is not one of its own. */
 bool start_tiny(Job &job, const Problem &problem);
 void start_small(Job &job, const Problem &problem);
-/* For those beyond SMALL. It gives the device's flags of the matrices in doubt. */
-const uint8_t *start_large(Job &job, const Problem &problem);
+void start_large(Job &job, const Problem &problem);
 
-/* The careful path, up to SMALL and up to MIDDLE. With no flags, all are in doubt. */
-void finish_carefully(Job &job, const Problem &problem, bool all);
-void finish_in_blocks(Job &job, const Problem &problem, const uint8_t *doubted);
+void finish_carefully(Job &job, const Problem &problem);
 
 /* T is double or element_complex128, and the elements are that or of half its size. */
 template <class T> using Narrowed = typename Number<T>::Narrow;

@@ -63,10 +63,20 @@ struct dim3 {
   constexpr dim3(unsigned across = 1, unsigned down = 1, unsigned deep = 1) : x(across), y(down), z(deep) {}
 };
 
+enum cudaLaunchAttributeID { cudaLaunchAttributeCooperative = 2 };
+struct cudaLaunchAttribute {
+  cudaLaunchAttributeID id;
+  struct {
+    int cooperative;
+  } val;
+};
+
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
   size_t dynamicSmemBytes;
   cudaStream_t stream;
+  cudaLaunchAttribute *attrs;
+  unsigned numAttrs;
 };
 
 extern "C" {
@@ -100,6 +110,7 @@ namespace simulation {
 cudaError_t launch(const cudaLaunchConfig_t &config, void (*thread)(const void *call), const void *call, size_t bytes);
 /* Waits for the whole warp, and gives what each of its lanes offered. */
 const uint64_t *exchange(unsigned mask, uint64_t offer);
+void wait_for_grid();
 } // namespace simulation
 
 #pragma GCC visibility pop
@@ -137,6 +148,7 @@ SIMULATED_ATOMIC(atomicAdd, double, old + value)
 SIMULATED_ATOMIC(atomicAdd, unsigned, old + value)
 SIMULATED_ATOMIC(atomicAdd, unsigned long long, old + value)
 SIMULATED_ATOMIC(atomicMin, unsigned long long, value < old ? value : old)
+SIMULATED_ATOMIC(atomicMin, long long, value < old ? value : old)
 SIMULATED_ATOMIC(atomicMax, unsigned long long, value > old ? value : old)
 #undef SIMULATED_ATOMIC
 

@@ -1,0 +1,205 @@
+/* What the careful path does with a scaled matrix's factors, whoever made them: it judges, inverts and solves. */
+#ifndef MT_SCALAR_FACTORED_H
+#define MT_SCALAR_FACTORED_H
+
+#include "scalar/equilibrate.h"
+
+/* A matrix is singular to float64's precision if its condition number times 2^-52 reaches a quarter. */
+#define SINGULAR_CONDITION_EXPONENT 50
+
+/* The first three are the values of inv_ex's status. */
+typedef enum matrix_status { MATRIX_FINE, MATRIX_ZERO_PIVOT, MATRIX_SINGULAR, MATRIX_NOT_POSITIVE } matrix_status;
+
+/* For mt_services.fail_matrix. */
+SCALAR_FN const char *matrix_status_text(matrix_status status) {
+  if (status == MATRIX_NOT_POSITIVE) return "is not positive definite: it is singular or has a negative eigenvalue";
+  if (status == MATRIX_ZERO_PIVOT) return "is singular; {check = false} returns what elimination gives";
+  return "is singular to float64's precision; {check = false} returns what elimination gives";
+}
+
+/* The scaled matrix, with row order[i] moved to row i, is L U. Each of a crew has its own copy of this. */
+typedef struct factored {
+  int64_t n;
+  matrix_view lu;      /* L below the diagonal, with ones on it implied, and U */
+  matrix_view inverse; /* of L U */
+  equilibration scales;
+  int64_t *order;
+  wide_number *vectors;     /* 2 n, to work in */
+  wide_number norm_squared; /* Frobenius's, of the scaled matrix */
+  int64_t smallest;         /* the least exponent among its elements that are not zero */
+  bool odd;                 /* the permutation */
+  bool zero_pivot;          /* one was met, or must be */
+} factored;
+
+#define FACTORED_BYTES(n) ((size_t)(n) * (2 * sizeof(wide_number) + (EQUILIBRATION_ARRAYS + 1) * sizeof(int64_t)))
+
+/* Of numbers that the crew has just written. */
+CREW_FN wide_number total_of(crew *c, int64_t n, const wide_number *terms) {
+  wide_number total = wide_real(0);
+  crew_wait(c);
+  for (int64_t i = 0; i < n; i++) total = wide_add(total, terms[i]);
+  crew_wait(c);
+  return total;
+}
+
+/* Scales `a`, which has no NaN, into `lu`, ready for elimination. `scratch` has FACTORED_BYTES(n). */
+CREW_FN factored factored_begin(crew *c, int64_t n, matrix_view a, matrix_view lu, matrix_view inverse, void *scratch) {
+  wide_number *vectors = (wide_number *)scratch;
+  int64_t *order = (int64_t *)(vectors + 2 * n);
+  factored f = {n, lu, inverse, equilibration_in(order + n, n), order, vectors, wide_real(0), 0, false, false};
+  f.zero_pivot = !equilibrate(c, &f.scales, n, a);
+  FOR_EACH_SHARE(c, i, 0, n) {
+    double squares = 0;
+    for (int64_t j = 0; j < n; j++) {
+      wide_number x = wide_shift(view_get(a, i, j), f.scales.rows[i] + f.scales.columns[j]);
+      view_set(lu, i, j, x);
+      if (x.exponent > -100) squares += (x.re * x.re + x.im * x.im) * exact_power_of_two(2 * x.exponent);
+      if (!wide_is_zero(x) && x.exponent < f.smallest) f.smallest = x.exponent;
+    }
+    order[i] = i, vectors[i] = wide_real(squares);
+  }
+  f.smallest = crew_least(c, f.smallest);
+  f.norm_squared = total_of(c, n, vectors);
+  return f;
+}
+
+/* to = |m| from, where each row of `m` counts from the diagonal on (part 1), up to it with a one there (-1), or whole.
+ */
+CREW_FN void multiply_magnitudes(crew *c, int64_t n, matrix_view m, int part, const wide_number *from,
+                                 wide_number *to) {
+  FOR_EACH_SHARE(c, i, 0, n) {
+    wide_number sum = part < 0 ? from[i] : wide_real(0);
+    for (int64_t j = part > 0 ? i : 0; j < (part < 0 ? i : n); j++) {
+      sum = wide_add(sum, wide_multiply(wide_abs(view_get(m, i, j)), from[j]));
+    }
+    to[i] = sum;
+  }
+  crew_wait(c);
+}
+
+/* The rule. A matrix is singular if two measures of its condition both reach the limit. One is the product of the norms
+ * of the scaled matrix and its inverse. The other, which no scaling changes, is the spectral radius of |inverse| |L|
+ * |U|: rounding cannot have hidden a zero pivot if that is small. Each step of the power method bounds it from above.
+ * `work` has room for n numbers. */
+CREW_FN bool factored_is_singular(crew *c, const factored *f, wide_number *work) {
+  int64_t n = f->n;
+  wide_number *guess = f->vectors, *image = f->vectors + n;
+  FOR_EACH_SHARE(c, i, 0, n) {
+    wide_number squares = wide_real(0);
+    for (int64_t j = 0; j < n; j++) squares = wide_add(squares, wide_abs_squared(view_get(f->inverse, i, j)));
+    image[i] = squares, work[i] = wide_real(1);
+  }
+  if (wide_multiply(f->norm_squared, total_of(c, n, image)).exponent < 2 * SINGULAR_CONDITION_EXPONENT) return false;
+  multiply_magnitudes(c, n, f->inverse, 0, work, guess);
+  for (int step = 0; step < 2; step++) {
+    multiply_magnitudes(c, n, f->lu, 1, guess, image);
+    multiply_magnitudes(c, n, f->lu, -1, image, work);
+    multiply_magnitudes(c, n, f->inverse, 0, work, image);
+    bool bounded = true;
+    FOR_EACH_SHARE(c, i, 0, n) {
+      bounded = bounded && wide_below(image[i], wide_shift(guess[i], SINGULAR_CONDITION_EXPONENT));
+      guess[i] = image[i];
+    }
+    if (crew_all(c, bounded)) return false;
+  }
+  return true;
+}
+
+CREW_FN matrix_status factored_status(crew *c, const factored *f) {
+  if (f->zero_pivot) return MATRIX_ZERO_PIVOT;
+  /* The search for the scales is over, so its four arrays are free. */
+  return factored_is_singular(c, f, (wide_number *)f->scales.row_of) ? MATRIX_SINGULAR : MATRIX_FINE;
+}
+
+/* The product of the pivots, unscaled. */
+SCALAR_FN wide_number factored_det(const factored *f) {
+  wide_number det = wide_real(f->odd ? -1 : 1);
+  for (int64_t i = 0; i < f->n; i++) {
+    det = wide_shift(wide_multiply(det, view_get(f->lu, i, i)), -f->scales.rows[i] - f->scales.columns[i]);
+  }
+  return det;
+}
+
+/* Writes `factor` times the inverse of the matrix as it was given. */
+CREW_FN void factored_store_inverse(crew *c, const factored *f, wide_number factor, matrix_view out) {
+  FOR_EACH_ROW(c, i, 0, f->n) {
+    FOR_EACH_COLUMN(c, j, 0, f->n) {
+      wide_number x = wide_multiply(factor, view_get(f->inverse, i, j));
+      view_set(out, i, f->order[j], wide_shift(x, f->scales.columns[i] + f->scales.rows[f->order[j]]));
+    }
+  }
+  crew_wait(c);
+}
+
+/* Wide numbers in rows. */
+typedef struct wide_rows {
+  wide_number *data;
+  int64_t width;
+} wide_rows;
+
+/* From each row i of `x`, from `top` up to `bottom`, takes t[i][k] times row k, in the columns from `left` on. */
+CREW_FN void subtract_row(crew *c, wide_rows x, matrix_view t, int64_t k, int64_t top, int64_t bottom, int64_t left) {
+  const wide_number *source = x.data + k * x.width;
+  FOR_EACH_ROW(c, i, top, bottom) {
+    wide_number multiplier = view_get(t, i, k), *row = x.data + i * x.width;
+    if (wide_is_zero(multiplier)) continue;
+    FOR_EACH_COLUMN(c, j, left, x.width) {
+      if (!wide_is_zero(source[j])) row[j] = wide_less_product(row[j], multiplier, source[j]);
+    }
+  }
+  crew_wait(c);
+}
+
+/* Solves t x = x in place, from one triangle of `t`, whose diagonal has no zero. */
+CREW_FN void substitute_widely(crew *c, int64_t n, matrix_view t, bool lower, bool unit_diagonal, wide_rows x) {
+  for (int64_t step = 0; step < n; step++) {
+    int64_t k = lower ? step : n - 1 - step;
+    if (!unit_diagonal) {
+      wide_number *row = x.data + k * x.width, pivot = view_get(t, k, k);
+      FOR_EACH_SHARE(c, j, 0, x.width) row[j] = wide_divide(row[j], pivot);
+      crew_wait(c);
+    }
+    subtract_row(c, x, t, k, lower ? k + 1 : 0, lower ? n : k, 0);
+  }
+}
+
+CREW_FN void factored_substitute(crew *c, const factored *f, wide_rows x) {
+  substitute_widely(c, f->n, f->lu, true, true, x);
+  substitute_widely(c, f->n, f->lu, false, false, x);
+}
+
+/* Fills `x` from the columns of `b` from `first` on, in the order and at the scale of `f` if there is one. A column
+ * that is not finite is taken as zeros, and store_solutions gives it NaNs. */
+CREW_FN void load_right_sides(crew *c, int64_t n, const factored *f, matrix_view b, int64_t first, wide_rows x) {
+  FOR_EACH_SHARE(c, j, 0, x.width) {
+    bool finite = view_survey(b, 0, n, first + j, first + j + 1) == VIEW_FINITE;
+    for (int64_t i = 0; i < n; i++) {
+      int64_t row = f != NULL ? f->order[i] : i, shift = f != NULL ? f->scales.rows[row] : 0;
+      x.data[i * x.width + j] = finite ? wide_shift(view_get(b, row, first + j), shift) : wide_real(0);
+    }
+  }
+  crew_wait(c);
+}
+
+CREW_FN void store_solutions(crew *c, int64_t n, const factored *f, matrix_view b, int64_t first, wide_rows x,
+                             matrix_view out) {
+  FOR_EACH_SHARE(c, j, 0, x.width) {
+    if (view_survey(b, 0, n, first + j, first + j + 1) != VIEW_FINITE) {
+      view_fill_column_with_nan(out, n, first + j);
+      continue;
+    }
+    for (int64_t i = 0; i < n; i++) {
+      view_set(out, i, first + j, wide_shift(x.data[i * x.width + j], f != NULL ? f->scales.columns[i] : 0));
+    }
+  }
+  crew_wait(c);
+}
+
+/* Solves for as many columns of `b`, from `first` on, as `x` has room for. One that is not finite gives NaNs. */
+CREW_FN void factored_solve(crew *c, const factored *f, matrix_view b, int64_t first, wide_rows x, matrix_view out) {
+  load_right_sides(c, f->n, f, b, first, x);
+  factored_substitute(c, f, x);
+  store_solutions(c, f->n, f, b, first, x, out);
+}
+
+#endif
