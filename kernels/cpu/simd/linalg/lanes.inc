@@ -54,10 +54,18 @@ typedef struct NAME(factors) {
   NAME(pivots) pivots;
 } NAME(factors);
 
+INLINE void NAME(apply_swaps)(const NAME(factors) * f, int k, CELL *x) {
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) cell_swap_where(f->swaps[k][i], &x[k], &x[i]);
+}
+
+INLINE void NAME(apply_multipliers)(const NAME(factors) * f, int k, CELL *x) {
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) x[i] = cell_less_product(x[i], f->columns[k][i], x[k]);
+}
+
 /* Takes a column through step k of the elimination. */
 INLINE void NAME(apply_step)(const NAME(factors) * f, int k, CELL *x) {
-  UNROLLED for (int i = k + 1; i < MAX_N; i++) cell_swap_where(f->swaps[k][i], &x[k], &x[i]);
-  UNROLLED for (int i = k + 1; i < MAX_N; i++) x[i] = cell_less_product(x[i], f->columns[k][i], x[k]);
+  NAME(apply_swaps)(f, k, x);
+  NAME(apply_multipliers)(f, k, x);
 }
 
 /* Makes step k from its column, which has been through the steps before it. */
@@ -93,6 +101,15 @@ STEP void NAME(factor)(int n, const CELL *restrict a, NAME(factors) *restrict f)
   }
 }
 
+/* Finishes a column that has been through every step, and stores it `step` apart. */
+INLINE void NAME(divide_by_u)(const NAME(factors) * f, int first, CELL *x, CELL *to, int step) {
+  UNROLLED for (int i = MAX_N - 1; i >= 0; i--) {
+    if (i < first) continue;
+    UNROLLED for (int j = MAX_N - 1; j > i; j--) x[i] = cell_less_product(x[i], f->columns[j][i], x[j]);
+    to[(i - first) * step] = x[i] = cell_multiply(x[i], f->columns[i][i]);
+  }
+}
+
 /* Solves for the columns of `b` in place. It tests only that they are in range. */
 STEP lane_mask NAME(substitute)(int n, const NAME(factors) *restrict f, int sides, CELL *restrict b) {
   int first = MAX_N - n;
@@ -108,11 +125,7 @@ STEP lane_mask NAME(substitute)(int n, const NAME(factors) *restrict f, int side
     UNROLLED for (int k = 0; k < MAX_N; k++) {
       if (k >= first) NAME(apply_step)(f, k, x);
     }
-    UNROLLED for (int i = MAX_N - 1; i >= 0; i--) {
-      if (i < first) continue;
-      UNROLLED for (int j = MAX_N - 1; j > i; j--) x[i] = cell_less_product(x[i], f->columns[j][i], x[j]);
-      b[(i - first) * sides + side] = x[i] = cell_multiply(x[i], f->columns[i][i]);
-    }
+    NAME(divide_by_u)(f, first, x, b + side, sides);
   }
   return trusted;
 }
@@ -131,10 +144,39 @@ INLINE lane_mask NAME(test_factors)(int n, const NAME(factors) * f) {
   return condition_passes(sums);
 }
 
-INLINE lane_mask NAME(invert_factors)(int n, const NAME(factors) * f, CELL *inverse) {
-  for (int i = 0; i < n * n; i++) inverse[i] = cell_from(inverse[0], splat(0));
-  for (int i = 0; i < n; i++) inverse[i * n + i] = cell_from(inverse[0], splat(1));
-  NAME(substitute)(n, f, n, inverse);
+/* Takes the rows of a column from `top` on through the swaps of the steps from there. */
+STEP void NAME(follow_swaps)(const NAME(factors) * f, int top, CELL *column) {
+  CELL x[MAX_N];
+  UNROLLED for (int i = 0; i < MAX_N; i++) x[i] = i < top ? cell_from(x[0], splat(0)) : column[i];
+  UNROLLED for (int k = 0; k < MAX_N; k++) {
+    if (k < top) continue;
+    NAME(apply_swaps)(f, k, x);
+    column[k] = x[k];
+  }
+}
+
+/* Solves for the columns of the identity. Rather than each of those, the multipliers and the rows' numbers go through
+ * the swaps, once, after which `f` is of no use to `substitute`. */
+STEP void NAME(substitute_identity)(int n, NAME(factors) *restrict f, CELL *restrict inverse) {
+  int first = MAX_N - n;
+  CELL rows[MAX_N];
+  for (int i = 0; i < MAX_N; i++) rows[i] = cell_from(rows[0], splat(i - first));
+  NAME(follow_swaps)(f, first, rows);
+  for (int k = first; k < MAX_N - 2; k++) NAME(follow_swaps)(f, k + 1, f->columns[k]);
+  for (int j = 0; j < n; j++) {
+    CELL x[MAX_N];
+    UNROLLED for (int i = 0; i < MAX_N; i++) {
+      x[i] = cell_from(x[0], (doubles)((cell_real(rows[i]) == splat(j)) & (lane_mask)splat(1)));
+    }
+    UNROLLED for (int k = 0; k < MAX_N; k++) {
+      if (k >= first) NAME(apply_multipliers)(f, k, x);
+    }
+    NAME(divide_by_u)(f, first, x, inverse + j, n);
+  }
+}
+
+INLINE lane_mask NAME(invert_factors)(int n, NAME(factors) * f, CELL *inverse) {
+  NAME(substitute_identity)(n, f, inverse);
   return NAME(test_inverse)(n, inverse, f->norms + MAX_N - n);
 }
 
@@ -188,10 +230,10 @@ INLINE lane_mask NAME(det)(int n, CELL *a, NAME(factors) * f) {
 
 INLINE lane_mask NAME(solve)(int n, CELL *a, int sides, CELL *b, NAME(factors) * f) {
   NAME(factor)(n, a, f);
-  lane_mask conditioned = NAME(test_factors)(n, f);
+  lane_mask conditioned = NAME(test_factors)(n, f), in_range = NAME(substitute)(n, f, sides, b);
   /* The bound grows loose with the order. */
   if (!TINY && lane_bits(conditioned) != ALL_LANES) conditioned |= NAME(invert_factors)(n, f, a);
-  return conditioned & NAME(substitute)(n, f, sides, b);
+  return conditioned & in_range;
 }
 
 INLINE lane_mask NAME(solve_triangular)(int n, CELL *a, bool lower, bool unit_diagonal, int sides, CELL *b) {

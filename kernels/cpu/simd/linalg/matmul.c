@@ -192,8 +192,8 @@ mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
   const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
   product p = {c->shape[0],  c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
                operand_of(c)};
-  int parts = parts_of(launch->dtype);
-  if (p.k > MAX_TINY / parts || p.n > MAX_TINY / parts || !is_inexact(launch->dtype)) {
+  int parts = parts_of(launch->dtype), longest = parts == 2 ? MAX_TINY / 2 : MAX_TINY;
+  if (p.k > longest || p.n > longest || !is_inexact(launch->dtype)) {
     return multiply(launch, &p, NULL);
   }
   product_fn *tiny = (*methods_of(launch->dtype)->tiny)[p.k * parts - 1][p.n * parts > QUAD ? QUAD : p.n * parts - 1];
