@@ -10,7 +10,7 @@
 /* Those with more than one element, where all are the same. */
 static uint32_t axes_of_copies(const mt_tensor *x) {
   uint32_t axes = 0;
-  for (int d = 0; d < x->ndim; d++) axes |= (uint32_t)(x->strides[d] == 0 && x->shape[d] > 1) << d;
+  for (int d = x->ndim - 1; d >= 0; d--) axes = axes << 1 | (x->strides[d] == 0 && x->shape[d] > 1);
   return axes;
 }
 

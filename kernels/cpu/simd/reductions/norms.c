@@ -75,7 +75,7 @@ static void mend_norms(void *results, const block *x) {
   double *norms = results;
   int64_t doubted = 0;
 #pragma omp simd reduction(| : doubted)
-  for (int64_t j = 0; j < x->lanes; j++) doubted |= (norms[j] < LEAST_PLAIN_NORM) | (norms[j] == INFINITY) ? -1 : 0;
+  for (int64_t j = 0; j < x->lanes; j++) doubted |= ((norms[j] < LEAST_PLAIN_NORM) | (norms[j] == INFINITY)) ? -1 : 0;
   for (int64_t j = 0; doubted != 0 && j < x->lanes; j++) {
     if (norms[j] < LEAST_PLAIN_NORM) norms[j] = scaled_norm(x, j, 0x1p600);
     if (norms[j] == INFINITY) norms[j] = scaled_norm(x, j, 0x1p-600);
