@@ -1,17 +1,47 @@
-/* Elementwise ops on contiguous float32 and float64, with a kernel for each op and 16 bytes in each access. */
+/* Elementwise ops on float32 and float64 with contiguous rows, with a kernel for each op and 16 bytes in each access.
+ */
 #include "cuda/elementwise.cuh"
 
+/* Broadcasting and slicing leave up to this many dimensions that cannot be merged, as in a bias for each channel. */
+constexpr int MOST_DIMS = 3;
+
+/* Where a pack of the result lies, counting from the last dimension. */
+struct PackPlace {
+  int64_t column, row, plane;
+};
+
+template <class T> struct RowInput {
+  typedef Pack<T, DenseInput<T>::COUNT> Whole;
+  DenseInput<T> first_row;
+  bool repeats; /* one element along each row */
+  int64_t row_stride, plane_stride;
+
+  __device__ __forceinline__ Whole operator[](PackPlace at) const {
+    const T *data = (const T *)first_row.packs + (at.row * row_stride + at.plane * plane_stride);
+    return DenseInput<T>{repeats ? nullptr : (const Whole *)data, repeats ? *data : first_row.scalar}[at.column];
+  }
+};
+
 template <class T> struct DenseMapping {
-  DenseInput<T> inputs[3];
+  RowInput<T> inputs[3];
   const uint8_t *mask; /* in place of the first input */
   void *out;
   int64_t packs;
+  bool has_rows;
+  Divisor columns, rows;
+
+  __device__ __forceinline__ PackPlace place(int64_t at) const {
+    if (!has_rows) return {at, 0, 0};
+    int64_t column = columns.peel(at), row = rows.peel(at);
+    return {column, row, at};
+  }
 };
 
 /* A block loads all of a tile before it computes, to have more bytes in flight. */
 constexpr int PACKS_EACH = 2;
 
-template <class Op, class T> static __global__ void __launch_bounds__(BLOCK) map_packs(const DenseMapping<T> map) {
+template <class Op, class T>
+static __global__ void __launch_bounds__(BLOCK) map_packs(const __grid_constant__ DenseMapping<T> map) {
   constexpr int COUNT = DenseInput<T>::COUNT;
   Notes notes = {0, false};
   typedef decltype(Op::apply(As<DtypeOf<T>::value>(), Bits(), Bits(), Bits(), notes)) Result;
@@ -21,7 +51,12 @@ template <class Op, class T> static __global__ void __launch_bounds__(BLOCK) map
     Pack<uint8_t, COUNT> masks[PACKS_EACH] = {};
     UNROLL for (int p = 0; p < PACKS_EACH; p++) {
       if (Op::takes_mask) masks[p] = ((const Pack<uint8_t, COUNT> *)map.mask)[at + p * BLOCK];
-      UNROLL for (int i = Op::takes_mask; i < Op::inputs; i++) x[p][i] = map.inputs[i][at + p * BLOCK];
+      if constexpr (Op::inputs == 1) {
+        x[p][0] = map.inputs[0].first_row[at + p * BLOCK];
+      } else {
+        PackPlace place = map.place(at + p * BLOCK);
+        UNROLL for (int i = Op::takes_mask; i < Op::inputs; i++) x[p][i] = map.inputs[i][place];
+      }
     }
     /* Not unrolled, so that the op's code is there for one pack only: the next moves into its registers. */
     NO_UNROLL for (int p = 0; p < PACKS_EACH; p++, at += BLOCK) {
@@ -59,18 +94,42 @@ template <class T> static DenseKernel<T> dense_kernel(OpCode code) {
   return {nullptr, false};
 }
 
+static bool is_aligned_row_major(const mt_array &x) {
+  int64_t stride = 1;
+  for (int dim = x.ndim - 1; dim >= 0; stride *= x.shape[dim--]) {
+    if (x.strides[dim] != stride) return false;
+  }
+  return !is_host_scalar(x) && (uintptr_t)x.data % PACK_BYTES == 0;
+}
+
+/* False unless each row is one element or starts on a pack. */
+template <class T> static bool describe_rows(const mt_array &x, const Elements &elements, RowInput<T> &input) {
+  constexpr int COUNT = DenseInput<T>::COUNT;
+  input = {dense_input<T>(elements)};
+  if (is_host_scalar(x)) return true;
+  auto stride = [&](int from_last) { return from_last < x.ndim ? x.strides[x.ndim - 1 - from_last] : 0; };
+  input.repeats = stride(0) == 0, input.row_stride = stride(1), input.plane_stride = stride(2);
+  bool aligned = (uintptr_t)x.data % PACK_BYTES == 0 && stride(1) % COUNT == 0 && stride(2) % COUNT == 0;
+  return x.dtype == DtypeOf<T>::value && (input.repeats || (stride(0) == 1 && aligned));
+}
+
 template <class T> static int64_t map_densely_as(Job &job, OpCode op, const Walk<4> &walk) {
-  constexpr int64_t TILE = PACKS_EACH * BLOCK * DenseInput<T>::COUNT;
+  constexpr int64_t COUNT = DenseInput<T>::COUNT, TILE = PACKS_EACH * BLOCK * COUNT;
   const mt_launch &launch = job.launch;
+  const mt_array &out = launch.outputs[0];
   DenseKernel<T> kernel = dense_kernel<T>(op);
-  if (kernel.function == nullptr || !is_dense(launch.outputs[0], launch.outputs[0].dtype)) return 0;
+  if (kernel.function == nullptr || out.ndim > MOST_DIMS || !is_aligned_row_major(out)) return 0;
   DenseMapping<T> map = {};
+  if (out.ndim > 1) {
+    if (out.shape[out.ndim - 1] % COUNT != 0) return 0;
+    map.has_rows = true;
+    map.columns = divisor(out.shape[out.ndim - 1] / COUNT), map.rows = divisor(out.shape[out.ndim - 2]);
+  }
   for (int i = 0; i < launch.input_count; i++) {
     const mt_array &in = launch.inputs[i];
-    bool fits = i == 0 && kernel.takes_mask ? is_dense(in, MT_BOOL) && !is_host_scalar(in)
-                                            : is_dense(in, launch.dtype) || is_host_scalar(in);
-    if (!fits) return 0;
-    map.inputs[i] = dense_input<T>(walk.operands[i + 1]);
+    bool is_mask = i == 0 && kernel.takes_mask;
+    if ((is_mask || launch.input_count == 1) && !is_aligned_row_major(in)) return 0;
+    if (is_mask ? in.dtype != MT_BOOL : !describe_rows(in, walk.operands[i + 1], map.inputs[i])) return 0;
   }
   map.mask = (const uint8_t *)walk.operands[1].data, map.out = walk.operands[0].data;
   map.packs = walk.count / DenseInput<T>::COUNT;

@@ -1,41 +1,66 @@
-/* A thread takes a stretch of a line. Where lines are few and long, a first pass finds each stretch's total, and a scan
- * of those gives each its start. */
+/* A thread takes a stretch of a line, or a warp does where that makes its loads coalesce. Where lines are few and long,
+ * a first pass finds each stretch's total, and a scan of those gives each its start. */
 #include "cuda/scan.cuh"
 
 #include "cuda/number.cuh"
 
-constexpr int64_t STRETCH = 32;
+constexpr int64_t STRETCH = 32; /* elements for each lane */
+
+/* float32 is the commonest dtype by far, and is spared the general conversions. */
+template <class T> DEVICE_FN T load_term(const Scan &scan, int64_t at) {
+  const Elements &in = scan.in.elements;
+  if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
+    if (in.dtype == MT_FLOAT32 && scan.dtype == MT_FLOAT32) return ((const float *)in.data)[at];
+  }
+  return from_bits<T>(converted(in.load(at, scan.dtype), scan.dtype, DtypeOf<T>::value));
+}
+
+template <class T> DEVICE_FN void store_total(const Elements &out, int64_t at, T total) {
+  if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
+    if (out.dtype == MT_FLOAT32) return out.set_bits(at, to_bits((float)total));
+  }
+  out.store(at, to_bits(total), DtypeOf<T>::value);
+}
 
 /* `starts` and `totals` are {outer, stretches, inner}, the first one longer. With `totals`, it writes nothing else. */
-template <class T>
+template <class T, int LANES>
 static __global__ void scan_stretches(const __grid_constant__ Scan scan, int64_t length, Divisor stretches,
                                       Divisor inner, const T *starts, T *totals) {
-  constexpr mt_dtype OWN = DtypeOf<T>::value;
-  FOR_EACH_THREAD(index, scan.outer * stretches.value * scan.inner) {
-    int64_t o = index, i = inner.peel(o), stretch = stretches.peel(o);
+  auto join = [&](T earlier, T later) { return scan.product ? earlier * later : earlier + later; };
+  int lane = (int)threadIdx.x % LANES;
+  FOR_EACH_THREAD(thread, scan.outer * stretches.value * scan.inner * LANES) {
+    int64_t index = thread / LANES, o = index, i = inner.peel(o), stretch = stretches.peel(o);
     int64_t begin = stretch * length, end = least(begin + length, scan.n);
     bool started = starts != nullptr && stretch > 0;
     T total = started ? starts[index + o * scan.inner] : number<T>(scan.product);
-    if (scan.initial && stretch == 0 && totals == nullptr) {
-      scan.out.elements.store(scan.out.at(o, 0, i), to_bits(total), OWN);
+    if (scan.initial && stretch == 0 && totals == nullptr && lane == 0) {
+      store_total(scan.out.elements, scan.out.at(o, 0, i), total);
     }
-    NO_UNROLL for (int64_t j = begin; j < end; j++, started = true) {
-      T x = from_bits<T>(converted(scan.in.elements.load(scan.in.at(o, j, i), scan.dtype), scan.dtype, OWN));
-      total = !started ? x : scan.product ? total * x : total + x;
-      if (totals == nullptr) scan.out.elements.store(scan.out.at(o, j + scan.initial, i), to_bits(total), OWN);
+    NO_UNROLL for (int64_t first = begin; first < end; first += LANES, started = true) {
+      int64_t j = least(first + lane, end - 1);
+      T x = load_term<T>(scan, scan.in.at(o, j, i));
+      UNROLL for (int gap = 1; gap < LANES; gap *= 2) {
+        T earlier = shuffle(x, lane - gap);
+        if (lane >= gap) x = join(earlier, x);
+      }
+      total = started ? join(total, x) : x;
+      if (totals == nullptr && first + lane < end) {
+        store_total(scan.out.elements, scan.out.at(o, j + scan.initial, i), total);
+      }
+      if (LANES > 1) total = shuffle(total, (int)least<int64_t>(LANES, end - first) - 1);
     }
-    if (totals != nullptr) totals[index] = total;
+    if (totals != nullptr && lane == 0) totals[index] = total;
   }
 }
 
 template <class T> static void scan_as(Job &job, const Scan &scan) {
   constexpr mt_dtype OWN = DtypeOf<T>::value;
-  int64_t lines = scan.outer * scan.inner;
-  int64_t length = scan.n <= 4 * STRETCH || lines >= job.capacity() / 2 ? scan.n : STRETCH;
+  int64_t lines = scan.outer * scan.inner, lanes = scan.in.strides[1] == 1 && scan.n >= WARP ? WARP : 1;
+  int64_t length = scan.n <= 4 * STRETCH * lanes || lines * lanes >= job.capacity() / 2 ? scan.n : STRETCH * lanes;
   int64_t stretches = ceil_divide(scan.n, length);
   auto pass = [&](const T *starts, T *totals) {
-    job.run(scan_stretches<T>, thread_for_each(lines * stretches), scan, length, divisor(stretches),
-            divisor(scan.inner), starts, totals);
+    job.run(lanes == 1 ? scan_stretches<T, 1> : scan_stretches<T, WARP>, thread_for_each(lines * stretches * lanes),
+            scan, length, divisor(stretches), divisor(scan.inner), starts, totals);
   };
   if (stretches == 1) return pass(nullptr, nullptr);
   T *totals = job.scratch<T>(lines * stretches), *starts = job.scratch<T>(lines * (stretches + 1));
