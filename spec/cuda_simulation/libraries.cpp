@@ -204,7 +204,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
   require(batch == 1 || stride_c >= (n - 1) * ldc + m, "the results must not overlap");
   for_type(a_type, c_type, [&](auto zero) {
     typedef decltype(zero) T;
-    require(call.host_scalar<T>(alpha) == T(1) && call.host_scalar<T>(beta) == zero, "only c = a b is simulated");
+    T factor = call.host_scalar<T>(alpha), kept = call.host_scalar<T>(beta);
     bool ta = transa == CUBLAS_OP_T, tb = transb == CUBLAS_OP_T;
     for (int64_t item = 0; item < batch; item++) {
       auto x = call.matrix<T>((const T *)a + item * stride_a, ta ? k : m, ta ? m : k, lda).transposed(ta);
@@ -213,7 +213,7 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t handle, cublasOperat
       for (int64_t at = 0; at < m * n; at++) {
         T sum = zero;
         for (int64_t p = 0; p < k; p++) sum += x(at % m, p) * y(p, at / m);
-        z(at % m, at / m) = sum;
+        z(at % m, at / m) = kept == zero ? factor * sum : factor * sum + kept * z(at % m, at / m);
       }
     }
   });

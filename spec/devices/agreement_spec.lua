@@ -92,6 +92,19 @@ local function specify(device)
       passes(function(x) return x:exp(), mt.complex(x, x), mt.ones_like(x) end, { random({ 8192 }, "float32") }, 4)
     end)
 
+    it("takes packs from rows that are broadcast or sliced, if they start on one", function()
+      for _, dtype in ipairs { "float32", "float64" } do
+        for _, width in ipairs { 40, 42, 43 } do
+          passes(function(x, y)
+            local row, column, planes = y[{ 1, 1 }], y[{ 1, {}, { 2, 2 } }], y[{ {}, { 1, 1 }, { 3, 3 } }]
+            local left, right, third = x[{ {}, {}, { 1, 32 } }], y[{ {}, {}, { 5, 36 } }], y[{ {}, {}, { 2, 33 } }]
+            local chosen, flipped = mt.where(mt.less(x, column), row, planes), x - mt.flip(y, { axis = 2 })
+            return x + row, column - x, x * planes, x / y[{ 2, 2, 2 }], left + right, left + third, chosen, flipped
+          end, { random({ 5, 29, width }, dtype), random({ 5, 29, width }, dtype) })
+        end
+      end
+    end)
+
     it("goes round the grid more than once #long", function()
       passes(function(x, y) return x:trunc(), y + x end, { random({ 300000 }, "float32"), random({ 300000 }, "int8") })
     end)
@@ -181,6 +194,7 @@ local function specify(device)
           function(x, signs) return x:cumulative_sum(2), signs:cumulative_prod(2, { include_initial = true }) end,
           { random(shape, "int32"), random(shape, "bool") * 2.0 - 1 }
         )
+        passes(function(x) return x:cumulative_sum(2) end, { random(shape, "int8"):astype "float32" })
       end
     end)
 
@@ -271,8 +285,8 @@ local function specify(device)
   describe("linear algebra:", function()
     local linalg = mt.linalg
     -- In threads, in teams of each width, by cuSOLVER, and by cuBLAS.
-    local SIZES = { { 3, 1 }, { 131, 2 }, { 131, 3 }, { 131, 4 }, { 9, 5 }, { 9, 8 }, { 5, 13 }, { 3, 17 }, { 3, 32 } }
-    table.move({ { 1, 33 }, { 3, 35 } }, 1, 2, #SIZES + 1, SIZES)
+    local SIZES = { { 3, 1 }, { 131, 2 }, { 131, 3 }, { 131, 4 }, { 35, 5 }, { 35, 6 }, { 35, 7 }, { 35, 8 } }
+    table.move({ { 5, 13 }, { 3, 17 }, { 3, 32 }, { 1, 33 }, { 3, 35 } }, 1, 5, #SIZES + 1, SIZES)
     and_if_real(SIZES, { { 70001, 2 }, { 70001, 3 }, { 70001, 4 }, { 9001, 7 }, { 2001, 16 }, { 601, 29 }, { 2, 700 } })
 
     --- Well conditioned, with rows in an order that needs pivoting.
@@ -314,6 +328,18 @@ local function specify(device)
         end)
       end)
     end
+
+    it("takes tiny matrices that do not start on a pack", function()
+      for _, dtype in ipairs { "float32", "float64" } do
+        passes(
+          function(x) return x[{ { 2, -1 } }]:inverse(), x[{ { 2, -1 } }]:det() end,
+          { matrices(300, 3, dtype) },
+          64
+        )
+      end
+    end)
+
+    it("inverts a large matrix in bands #long", function() passes(mt.inverse, { matrices(1, 530, "float64") }, 64) end)
 
     it("differentiates det, also where it is zero", function()
       for_each_size(function(batch, n)

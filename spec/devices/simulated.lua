@@ -206,9 +206,9 @@ describe("cuda", function()
       local x = mt.tile(mt.eye(64, { device = "cuda" }), { 8, 1, 1 })
       collectgarbage()
       local before, refusals = mt.memory("cuda").used, 0
-      for room = 0, 3 << 20, 1 << 16 do
+      for room = 0, 3 << 19, 1 << 15 do
         simulation.set("memory", before + room)
-        local ran, result = pcall(function() return x:inverse():sum():item() end)
+        local ran, result = pcall(function() return x:inverse({ check = false }):sum():item() end)
         assert(result == 512 or result:find "not enough memory", result)
         collectgarbage()
         assert(mt.memory("cuda").used == before)

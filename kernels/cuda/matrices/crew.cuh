@@ -6,7 +6,8 @@
 
 #include <cooperative_groups.h>
 
-#define CREW_FN [[maybe_unused]] static __device__
+/* Inlined into each of its callers, the careful path would take a minute to compile. */
+#define CREW_FN [[maybe_unused]] static __device__ __noinline__
 
 enum CrewKind { THREAD_CREW, BLOCK_CREW, GRID_CREW };
 
@@ -29,8 +30,8 @@ struct crew {
 #define FOR_EACH_ROW(c, index, begin, end) FOR_EACH_STEP(index, begin, end, (c)->rank / WARP, (c)->size / (c)->lanes)
 #define FOR_EACH_COLUMN(c, index, begin, end) FOR_EACH_STEP(index, begin, end, (c)->rank % WARP, (c)->lanes)
 
-CREW_FN bool crew_is_one(const crew *c) { return c->kind == THREAD_CREW; }
-CREW_FN bool crew_leads(const crew *c) { return c->rank == 0; }
+DEVICE_FN bool crew_is_one(const crew *c) { return c->kind == THREAD_CREW; }
+DEVICE_FN bool crew_leads(const crew *c) { return c->rank == 0; }
 
 CREW_FN void crew_wait(const crew *c) {
   if (c->kind == BLOCK_CREW) __syncthreads();

@@ -1,27 +1,30 @@
-/* Matrices beyond 32 by 32 are copied into float64 and column-major order for cuBLAS, which takes a batch at once, or
- * cuSOLVER, which takes one large matrix at a time. Our own kernels then judge the results, since the libraries notice
- * only a pivot that is exactly zero. */
+/* Our own kernels around the libraries' work on large matrices. They copy in and out, and judge the results, since the
+ * libraries notice only a pivot that is exactly zero. */
+#include "cuda/matrices/large.cuh"
+
 #include "cuda/libraries.cuh"
-#include "cuda/matrices/problem.cuh"
 
-template <class T> struct Work {
-  Problem problem;
-  int64_t columns; /* of x */
-  T *a, *x;        /* the matrices, which become their factors; and the right sides, which become the solutions */
-  Elements pivots;
-  int *info;
-  unsigned long long *doubted;
-  wide_number *dets;
-  Pack<double, 2> *norms; /* c[k] and r[k] of careful.h */
+/* A warp copies 4 rows of 8 columns, and so uses whole sectors of memory in both the row-major and the column-major
+ * order. */
+struct Patches {
+  static constexpr int ROWS = 4, COLUMNS = WARP / ROWS;
+  int64_t rows, columns, threads;
+  Divisor down, across;
 
-  __device__ T &in_a(int64_t matrix, int64_t i, int64_t j) const { return a[(matrix * problem.n + j) * problem.n + i]; }
-  __device__ T &in_x(int64_t matrix, int64_t i, int64_t j) const { return x[(matrix * columns + j) * problem.n + i]; }
-  __device__ void doubt(int64_t matrix) const {
-    if (doubted[matrix] == 0 && atomicMax(&doubted[matrix], 1ULL) == 0) problem.doubt(matrix);
+  Patches(int64_t batch, int64_t height, int64_t width)
+      : rows(height), columns(width), down(divisor(ceil_divide(height, ROWS))),
+        across(divisor(ceil_divide(width, COLUMNS))) {
+    threads = batch * down.value * across.value * WARP;
+  }
+
+  /* False beyond the matrix's edge. */
+  __device__ bool locate(int64_t thread, int64_t &matrix, int64_t &i, int64_t &j) const {
+    matrix = thread / WARP;
+    j = across.peel(matrix) * COLUMNS + threadIdx.x % COLUMNS;
+    i = down.peel(matrix) * ROWS + threadIdx.x % WARP / COLUMNS;
+    return i < rows && j < columns;
   }
 };
-
-EITHER_FN bool is_triangular(const Problem &problem) { return problem.task == TRIANGULAR || problem.task == CHOLESKY; }
 
 template <class T> DEVICE_FN T right_side(const Problem &problem, int64_t matrix, int64_t i, int64_t j) {
   if (problem.task == INVERSE || problem.task == COFACTORS) return number<T>(i == j);
@@ -36,16 +39,19 @@ template <class T> DEVICE_FN bool is_unfit_to_factor(const Problem &problem, T x
                                 : !isfinite(squared_modulus(x));
 }
 
-/* `both` counts the columns of a and then those of x. */
-template <class T> static __global__ void copy_in(const __grid_constant__ Work<T> work, Divisor n, Divisor both) {
+template <class T>
+static __global__ void copy_right_sides(const __grid_constant__ Work<T> work, const Patches patches) {
+  FOR_EACH_THREAD(index, patches.threads) {
+    int64_t matrix, i, j;
+    if (patches.locate(index, matrix, i, j)) work.in_x(matrix, i, j) = right_side<T>(work.problem, matrix, i, j);
+  }
+}
+
+template <class T> static __global__ void copy_in(const __grid_constant__ Work<T> work, const Patches patches) {
   const Problem &problem = work.problem;
-  FOR_EACH_THREAD(index, problem.batch * both.value * n.value) {
-    int64_t matrix = index, i = n.peel(matrix), j = both.peel(matrix);
-    if (j >= n.value) {
-      j -= n.value;
-      work.in_x(matrix, i, j) = right_side<T>(problem, matrix, i, j);
-      continue;
-    }
+  FOR_EACH_THREAD(index, patches.threads) {
+    int64_t matrix, i, j;
+    if (!patches.locate(index, matrix, i, j)) continue;
     bool read = !is_triangular(problem) || is_in_triangle(problem, i, j);
     T x = read ? load<T>(problem.a, matrix, i, j) : number<T>(0);
     if (problem.task == CHOLESKY && i == j) x = Number<T>::make(real_part(x));
@@ -55,17 +61,40 @@ template <class T> static __global__ void copy_in(const __grid_constant__ Work<T
   }
 }
 
-/* A thread for each k of careful.h. */
+/* Of the elements from `first` up to `end` that come at every `step`. */
+template <class T, class Stored>
+DEVICE_FN double squares_of(const Stored *line, int64_t stride, int64_t first, int64_t end, int step) {
+  constexpr int AHEAD = 8; /* loads in flight */
+  double squares = 0;
+  NO_UNROLL for (int64_t i = first; i < end; i += AHEAD * step) {
+    Stored loaded[AHEAD] = {};
+    UNROLL for (int p = 0; p < AHEAD; p++) {
+      if (i + p * step < end) loaded[p] = line[(i + p * step) * stride];
+    }
+    UNROLL for (int p = 0; p < AHEAD; p++) squares += squared_modulus(number_cast<T>(loaded[p]));
+  }
+  return squares;
+}
+
+constexpr int LANES_TO_A_LINE = 8;
+
+/* Some lanes for each k of careful.h. */
 template <class T> static __global__ void judge_factors(const __grid_constant__ Work<T> work, Divisor n) {
   const Problem &problem = work.problem;
-  FOR_EACH_THREAD(index, problem.batch * n.value) {
-    int64_t matrix = index, k = n.peel(matrix);
-    double column = FAST_FLOOR, row = FAST_FLOOR;
-    UNROLL_BY_4 for (int64_t i = 0; i < n.value; i++) column += squared_modulus(load<T>(problem.a, matrix, i, k));
-    UNROLL_BY_4 for (int64_t j = problem.task == SOLVE ? problem.k : 0; j < work.columns; j++) {
-      row += squared_modulus(work.in_x(matrix, k, j));
-    }
-    work.norms[index] = {{column, row}};
+  int64_t lines = problem.batch * n.value;
+  int lane = (int)threadIdx.x % LANES_TO_A_LINE;
+  FOR_EACH_THREAD(index, ceil_divide(lines * LANES_TO_A_LINE, WARP) * WARP) {
+    int64_t line = least(index / LANES_TO_A_LINE, lines - 1), matrix = line, k = n.peel(matrix);
+    auto column_of = [&](auto *a) {
+      return squares_of<T>(a + problem.a.at(matrix, 0, k), problem.a.strides[1], lane, n.value, LANES_TO_A_LINE);
+    };
+    const Elements &a = problem.a.elements;
+    double column = a.size == sizeof(T) ? column_of((const T *)a.data) : column_of((const Narrowed<T> *)a.data);
+    double row = squares_of<T>(&work.in_x(matrix, k, 0), n.value, (problem.task == SOLVE ? problem.k : 0) + lane,
+                               work.columns, LANES_TO_A_LINE);
+    column = FAST_FLOOR + sum_of_lanes(column, LANES_TO_A_LINE), row = FAST_FLOOR + sum_of_lanes(row, LANES_TO_A_LINE);
+    if (index != line * LANES_TO_A_LINE) continue;
+    work.norms[line] = {{column, row}};
     if (!is_safe_pivot(work.in_a(matrix, k, k), column)) work.doubt(matrix);
   }
 }
@@ -127,92 +156,38 @@ template <class T> static __global__ void multiply_pivots(const __grid_constant_
   }
 }
 
-template <class T> static __global__ void copy_out(const __grid_constant__ Work<T> work, Divisor n, Divisor k) {
+/* A thread follows each row through the exchanges, which its warp fetches 32 at a time. */
+static __global__ void follow_rows(const int64_t *pivots, int64_t *places, int64_t batch, int n, Divisor warps) {
+  FOR_EACH_THREAD(index, batch * warps.value * WARP) {
+    int64_t matrix = index / WARP;
+    int lane = (int)threadIdx.x % WARP, row = (int)warps.peel(matrix) * WARP + lane, place = row;
+    NO_UNROLL for (int first = 0; first < n; first += WARP) {
+      int fetched = first + lane < n ? (int)pivots[matrix * n + first + lane] - 1 : first + lane;
+      /* Nothing is promised of the pivots once an elimination has overflowed. */
+      if (first + lane < n && (fetched < 0 || fetched >= n)) fetched = 0;
+      UNROLL for (int k = 0; k < WARP; k++) {
+        int other = shuffle(fetched, k);
+        place = place == first + k ? other : place == other ? first + k : place;
+      }
+    }
+    if (row < n) places[matrix * n + row] = place;
+  }
+}
+
+template <class T> static __global__ void copy_out(const __grid_constant__ Work<T> work, const Patches patches) {
   const Problem &problem = work.problem;
-  FOR_EACH_THREAD(index, problem.batch * n.value * k.value) {
-    int64_t matrix = index, j = k.peel(matrix), i = n.peel(matrix);
+  FOR_EACH_THREAD(index, patches.threads) {
+    int64_t matrix, i, j;
+    if (!patches.locate(index, matrix, i, j)) continue;
+    auto solution = [&](int64_t row, int64_t column) {
+      return work.in_x(matrix, row, work.places != nullptr ? work.places[matrix * problem.n + column] : column);
+    };
     T x = problem.task == CHOLESKY    ? (i >= j ? work.in_a(matrix, i, j) : number<T>(0))
-          : problem.task == COFACTORS ? times_wide(work.in_x(matrix, j, i), work.dets[matrix])
-                                      : work.in_x(matrix, i, j);
+          : problem.task == COFACTORS ? times_wide(solution(j, i), work.dets[matrix])
+                                      : solution(i, j);
     if (problem.task == CHOLESKY && work.info[matrix] != 0) x = Number<T>::make(NAN);
     store(problem.out, matrix, i, j, x);
     if (i == 0 && j == 0) problem.set_status(matrix, MATRIX_FINE);
-  }
-}
-
-template <class T> static void call_batched(Job &job, const Work<T> &work) {
-  typedef typename Library<T>::Type Theirs;
-  const Problem &problem = work.problem;
-  int n = (int)problem.n, columns = (int)work.columns, info = 0;
-  Theirs **a = (Theirs **)pointer_array(job, work.a, problem.n * n * (int64_t)sizeof(T), problem.batch);
-  Theirs **x = (Theirs **)pointer_array(job, work.x, work.columns * n * (int64_t)sizeof(T), problem.batch);
-  alignas(16) const T one = number<T>(1);
-  for (int64_t first = 0; first < problem.batch; first += LIBRARY_BATCH) {
-    int count = (int)least(LIBRARY_BATCH, problem.batch - first);
-    Libraries *library = problem.task == CHOLESKY ? with_solver(job) : nullptr;
-    if (library != nullptr) {
-      check_library(job, (library->*Library<T>::potrf_batched)(library->solver, CUBLAS_FILL_MODE_LOWER, n, a + first, n,
-                                                               work.info + first, count));
-    }
-    library = with_blas(job);
-    if (library == nullptr) return;
-    if (is_triangular(problem)) {
-      check_library(job,
-                    (library->*Library<T>::trsm_batched)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
-                                                         CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, columns,
-                                                         (const Theirs *)&one, a + first, n, x + first, n, count));
-      continue;
-    }
-    int *pivots = (int *)work.pivots.data + first * n;
-    check_library(
-        job, (library->*Library<T>::getrf_batched)(library->blas, n, a + first, n, pivots, work.info + first, count));
-    if (job.failed() || columns == 0) continue;
-    check_library(job, (library->*Library<T>::getrs_batched)(library->blas, CUBLAS_OP_N, n, columns, a + first, n,
-                                                             pivots, x + first, n, &info, count));
-  }
-}
-
-template <class T> static void substitute_singly(Job &job, const Work<T> &work) {
-  typedef typename Library<T>::Type Theirs;
-  const Problem &problem = work.problem;
-  int64_t n = problem.n;
-  alignas(16) const T one = number<T>(1);
-  Libraries *library = with_blas(job);
-  for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
-    check_library(job, (library->*Library<T>::trsm)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
-                                                    CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, work.columns,
-                                                    (const Theirs *)&one, (const Theirs *)work.a + i * n * n, n,
-                                                    (Theirs *)work.x + i * n * work.columns, n));
-  }
-}
-
-template <class T> static void factor_singly(Job &job, const Work<T> &work) {
-  Libraries *library = with_solver(job);
-  if (library == nullptr) return;
-  constexpr cudaDataType type = data_type(DtypeOf<T>::value);
-  constexpr cublasFillMode_t LOWER = CUBLAS_FILL_MODE_LOWER;
-  cusolverDnHandle_t solver = library->solver;
-  cusolverDnParams_t params = library->solver_params;
-  int64_t n = work.problem.n;
-  bool cholesky = work.problem.task == CHOLESKY;
-  Workspace space = {};
-  check_library(job, cholesky ? library->cusolverDnXpotrf_bufferSize(solver, params, LOWER, n, type, work.a, n, type,
-                                                                     &space.device_bytes, &space.host_bytes)
-                              : library->cusolverDnXgetrf_bufferSize(solver, params, n, n, type, work.a, n, type,
-                                                                     &space.device_bytes, &space.host_bytes));
-  space.allocate(job);
-  for (int64_t i = 0; i < work.problem.batch && !job.failed(); i++) {
-    T *a = work.a + i * n * n;
-    int64_t *pivots = (int64_t *)work.pivots.data + i * n;
-    check_library(
-        job, cholesky ? library->cusolverDnXpotrf(solver, params, LOWER, n, type, a, n, type, space.on_device,
-                                                  space.device_bytes, space.on_host, space.host_bytes, work.info + i)
-                      : library->cusolverDnXgetrf(solver, params, n, n, type, a, n, pivots, type, space.on_device,
-                                                  space.device_bytes, space.on_host, space.host_bytes, work.info + i));
-    space.finish(job);
-    if (job.failed() || cholesky || work.columns == 0) continue;
-    check_library(job, library->cusolverDnXgetrs(solver, params, CUBLAS_OP_N, n, work.columns, type, a, n, pivots, type,
-                                                 work.x + i * n * work.columns, n, work.info + i));
   }
 }
 
@@ -223,27 +198,36 @@ template <class T> static void try_quickly(Job &job, const Problem &problem) {
   work.problem = problem;
   work.columns = task == DET ? 0 : task == CHOLESKY ? PROBES : problem.k + (task == SOLVE ? PROBES : 0);
   /* The batched functions give each matrix about one multiprocessor. */
-  bool batched = n <= 512 && n <= 32 * batch && work.columns <= LIBRARY_BATCH;
+  work.batched = n <= 512 && n <= 32 * batch && work.columns <= LIBRARY_BATCH;
   work.a = job.scratch<T>(batch * n * n), work.x = job.scratch<T>(batch * n * work.columns);
-  work.pivots = elements_at(job.scratch<int64_t>(batch * n), batched ? MT_INT32 : MT_INT64);
+  work.pivots = elements_at(job.scratch<int64_t>(batch * n), work.batched ? MT_INT32 : MT_INT64);
+  if (!work.batched && (task == INVERSE || task == COFACTORS)) work.places = job.scratch<int64_t>(batch * n);
   work.info = job.scratch<int>(batch), work.doubted = job.scratch<unsigned long long>(batch);
   work.dets = job.scratch<wide_number>(batch), work.norms = job.scratch<Pack<double, 2>>(batch * n);
   job.fill(work.doubted, 0, (size_t)batch * sizeof *work.doubted);
 
-  job.run(copy_in<T>, thread_for_each(batch * n * (n + work.columns)), work, divisor(n), divisor(n + work.columns));
-  if (batched) call_batched(job, work);
-  if (!batched && task != TRIANGULAR) factor_singly(job, work);
-  if (!batched && is_triangular(problem)) substitute_singly(job, work);
+  auto copy = [&](auto kernel, int64_t columns) {
+    Patches patches(batch, n, columns);
+    job.run(kernel, thread_for_each(patches.threads), work, patches);
+  };
+  copy(copy_in<T>, n);
+  if (task != DET) copy(copy_right_sides<T>, work.columns);
+  call_libraries(job, work);
+  if (work.places != nullptr) {
+    int64_t warps = ceil_divide(n, WARP);
+    job.run(follow_rows, {batch * warps, WARP, 0}, (const int64_t *)work.pivots.data, work.places, batch, (int)n,
+            divisor(warps));
+  }
   if (task == CHOLESKY) job.run(judge_cholesky<T>, thread_for_each(batch * WARP), work);
   if (!is_triangular(problem)) {
-    job.run(judge_factors<T>, {ceil_divide(batch * n, 2 * WARP), 2 * WARP, 0}, work, divisor(n));
+    job.run(judge_factors<T>, thread_for_each(batch * n * LANES_TO_A_LINE), work, divisor(n));
     if (task != DET) job.run(judge_condition<T>, thread_for_each(batch * WARP), work);
   }
   if (task == SOLVE || task == TRIANGULAR) {
     job.run(judge_right_sides<T>, thread_for_each(batch * problem.k * WARP), work, divisor(problem.k));
   }
   if (task == DET || task == COFACTORS) job.run(multiply_pivots<T>, thread_for_each(batch * WARP), work);
-  if (task != DET) job.run(copy_out<T>, thread_for_each(batch * n * problem.k), work, divisor(n), divisor(problem.k));
+  if (task != DET) copy(copy_out<T>, problem.k);
 }
 
 void start_large(Job &job, const Problem &problem) {

@@ -104,8 +104,10 @@ template <class T, int WIDTH> struct Elimination {
   int step, holder; /* as for Team::substitute */
   bool odd;
 
-  /* With `keeps_factors`, the lane's row of the tile becomes its row of L and U. */
-  __device__ __forceinline__ Elimination(const Team<T> &team, bool keeps_factors) {
+  /* For a solve, the lane's row of the tile becomes its row of L and U. A determinant leaves the inverse's columns out.
+   */
+  __device__ __forceinline__ Elimination(const Team<T> &team, Task task) {
+    bool keeps_factors = task == SOLVE;
     UNROLL for (int j = 0; j < WIDTH; j++) a[j] = team.has_row ? team.row[j] : number<T>(0);
     pivot = number<T>(1), step = WIDTH, holder = 0, odd = false;
     unsigned waiting = ALL_LANES >> (WARP - team.n);
@@ -124,7 +126,11 @@ template <class T, int WIDTH> struct Elimination {
         }
       }
       multiplier = mine ? number<T>(0) : -multiplier;
-      UNROLL for (int j = 1; j < WIDTH; j++) a[j - 1] = fused(multiplier, team.from(chosen, a[j]), a[j]);
+      int wanted = task == DET ? team.n - k : WIDTH;
+      UNROLL for (int j = 1; j < WIDTH; j++) {
+        if (j % 4 == 0 && j >= wanted) break;
+        a[j - 1] = fused(multiplier, team.from(chosen, a[j]), a[j]);
+      }
       a[WIDTH - 1] = mine ? number<T>(1) : multiplier;
     }
   }
@@ -152,7 +158,7 @@ static __global__ void __launch_bounds__(THREADS) eliminate_small(const __grid_c
   FOR_EACH_TEAM(team, problem, WIDTH) {
     team.load_tile(problem.a);
     double column_squares = team.column_squares();
-    Elimination<T, WIDTH> lane(team, problem.task == SOLVE);
+    Elimination<T, WIDTH> lane(team, problem.task);
     column_squares = team.from(lane.step % WIDTH, column_squares);
     bool safe = true;
     wide_number det = {};
