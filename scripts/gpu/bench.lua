@@ -1,5 +1,5 @@
--- Times work on the GPU, and writes a line for each case for gpu_peers.py: the work, the dtype, the shape, the seconds of
--- one call, the share of copy bandwidth, and the targets for the ratio and for that share.
+-- Times work on the GPU, and writes a line for each case for gpu_peers.py: the work, the dtype, the shape, the seconds
+-- of one call, the share of copy bandwidth, and the targets for the ratio and for that share.
 --
 --   bench.lua [small] [PATTERN]    PATTERN picks cases by their first three fields, as in "^det float32"
 local mt = require "moontensor"
