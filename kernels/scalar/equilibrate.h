@@ -24,27 +24,42 @@ SCALAR_FN equilibration equilibration_in(int64_t *memory, int64_t n) {
   return e;
 }
 
-CREW_FN void scale_by_largest(crew *c, const equilibration *e, int64_t n, matrix_view a) {
+/* Scales each row by its largest element, and then each column by what is left of its own. It gives the sum of the
+ * exponents, which the assignment makes as large as it can be. */
+CREW_FN int64_t scale_by_largest(crew *c, int64_t n, matrix_view a, int64_t *rows, int64_t *columns) {
   FOR_EACH_SHARE(c, i, 0, n) {
     int64_t largest = WIDE_ZERO_EXPONENT;
     for (int64_t j = 0; j < n; j++) {
       int64_t exponent = view_get(a, i, j).exponent;
       if (exponent > largest) largest = exponent;
     }
-    e->rows[i] = largest == WIDE_ZERO_EXPONENT ? 0 : -largest;
+    rows[i] = largest == WIDE_ZERO_EXPONENT ? 0 : -largest;
   }
-  FOR_EACH_SHARE(c, j, 0, n) e->columns[j] = UNREACHED;
+  FOR_EACH_SHARE(c, j, 0, n) columns[j] = UNREACHED;
   crew_wait(c);
   for (int64_t i = 0; i < n; i++) {
     FOR_EACH_SHARE(c, j, 0, n) {
       wide_number x = view_get(a, i, j);
-      int64_t room = -(x.exponent + e->rows[i]);
-      if (!wide_is_zero(x) && room < e->columns[j]) e->columns[j] = room;
+      int64_t room = -(x.exponent + rows[i]);
+      if (!wide_is_zero(x) && room < columns[j]) columns[j] = room;
     }
   }
   FOR_EACH_SHARE(c, j, 0, n) {
-    if (e->columns[j] == UNREACHED) e->columns[j] = 0;
+    if (columns[j] == UNREACHED) columns[j] = 0;
   }
+  crew_wait(c);
+  int64_t sum = 0;
+  for (int64_t i = 0; i < n; i++) sum += rows[i] + columns[i];
+  crew_wait(c);
+  return sum;
+}
+
+/* Starts from the rows or from the columns, whichever comes nearer. From the wrong side, the search ends at scales that
+ * make small elements as large as they may be, and elimination loses digits. */
+CREW_FN void guess_scales(crew *c, const equilibration *e, int64_t n, matrix_view a) {
+  int64_t *rows = e->distance, *columns = e->previous, by_rows = scale_by_largest(c, n, a, e->rows, e->columns);
+  if (a.hermitian || scale_by_largest(c, n, view_transposed(a), columns, rows) <= by_rows) return;
+  FOR_EACH_SHARE(c, i, 0, n) e->rows[i] = rows[i], e->columns[i] = columns[i];
   crew_wait(c);
 }
 
@@ -93,7 +108,7 @@ CREW_FN bool assign_row(crew *c, const equilibration *e, int64_t n, matrix_view 
 /* False if the places of the zeros alone make `a` singular. The scales then still keep all elements below 2. */
 CREW_FN bool equilibrate(crew *c, const equilibration *e, int64_t n, matrix_view a) {
   FOR_EACH_SHARE(c, j, 0, n) e->row_of[j] = -1;
-  scale_by_largest(c, e, n, a);
+  guess_scales(c, e, n, a);
   for (int64_t i = 0; i < n; i++) {
     if (!assign_row(c, e, n, a, i)) return false;
   }

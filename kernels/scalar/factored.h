@@ -140,6 +140,7 @@ typedef struct wide_rows {
 /* From each row i of `x`, from `top` up to `bottom`, takes t[i][k] times row k, in the columns from `left` on. */
 CREW_FN void subtract_row(crew *c, wide_rows x, matrix_view t, int64_t k, int64_t top, int64_t bottom, int64_t left) {
   const wide_number *source = x.data + k * x.width;
+  if (x.width == 1 && wide_is_zero(*source)) bottom = top;
   FOR_EACH_ROW(c, i, top, bottom) {
     wide_number multiplier = view_get(t, i, k), *row = x.data + i * x.width;
     if (wide_is_zero(multiplier)) continue;

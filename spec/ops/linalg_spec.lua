@@ -167,6 +167,17 @@ describe("a singular matrix", function()
 end)
 
 describe("bad scaling", function()
+  it("of a sparse matrix's rows, or of its columns, costs no digits", function()
+    for _, n in ipairs(with_large({ 16, 100 }, { 256 })) do
+      local a = mt.randn { n, n } * mt.less(mt.rand { n, n }, 5 / n) + mt.eye(n) * 10
+      a = mt.take(a, mt.randperm(n), { axis = 1 })
+      local across = 2 ^ mt.round(mt.linspace(-500, 500, n))
+      local down = across:reshape { n, 1 }
+      assert_near(a:inverse(), (a * across):inverse() * down, 16 * EPSILON, "columns at order " .. n)
+      assert_near(a:inverse(), (a * down):inverse() * across, 16 * EPSILON, "rows at order " .. n)
+    end
+  end)
+
   it("of rows and columns costs no accuracy, dense or sparse", function()
     at_each_order(function(n, label)
       for _, dtype in ipairs { "float64", "complex128" } do
