@@ -62,6 +62,8 @@ static mt_status prepare_device(Device &device, char *message) {
   cudaError_t error = cudaSetDevice(device.ordinal);
   if (!error) error = cudaDeviceGetAttribute(&device.multiprocessors, cudaDevAttrMultiProcessorCount, device.ordinal);
   if (!error) error = cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device.ordinal);
+  size_t unused = 0;
+  if (!error) error = cudaMemGetInfo(&unused, &device.memory);
   if (!error && !has_pools) {
     (void)snprintf(message, MT_MESSAGE_SIZE, "it does not support memory pools");
     return MT_ERROR_DEVICE;

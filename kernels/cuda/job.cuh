@@ -24,6 +24,7 @@ constexpr unsigned ALL_LANES = ~0U;
 struct Device {
   int ordinal;
   int multiprocessors;
+  size_t memory; /* in all */
   cudaStream_t stream;
   cudaMemPool_t pool;
   cudaError_t ruin; /* an error that CUDA cannot recover from, after which nothing more is tried */

@@ -1,6 +1,7 @@
 /* The reducers: see reduce.cuh. Variants of one are told apart as it runs, which costs less than the memory does. */
 #include "cuda/reduce.cuh"
 #include "scalar/reduce.h"
+#include "scalar/wide_number.h"
 
 template <class T> struct Sum {
   typedef T Value;
@@ -17,20 +18,39 @@ template <class T> struct Sum {
   }
 };
 
-/* Neighbours often cancel, as in 1e200 and 1e-200, where every other element would overflow. And a complex 1 is not
+/* A part's product could overflow where the whole does not, so floats keep their exponent apart. And a complex 1 is not
  * neutral beside an infinity, so none is multiplied in. */
 template <class T> struct Product {
   typedef T Value;
   struct State {
     T value;
+    int64_t exponent;
     bool any;
   };
-  static constexpr bool in_order = true;
+  static constexpr bool in_order = true, scales = DtypeOf<T>::value != MT_UINT64;
 
-  __device__ State start() const { return {number<T>(1), false}; }
-  __device__ State of(T x, int64_t, int64_t) const { return {x, true}; }
-  __device__ State join(State a, State b) const { return !a.any ? b : !b.any ? a : State{a.value * b.value, true}; }
-  __device__ T finish(State product, int64_t) const { return product.value; }
+  /* Within these bounds, the product of two is far from both ends of the range. */
+  DEVICE_FN State bounded(T x, int64_t exponent) {
+    if constexpr (scales) {
+      double size = fmax(fabs(real_part(x)), fabs(imaginary_part(x)));
+      int shift = size > 0x1p400 ? -700 : size < 0x1p-400 ? 700 : 0;
+      x = x * exact_power_of_two(shift), exponent -= shift;
+    }
+    return {x, exponent, true};
+  }
+
+  __device__ State start() const { return {number<T>(1), 0, false}; }
+  __device__ State of(T x, int64_t, int64_t) const { return bounded(x, 0); }
+  __device__ State join(State a, State b) const {
+    return !a.any ? b : !b.any ? a : bounded(a.value * b.value, a.exponent + b.exponent);
+  }
+  __device__ T finish(State product, int64_t) const {
+    T x = product.value;
+    if constexpr (scales) {
+      x = Number<T>::make(wide_part(real_part(x), product.exponent), wide_part(imaginary_part(x), product.exponent));
+    }
+    return x;
+  }
 };
 
 template <class T> struct Extreme {

@@ -55,8 +55,11 @@ static __global__ void scan_stretches(const __grid_constant__ Scan scan, int64_t
 
 template <class T> static void scan_as(Job &job, const Scan &scan) {
   constexpr mt_dtype OWN = DtypeOf<T>::value;
-  int64_t lines = scan.outer * scan.inner, lanes = scan.in.strides[1] == 1 && scan.n >= WARP ? WARP : 1;
-  int64_t length = scan.n <= 4 * STRETCH * lanes || lines * lanes >= job.capacity() / 2 ? scan.n : STRETCH * lanes;
+  /* A stretch's product could overflow where the running product is zero or small, so a thread takes the whole line. */
+  bool in_order = scan.product && is_among(OWN, MT_INEXACTS);
+  int64_t lines = scan.outer * scan.inner, lanes = !in_order && scan.in.strides[1] == 1 && scan.n >= WARP ? WARP : 1;
+  bool whole = in_order || scan.n <= 4 * STRETCH * lanes || lines * lanes >= job.capacity() / 2;
+  int64_t length = whole ? scan.n : STRETCH * lanes;
   int64_t stretches = ceil_divide(scan.n, length);
   auto pass = [&](const T *starts, T *totals) {
     job.run(lanes == 1 ? scan_stretches<T, 1> : scan_stretches<T, WARP>, thread_for_each(lines * stretches * lanes),

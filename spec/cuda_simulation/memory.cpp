@@ -144,6 +144,13 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribut
   return ruin();
 }
 
+cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
+  Entry entry(__func__);
+  *free_bytes = 0; /* others may be using the device, so nothing may be made of this */
+  *total_bytes = (size_t)settings.memory;
+  return ruin();
+}
+
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t keep) {
   Entry entry(__func__);
   require_pool(pool);

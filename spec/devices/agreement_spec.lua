@@ -182,6 +182,13 @@ local function specify(device)
     it("neither overflow nor lose what the CPU keeps", function()
       local swings = mt.tile(mt.tensor { 2 ^ 600, 2 ^ -600 }, { 5000 })
       assert.are.equal(1, select(2, agree(function(x) return x:prod():item() end, { swings })))
+      for _, dtype in ipairs { "float64", "complex128" } do
+        local counts = mt.arange(5000):astype(dtype)
+        passes(function(x) return x:prod(), x:cumulative_prod(1) end, { counts })
+        local tiny_first =
+          mt.concat { mt.tensor { 2 ^ -1000 }, mt.ones { 63 }, mt.full({ 3 }, 2 ^ 600), mt.ones { 900 } }
+        assert.are.equal(2 ^ 800, select(2, agree(mt.prod, { tiny_first:astype(dtype) })):real():item())
+      end
       for _, scale in ipairs { 1e-200, 1e200 } do
         passes(mt.linalg.vector_norm, { random { 5000 } * scale }, 16)
       end
@@ -312,7 +319,7 @@ local function specify(device)
           passes(function(a, b)
             local sign, logarithm = linalg.slogdet(a)
             return a:inverse(), a:det(), sign, logarithm + 100, a:solve(b), linalg.inv_ex(a.mT)
-          end, { matrices(batch, n, dtype), random({ batch, n, 2 }, dtype) }, 64)
+          end, { matrices(batch, n, dtype), random({ batch, n, 2 }, dtype) }, math.max(64, n))
         end)
       end)
 

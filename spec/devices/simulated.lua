@@ -89,6 +89,16 @@ describe("cuda", function()
     end
   end)
 
+  it("waits rather than take an eighth of the device for care that is not needed", function()
+    local output = in_new_process [[
+      simulation.set("memory", 1 << 20)
+      local x = mt.eye(128, { device = "cuda" }) * 2
+      print(mt.linalg.inv_ex(x):sum():item())
+      x[{ 1, 1 }] = 2 ^ -700
+      print(x:det():item() == 2 ^ -573)]]
+    assert.are.equal("64.0\ntrue", output)
+  end)
+
   it("gives cuSOLVER a workspace on the host if it asks, and waits before that goes", function()
     local x = mt.eye(40, CUDA) * 2
     simulation.set("host_workspace", 24)

@@ -30,6 +30,11 @@ static bool has_doubts(Job &job, const Problem &problem) {
   return outcome.last_doubt + 1 != 0;
 }
 
+/* Whether taking the careful path's scratch unasked could be what runs the device out of memory. */
+static bool is_care_costly(const Job &job, const Problem &problem) {
+  return careful_bytes(problem.n) > job.device.memory / 8;
+}
+
 /* Nothing waits unless there may be an error to raise. Otherwise the careful path is queued, to find for itself whether
  * it has work. Integers have no fast path. */
 template <Task TASK> static void matrices(Job &job) {
@@ -42,7 +47,7 @@ template <Task TASK> static void matrices(Job &job) {
     problem.doubts = (int64_t *)(problem.outcome + 1);
     if (problem.n > SMALL) start_large(job, problem);
     if (problem.n <= SMALL && !start_tiny(job, problem)) start_small(job, problem);
-    if (problem.check && !has_doubts(job, problem)) return;
+    if ((problem.check || is_care_costly(job, problem)) && !has_doubts(job, problem)) return;
   }
   finish_carefully(job, problem);
   int64_t fault = problem.check ? job.first_fault(&problem.outcome->fault) : -1;
