@@ -94,6 +94,9 @@ static bool note_result(mt_context *cx, trace_window *window, mt_tensor *x) {
   window->place = (trace_operand){index, x->offset - buffer->origin};
   window->is_external = x == base;
   window->detached = x->detached && x != base;
+  /* A replay detaches each result on its own, which would part one from its views. */
+  if (window->detached && buffer->has_detached_result) return false;
+  buffer->has_detached_result |= window->detached;
   /* A view of such a base is detached in any case, so this run cannot tell whether the next one's should be. */
   return x == base || base == NULL || !(base->detached || base->storage->tracked);
 }

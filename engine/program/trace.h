@@ -27,6 +27,7 @@ typedef enum buffer_kind {
 typedef struct trace_buffer {
   buffer_kind kind;
   bool written;
+  bool has_detached_result;
   size_t bytes;
   size_t first_launch, last_launch;
   int64_t origin;      /* the offset in its storage that operands' offsets count from */

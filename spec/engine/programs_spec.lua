@@ -144,6 +144,19 @@ describe("a program", function()
     assert.are.equal(6, mt.grad(program(x), { x }):item())
   end)
 
+  it("gives views of a detached result that stay its views on every run", function()
+    local program = mt.program(function(x)
+      local detached = x:detach()
+      return detached, detached.mT, x:detach()
+    end, P { 2, 2 })
+    for _ = 1, 3 do
+      local leaf, view, other = program(mt.ones { 2, 2 })
+      leaf.requires_grad = true
+      fails(function() view:add_(1) end, "a leaf")
+      assert.are.equal(8, other:add_(1):sum():item())
+    end
+  end)
+
   describe("with runs of elementwise steps", function()
     for name, fn in pairs {
       chain = function(a, b) return (a * b + a):trunc() * 0.5 - b end,
