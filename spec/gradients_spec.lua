@@ -59,6 +59,18 @@ describe("a leaf", function()
     fails("leaf", function() (x * 2).grad = given end)
   end)
 
+  it("gives an element as a value in the graph, and as a number inside no_grad", function()
+    for _, element in ipairs { function(x) return x[2] end, function(x) return x:get(2) end } do
+      local x = leaf { 3, 4 }
+      local value = element(x)
+      assert.tensor_equal({ 0, 8 }, mt.grad(value * value, { x }))
+      fails("read-only", value.add_, value, 1)
+      assert.are.equal(4, mt.no_grad(element, x))
+      mt.no_grad(x.fill_, x, 0)
+      assert.are.equal(4, value:item())
+    end
+  end)
+
   it("can be frozen, and must be inexact", function()
     local x, w = leaf(2), leaf(3)
     local y = x * w

@@ -33,7 +33,7 @@ print(x[2][3], y[2][3]) --> 2 1]],
   },
   {
     name = "empty_like",
-    text = "A tensor with the shape of `x`, and by default its dtype and device, whose elements are not set.",
+    text = "Like `empty`, with the shape of `x`, and by default its dtype and device.",
     example = [[print(mt.empty_like(mt.ones { 2, 3 }).size) --> 6]],
   },
   {

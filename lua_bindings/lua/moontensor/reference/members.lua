@@ -79,7 +79,7 @@ print(x.size, #x) --> 6 2]],
     name = "Tensor:get",
     signature = "...: integer",
     returns = "any",
-    text = "One element, by an index for each dimension. It allocates nothing.",
+    text = "One element, by an index for each dimension, as `x[{ i, j }]` gives it. A number allocates nothing.",
     example = [[print(mt.tensor({ { 1, 2 }, { 3, 4 } }):get(2, -1)) --> 4]],
   },
   {

@@ -31,7 +31,7 @@ return {
   },
   {
     name = "empty",
-    text = "A tensor whose elements are not set, for use as `out`.",
+    text = "A tensor for use as `out`. It holds zeros, so that no script sees what was in the memory before.",
     example = [[print(mt.empty({ 2, 3 }).size) --> 6]],
   },
   {
