@@ -21,14 +21,14 @@ static mt_tensor *ones_for(mt_context *cx, const char *term, size_t length, int 
     if (term[i] == '.' && has_unnamed && memchr(term, '.', i) == NULL) shape[ndim++] = sizes['.'] = 3;
   }
   mt_tensor *x;
-  REQUIRE(cx, mt_invoke(cx, "ones", 1, (mt_argument[]){mt_arg_integers(ndim, shape)}, 1, &x) == MT_OK);
+  REQUIRE(cx, mt_invoke(cx, "ones", 1, (mt_argument[]){mt_argument_integers(ndim, shape)}, 1, &x) == MT_OK);
   return x;
 }
 
 static double sum_of(mt_context *cx, mt_tensor *x) {
   mt_tensor *sum;
   double total = 0;
-  REQUIRE(cx, mt_invoke(cx, "sum", 1, (mt_argument[]){mt_arg_tensor(x)}, 1, &sum) == MT_OK);
+  REQUIRE(cx, mt_invoke(cx, "sum", 1, (mt_argument[]){mt_argument_tensor(x)}, 1, &sum) == MT_OK);
   REQUIRE(cx, mt_tensor_read(sum, &total, sizeof total) == MT_OK);
   mt_tensor_release(sum);
   return total;
@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     term += length;
     if (*term != ',') break;
   }
-  mt_argument arguments[] = {mt_arg_string(text), mt_arg_tensors(count, operands)};
+  mt_argument arguments[] = {mt_argument_string(text), mt_argument_tensors(count, operands)};
   mt_status status = mt_invoke(cx, "einsum", 2, arguments, 1, &result);
   REQUIRE(cx, status == MT_OK || status == MT_ERROR_ARGUMENT);
   double combinations = 1;

@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   }
   mt_argument arguments[8];
   for (int count = 0; count < 8; count++) {
-    arguments[count] = mt_arg_real(2);
+    arguments[count] = mt_argument_real(2);
     status = mt_invoke(cx, "op", count + 1, arguments, 0, NULL);
     REQUIRE(cx, status == MT_OK || status == MT_ERROR_ARGUMENT);
   }

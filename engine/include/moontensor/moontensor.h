@@ -136,22 +136,28 @@ static inline mt_argument mt_argument_of(mt_argument_kind kind, int64_t integer,
   mt_argument argument = {NULL, kind, count, 0, integer, 0, pointer};
   return argument;
 }
-static inline mt_argument mt_arg_bool(bool value) { return mt_argument_of(MT_ARGUMENT_BOOL, value, NULL, 0); }
-static inline mt_argument mt_arg_integer(int64_t value) { return mt_argument_of(MT_ARGUMENT_INTEGER, value, NULL, 0); }
-static inline mt_argument mt_arg_string(const char *text) { return mt_argument_of(MT_ARGUMENT_STRING, 0, text, 0); }
-static inline mt_argument mt_arg_tensor(mt_tensor *tensor) { return mt_argument_of(MT_ARGUMENT_TENSOR, 0, tensor, 0); }
-static inline mt_argument mt_arg_integers(int count, const int64_t *values) {
+static inline mt_argument mt_argument_bool(bool value) { return mt_argument_of(MT_ARGUMENT_BOOL, value, NULL, 0); }
+static inline mt_argument mt_argument_integer(int64_t value) {
+  return mt_argument_of(MT_ARGUMENT_INTEGER, value, NULL, 0);
+}
+static inline mt_argument mt_argument_string(const char *text) {
+  return mt_argument_of(MT_ARGUMENT_STRING, 0, text, 0);
+}
+static inline mt_argument mt_argument_tensor(mt_tensor *tensor) {
+  return mt_argument_of(MT_ARGUMENT_TENSOR, 0, tensor, 0);
+}
+static inline mt_argument mt_argument_integers(int count, const int64_t *values) {
   return mt_argument_of(MT_ARGUMENT_INTEGERS, 0, values, count);
 }
-static inline mt_argument mt_arg_tensors(int count, mt_tensor *const *tensors) {
+static inline mt_argument mt_argument_tensors(int count, mt_tensor *const *tensors) {
   return mt_argument_of(MT_ARGUMENT_TENSORS, 0, tensors, count);
 }
-static inline mt_argument mt_arg_real(double value) {
+static inline mt_argument mt_argument_real(double value) {
   mt_argument argument = mt_argument_of(MT_ARGUMENT_REAL, 0, NULL, 0);
   argument.real = value;
   return argument;
 }
-static inline mt_argument mt_arg_named(const char *name, mt_argument argument) {
+static inline mt_argument mt_argument_named(const char *name, mt_argument argument) {
   argument.name = name;
   return argument;
 }

@@ -81,27 +81,27 @@ HOST_TEST(refuses_bad_tensors) {
 
 HOST_TEST(calls_ops_with_each_kind_of_argument) {
   mt_tensor *x = new_doubles(h, DIMS(2, 2), (double[]){4, 7, 2, 6}), *r[3];
-  mt_argument a = mt_arg_tensor(x);
-  assert_ok(h, mt_invoke(h->cx, "linalg.inv", ARGS(a, mt_arg_named("check", mt_arg_bool(false))), 1, r));
+  mt_argument a = mt_argument_tensor(x);
+  assert_ok(h, mt_invoke(h->cx, "linalg.inv", ARGS(a, mt_argument_named("check", mt_argument_bool(false))), 1, r));
   EXPECT(h, r[0], 0.6, -0.7, -0.2, 0.4);
-  assert_ok(h, mt_invoke(h->cx, "sum", ARGS(a, mt_arg_named("axis", mt_arg_integer(1))), 2, r));
+  assert_ok(h, mt_invoke(h->cx, "sum", ARGS(a, mt_argument_named("axis", mt_argument_integer(1))), 2, r));
   EXPECT(h, r[0], 6, 13);
   assert_null(r[1]);
-  assert_ok(h, mt_invoke(h->cx, "permute_dims", ARGS(a, mt_arg_integers(DIMS(2, 1))), 1, r));
+  assert_ok(h, mt_invoke(h->cx, "permute_dims", ARGS(a, mt_argument_integers(DIMS(2, 1))), 1, r));
   EXPECT(h, r[0], 4, 2, 7, 6);
-  assert_ok(h, mt_invoke(h->cx, "concat", ARGS(mt_arg_tensors(2, (mt_tensor *[]){x, x}), (mt_argument){0}), 1, r));
+  assert_ok(h, mt_invoke(h->cx, "concat", ARGS(mt_argument_tensors(2, (mt_tensor *[]){x, x}), (mt_argument){0}), 1, r));
   EXPECT(h, r[0], 4, 7, 2, 6, 4, 7, 2, 6);
   assert_ok(h, mt_invoke(h->cx, "unstack", ARGS(a), 3, r));
   EXPECT(h, r[0], 4, 7);
   EXPECT(h, r[1], 2, 6);
   assert_null(r[2]);
-  assert_ok(h, mt_invoke(h->cx, "add_", ARGS(a, mt_arg_real(0.5)), 0, NULL));
-  assert_ok(h, mt_invoke(h->cx, "multiply", ARGS(a, mt_arg_integer(2), mt_arg_named("out", a)), 0, NULL));
+  assert_ok(h, mt_invoke(h->cx, "add_", ARGS(a, mt_argument_real(0.5)), 0, NULL));
+  assert_ok(h, mt_invoke(h->cx, "multiply", ARGS(a, mt_argument_integer(2), mt_argument_named("out", a)), 0, NULL));
   EXPECT(h, x, 9, 15, 5, 13);
 
-  mt_argument dtype = mt_arg_named("dtype", mt_arg_string("int8")),
-              meta = mt_arg_named("device", mt_arg_string("meta"));
-  assert_ok(h, mt_invoke(h->cx, "eye", ARGS(mt_arg_integer(3), dtype, meta), 1, r));
+  mt_argument dtype = mt_argument_named("dtype", mt_argument_string("int8")),
+              meta = mt_argument_named("device", mt_argument_string("meta"));
+  assert_ok(h, mt_invoke(h->cx, "eye", ARGS(mt_argument_integer(3), dtype, meta), 1, r));
   assert_int_equal(mt_tensor_dtype(r[0]), MT_INT8);
   assert_string_equal(mt_tensor_device(r[0]), "meta");
   assert_null(mt_tensor_data(r[0]));
@@ -109,7 +109,8 @@ HOST_TEST(calls_ops_with_each_kind_of_argument) {
   mt_tensor_release(r[0]);
 
   assert_ok(h,
-            mt_invoke(h->cx, "eye", ARGS(mt_arg_integer(1), mt_arg_named("requires_grad", mt_arg_bool(true))), 1, r));
+            mt_invoke(h->cx, "eye",
+                      ARGS(mt_argument_integer(1), mt_argument_named("requires_grad", mt_argument_bool(true))), 1, r));
   set_global(h, "leaf", r[0]);
   assert_runs(h, "assert(leaf.requires_grad)");
   mt_tensor_release(r[0]);
@@ -119,7 +120,7 @@ HOST_TEST(refuses_bad_calls) {
   host other = {0};
   open_context(&other, (mt_config){0});
   mt_tensor *x = new_doubles(h, DIMS(2, 2), NULL), *foreign = new_doubles(&other, DIMS(2, 2), NULL), *r = x;
-  mt_argument a = mt_arg_tensor(x), f = mt_arg_tensor(foreign), one = mt_arg_integer(1);
+  mt_argument a = mt_argument_tensor(x), f = mt_argument_tensor(foreign), one = mt_argument_integer(1);
   assert_refused(h, mt_invoke(h->cx, NULL, ARGS(a), 1, &r), BAD, "NULL");
   assert_null(r);
   assert_refused(h, mt_invoke(h->cx, "det", 1, NULL, 1, &r), BAD, "NULL");
@@ -137,21 +138,21 @@ HOST_TEST(refuses_bad_calls) {
                {"check_indices", ARGS(a), "no such op"},
                {"det", 0, NULL, "x"},
                {"det", ARGS(a, a), "at most 1"},
-               {"det", ARGS(mt_arg_tensor(NULL)), "x is NULL"},
-               {"det", ARGS(mt_arg_string("a")), "x must be"},
+               {"det", ARGS(mt_argument_tensor(NULL)), "x is NULL"},
+               {"det", ARGS(mt_argument_string("a")), "x must be"},
                {"det", ARGS(mt_argument_of((mt_argument_kind)8, 0, NULL, 0)), "no known kind"},
-               {"det", ARGS(a, mt_arg_named("x", a)), "twice"},
-               {"det", ARGS(a, mt_arg_named("axis", one)), "no option \"axis\""},
-               {"det", ARGS(a, mt_arg_named("out", one)), "out must be a tensor"},
+               {"det", ARGS(a, mt_argument_named("x", a)), "twice"},
+               {"det", ARGS(a, mt_argument_named("axis", one)), "no option \"axis\""},
+               {"det", ARGS(a, mt_argument_named("out", one)), "out must be a tensor"},
                {"det", ARGS(f), "another context"},
-               {"abs", ARGS(a, mt_arg_named("out", f)), "another context"},
+               {"abs", ARGS(a, mt_argument_named("out", f)), "another context"},
                {"add_", ARGS(one, a), "must be a tensor"},
-               {"eye", ARGS(mt_arg_integer(INT64_MIN + 5)), "out of range"},
-               {"eye", ARGS(one, mt_arg_named("dtype", mt_arg_string("float65"))), "float65"},
-               {"eye", ARGS(one, mt_arg_named("requires_grad", mt_arg_string("no"))), "bool"},
-               {"reshape", ARGS(a, mt_arg_integers(1, NULL)), "list"},
-               {"concat", ARGS(mt_arg_tensors(2, (mt_tensor *[]){x, NULL})), "list"},
-               {"concat", ARGS(mt_arg_tensors(2, (mt_tensor *[]){x, foreign})), "another context"}};
+               {"eye", ARGS(mt_argument_integer(INT64_MIN + 5)), "out of range"},
+               {"eye", ARGS(one, mt_argument_named("dtype", mt_argument_string("float65"))), "float65"},
+               {"eye", ARGS(one, mt_argument_named("requires_grad", mt_argument_string("no"))), "bool"},
+               {"reshape", ARGS(a, mt_argument_integers(1, NULL)), "list"},
+               {"concat", ARGS(mt_argument_tensors(2, (mt_tensor *[]){x, NULL})), "list"},
+               {"concat", ARGS(mt_argument_tensors(2, (mt_tensor *[]){x, foreign})), "another context"}};
   for (int i = 0; i < COUNT(cases); i++) {
     r = x;
     assert_refused(h, mt_invoke(h->cx, cases[i].op, cases[i].count, cases[i].arguments, 1, &r), BAD, cases[i].text);
@@ -191,8 +192,10 @@ static void hears_the_warnings_of_its_own_device(void **state) {
   open_context(&h, (mt_config){.warn = count_warning, .flags = MT_CONFIG_NO_PLUGINS});
   assert_ok(&h, mt_register_device(h.cx, &device));
   mt_tensor *x = NULL, *y = NULL;
-  assert_ok(&h, mt_invoke(h.cx, "eye", ARGS(mt_arg_integer(2), mt_arg_named("device", mt_arg_string("bare"))), 1, &x));
-  assert_ok(&h, mt_invoke(h.cx, "det", ARGS(mt_arg_tensor(x)), 1, &y));
+  assert_ok(&h,
+            mt_invoke(h.cx, "eye",
+                      ARGS(mt_argument_integer(2), mt_argument_named("device", mt_argument_string("bare"))), 1, &x));
+  assert_ok(&h, mt_invoke(h.cx, "det", ARGS(mt_argument_tensor(x)), 1, &y));
   assert_string_equal(mt_tensor_device(y), "bare");
   assert_int_equal(h.warnings, 1);
   EXPECT(&h, y, 1);

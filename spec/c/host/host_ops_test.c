@@ -15,8 +15,9 @@ static mt_status product_gradient(void *user, mt_context *cx, int input, mt_tens
                                   const mt_attribute *attributes, mt_tensor *output, mt_tensor *output_gradient,
                                   mt_tensor **result) {
   (void)output;
-  mt_argument other = mt_arg_tensor(inputs[1 - input]);
-  return mt_invoke(cx, user, ARGS(mt_arg_tensor(output_gradient), other, mt_arg_real(attributes[0].real)), 1, result);
+  mt_argument other = mt_argument_tensor(inputs[1 - input]);
+  return mt_invoke(cx, user, ARGS(mt_argument_tensor(output_gradient), other, mt_argument_real(attributes[0].real)), 1,
+                   result);
 }
 
 static const mt_op_definition product = {.size = sizeof product,
@@ -113,7 +114,7 @@ HOST_TEST(an_op_hides_a_function_but_no_field) {
   assert_runs(h, "local x = mt.tensor { 3.0 }\n"
                  "assert(x:hypot(4)[1] == 12 and x.shape[1] == 1 and mt.shape(x, 2)[1] == 6)");
   mt_tensor *result = NULL;
-  assert_ok(h, mt_invoke(h->cx, "hypot", ARGS(mt_arg_real(3), mt_arg_real(4)), 1, &result));
+  assert_ok(h, mt_invoke(h->cx, "hypot", ARGS(mt_argument_real(3), mt_argument_real(4)), 1, &result));
   EXPECT(h, result, 12);
 }
 
@@ -177,7 +178,7 @@ HOST_TEST(reads_a_default_to_the_last_bit) {
     add_op(h, &definition);
     mt_tensor *result;
     double scale;
-    assert_int_equal(mt_invoke(h->cx, name, ARGS(mt_arg_real(1), mt_arg_real(1)), 1, &result), MT_OK);
+    assert_int_equal(mt_invoke(h->cx, name, ARGS(mt_argument_real(1), mt_argument_real(1)), 1, &result), MT_OK);
     assert_int_equal(mt_tensor_read(result, &scale, sizeof scale), MT_OK);
     assert_true(scale == expected[i]);
     mt_tensor_release(result);

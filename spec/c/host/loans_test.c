@@ -109,7 +109,7 @@ HOST_TEST(never_touches_a_buffer_that_was_taken_back) {
                  "assert(tostring(row):find 'freed' and eye:det():item() == 1)");
   assert_null(mt_tensor_data(x));
   assert_refused(h, mt_tensor_read(x, (double[4]){0}, 32), BAD, "taken back");
-  assert_refused(h, mt_invoke(h->cx, "det", ARGS(mt_arg_tensor(x)), 0, NULL), BAD, "taken back");
+  assert_refused(h, mt_invoke(h->cx, "det", ARGS(mt_argument_tensor(x)), 0, NULL), BAD, "taken back");
   assert_ok(h, mt_tensor_take_back(x));
   assert_runs(h, "x, row, one, loss, uses = nil; collectgarbage(); collectgarbage()");
   assert_int_equal(releases, 1);

@@ -203,10 +203,10 @@ static void an_interrupted_op_fails_once(void **state) {
   assert_runs(&h, "fails('exp: interrupted', mt.exp, x); fails('exp: interrupted', mt.exp, x)\n"
                   "assert(x:sum():item() == 1 << 20); mt.set_num_threads(1)");
   mt_interrupt(h.cx, true);
-  assert_refused(&h, mt_invoke(h.cx, "exp", ARGS(mt_arg_tensor(x)), 0, NULL), MT_ERROR_INTERRUPTED, "interrupted");
+  assert_refused(&h, mt_invoke(h.cx, "exp", ARGS(mt_argument_tensor(x)), 0, NULL), MT_ERROR_INTERRUPTED, "interrupted");
   mt_interrupt(h.cx, true);
   mt_interrupt(h.cx, false);
-  assert_ok(&h, mt_invoke(h.cx, "exp", ARGS(mt_arg_tensor(x)), 0, NULL));
+  assert_ok(&h, mt_invoke(h.cx, "exp", ARGS(mt_argument_tensor(x)), 0, NULL));
   mt_tensor_release(x);
   close_host(&h);
 }
