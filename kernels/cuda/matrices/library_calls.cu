@@ -34,43 +34,47 @@ template <class T> static void call_batched(Job &job, const Work<T> &work) {
   }
 }
 
-template <class T> static void substitute_singly(Job &job, const Work<T> &work) {
+/* Solves t x = x in place, for `rows` rows of both, whose columns are `leading` apart. */
+template <class T>
+static void substitute(Job &job, const T *t, bool lower, bool unit_diagonal, T *x, int64_t rows, int64_t columns,
+                       int64_t leading) {
   typedef typename Library<T>::Type Theirs;
-  const Problem &problem = work.problem;
-  int64_t n = problem.n;
   alignas(16) const T one = number<T>(1);
   Libraries *library = with_blas(job);
+  if (library == nullptr) return;
+  check_library(job, (library->*Library<T>::trsm)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(lower), CUBLAS_OP_N,
+                                                  diagonal_type(unit_diagonal), rows, columns, (const Theirs *)&one,
+                                                  (const Theirs *)t, leading, (Theirs *)x, leading));
+}
+
+template <class T> static void substitute_singly(Job &job, const Work<T> &work) {
+  const Problem &problem = work.problem;
+  int64_t n = problem.n;
   for (int64_t i = 0; i < problem.batch && !job.failed(); i++) {
-    check_library(job, (library->*Library<T>::trsm)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(problem.lower),
-                                                    CUBLAS_OP_N, diagonal_type(problem.unit_diagonal), n, work.columns,
-                                                    (const Theirs *)&one, (const Theirs *)work.a + i * n * n, n,
-                                                    (Theirs *)work.x + i * n * work.columns, n));
+    substitute(job, work.a + i * n * n, problem.lower, problem.unit_diagonal, work.x + i * n * work.columns, n,
+               work.columns, n);
   }
 }
 
 /* Makes the identity in `x` the inverse of L U, a band of rows at a time. That puts most of the work into large
  * products, and skips the zeros of L's inverse, which are a third of what a general solve would do. */
 template <class T> static void invert_factors(Job &job, int64_t n, const T *lu, T *x) {
-  typedef typename Library<T>::Type Theirs;
   constexpr int64_t BAND = 512;
   constexpr cudaDataType type = data_type(DtypeOf<T>::value);
   alignas(16) const T one = number<T>(1), minus_one = number<T>(-1);
   Libraries *library = with_blas(job);
-  auto substitute = [&](int64_t top, bool lower) {
+  auto solve_band = [&](int64_t top, bool lower) {
     int64_t bottom = least(top + BAND, n), columns = lower ? bottom : n;
     int64_t rest = lower ? bottom : 0, rest_rows = lower ? n - bottom : top;
-    if (job.failed()) return;
-    check_library(job, (library->*Library<T>::trsm)(library->blas, CUBLAS_SIDE_LEFT, fill_mode(lower), CUBLAS_OP_N,
-                                                    diagonal_type(lower), bottom - top, columns, (const Theirs *)&one,
-                                                    (const Theirs *)lu + top * n + top, n, (Theirs *)x + top, n));
+    substitute(job, lu + top * n + top, lower, lower, x + top, bottom - top, columns, n);
     if (job.failed() || rest_rows == 0) return;
     check_library(job, library->cublasGemmStridedBatchedEx_64(library->blas, CUBLAS_OP_N, CUBLAS_OP_N, rest_rows,
                                                               columns, bottom - top, &minus_one, lu + top * n + rest,
                                                               type, n, 0, x + top, type, n, 0, &one, x + rest, type, n,
                                                               0, 1, CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT));
   };
-  for (int64_t top = 0; top < n; top += BAND) substitute(top, true);
-  for (int64_t top = (n - 1) / BAND * BAND; top >= 0; top -= BAND) substitute(top, false);
+  for (int64_t top = 0; top < n; top += BAND) solve_band(top, true);
+  for (int64_t top = (n - 1) / BAND * BAND; top >= 0; top -= BAND) solve_band(top, false);
 }
 
 template <class T> static void factor_singly(Job &job, const Work<T> &work) {
