@@ -7,6 +7,10 @@ for _, name in ipairs { "inverse", "det", "matmul", "add", "trunc", "exp", "sum"
   cases[name] = function(a, b) return mt[name], a, b end
 end
 
+for _, name in ipairs { "svd", "eigh", "qr" } do
+  cases[name] = function(a) return mt.linalg[name], a end
+end
+
 function cases.solve(a, b) return mt.linalg.solve, a, b end
 function cases.load_npy(path) return mt.load, path end
 function cases.load_csv(path) return mt.load, path end

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import decomposition_works
 import layer_works
 import model_works
 import neighbour_works
@@ -106,6 +107,13 @@ def batches() -> Iterator[Race | Limit]:
     count = BATCH_ELEMENTS // 16
     random = Against([OURSELVES], 1 / 1.5, lambda _: works.single_inverse(works.matrices(4, count)), "random matrices")
     yield Race("batched inverse of float32 poses", lambda: works.single_inverse(works.poses(count)), [random])
+
+
+def decompositions() -> Iterator[Race]:
+    ours, peers = lua("Moontensor", "ours", threads=1), [peer[-1:] for peer in PEERS]
+    for case, n, target in (("svd", 3, 20), ("eigh", 3, 20), ("qr", 3, 10), ("svd", 6, 8), ("eigh", 6, 8)):
+        work = partial(decomposition_works.batch, case, n)
+        yield Race(f"batched {case} {n}x{n}, one thread", work, [Against(peers, target)], ours)
 
 
 def usual_batch(case: str, n: int, _: Work) -> Work:
@@ -276,6 +284,7 @@ def neighbours() -> Iterator[Race]:
 ROWS = [
     *one_call(),
     *batches(),
+    *decompositions(),
     *growth(),
     *large(),
     *applications(),
