@@ -57,7 +57,7 @@ else()
   add_binding("" MOONTENSOR_SYSTEM_LUA "${MOONTENSOR_SYSTEM_LUA_INCLUDE_DIRS}" ${PROJECT_BINARY_DIR})
 endif()
 
-# These are built only when asked for, as scripts/module does.
+# Our scripts list more Luas in this variable, which is not an option for users. Their targets are built only on request.
 foreach(version IN LISTS MOONTENSOR_OTHER_LUAS)
   string(MAKE_C_IDENTIFIER MOONTENSOR_LUA_${version} package)
   find_lua(${version} ${package})

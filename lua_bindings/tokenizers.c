@@ -116,17 +116,6 @@ static int token_bytes(lua_State *L) {
   return return_text(L, b, scope, bytes, "decode");
 }
 
-/* token_id(tokenizer, token): the id of a token as the file spells it, or nil. */
-static int token_id(lua_State *L) {
-  binding *b = binding_of(L);
-  const tokenizer_box *box = check_tokenizer_box(L, "token_id");
-  slice token = check_bytes(L, 2, "token_id", "token");
-  int64_t id = is_usable(b->cx, box) ? tokenizer_token_id(box->tokenizer, token) : 0;
-  finish_call(L, b, scope_open(b->cx), "token_id");
-  id > 0 ? lua_pushinteger(L, id) : lua_pushnil(L);
-  return 1;
-}
-
 /* sizes(tokenizer): the highest id, and how many tokens the template puts before and after a text. */
 static int sizes(lua_State *L) {
   binding *b = binding_of(L);
@@ -177,12 +166,9 @@ int open_tokenizers(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &metatable_key);
   if (lua_isnil(L, -1)) register_metatable(L, b);
   lua_newtable(L);
-  set_functions_of(L, b,
-                   (const luaL_Reg[]){{"load", load},
-                                      {"token_bytes", token_bytes},
-                                      {"token_id", token_id},
-                                      {"sizes", sizes},
-                                      {"whole_characters", whole_characters},
-                                      {0}});
+  set_functions_of(
+      L, b,
+      (const luaL_Reg[]){
+          {"load", load}, {"token_bytes", token_bytes}, {"sizes", sizes}, {"whole_characters", whole_characters}, {0}});
   return 1;
 }

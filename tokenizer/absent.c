@@ -21,7 +21,6 @@ void tokenizer_free(mt_tokenizer *t) {}
 mt_tensor *tokenizer_encode(mt_tokenizer *t, slice text, bool with_template) { return NULL; }
 slice tokenizer_decode(mt_tokenizer *t, const int64_t *ids, size_t count) { return (slice){"", 0}; }
 slice tokenizer_token_bytes(mt_tokenizer *t, int64_t id) { return (slice){"", 0}; }
-int64_t tokenizer_token_id(const mt_tokenizer *t, slice token) { return 0; }
 tokenizer_sizes tokenizer_measure(const mt_tokenizer *t) { return (tokenizer_sizes){0}; }
 
 #elif defined(MT_WITHOUT_PCRE2)

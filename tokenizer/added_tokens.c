@@ -41,9 +41,9 @@ void read_added_tokens(reader *r, const json_t *list) {
   mt_tokenizer *t = r->t;
   size_t count = r->json.array_size(list);
   t->added = keep_memory(t, count, sizeof *t->added);
-  trie_entry *entries = scope_allocate(cx, 3 * count + 1, sizeof *entries);
+  trie_entry *entries = scope_allocate(cx, 2 * count + 1, sizeof *entries);
   if (failed(cx)) return;
-  entry_list names = {entries, 0}, raw = {entries + count, 0}, normalized = {entries + 2 * count, 0};
+  entry_list raw = {entries, 0}, normalized = {entries + count, 0};
   encoding e = {.cx = cx, .t = t};
   for (size_t i = 0; i < count && !should_stop(cx); i++) {
     json_t *object = r->json.array_get(list, i);
@@ -52,7 +52,6 @@ void read_added_tokens(reader *r, const json_t *list) {
     if (content.length == 0) continue;
     t->added[i] = (added_token){place_token(r, object, content), flag_field(r, object, "single_word", false),
                                 flag_field(r, object, "lstrip", false), flag_field(r, object, "rstrip", false)};
-    add_entry(&names, content, t->added[i].id);
     if (flag_field(r, object, "normalized", !flag_field(r, object, "special", false))) {
       slice form = keep_text(t, check_token(r, normalize_text(&e, content, &(bool){0})));
       add_entry(&normalized, form, i);
@@ -65,7 +64,6 @@ void read_added_tokens(reader *r, const json_t *list) {
   release_encoding(&e);
   build_set(cx, &t->raw_added, raw);
   build_set(cx, &t->normalized_added, normalized);
-  trie_build(cx, &t->added_names, names.entries, names.count);
   if (failed(cx)) prefix_error(cx, "added_tokens");
 }
 

@@ -169,7 +169,6 @@ struct mt_tokenizer {
 
   added_token *added;
   added_tokens raw_added, normalized_added;
-  buffer added_names; /* a trie from them, as the file spells them, to their ids */
 
   int normalizer_count, pre_tokenizer_count, decoder_count;
   normalizer normalizers[2 * MAX_STEPS]; /* NFC and NFKC take two */

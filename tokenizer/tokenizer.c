@@ -34,8 +34,8 @@ void tokenizer_free(mt_tokenizer *t) {
   for (int i = 0; i < t->normalizer_count; i++) release_pattern(&t->normalizers[i].pattern);
   for (int i = 0; i < t->pre_tokenizer_count; i++) release_pattern(&t->pre_tokenizers[i].pattern);
   for (int i = 0; i < t->decoder_count; i++) release_pattern(&t->decoders[i].pattern);
-  buffer *buffers[] = {&t->vocabulary.trie, &t->raw_added.trie, &t->normalized_added.trie, &t->added_names, &t->before,
-                       &t->after,           &t->word_log};
+  buffer *buffers[] = {&t->vocabulary.trie, &t->raw_added.trie, &t->normalized_added.trie,
+                       &t->before,          &t->after,          &t->word_log};
   for (int i = 0; i < COUNT_OF(buffers); i++) buffer_release(cx, buffers[i]);
   for (kept_block *block = t->kept, *next; block != NULL; block = next) {
     next = block->next;
@@ -86,12 +86,6 @@ mt_tokenizer *tokenizer_read(mt_context *cx, mt_source *source) {
   if (!failed(cx)) return r.t;
   tokenizer_free(r.t);
   return NULL;
-}
-
-int64_t tokenizer_token_id(const mt_tokenizer *t, slice token) {
-  uint32_t id = trie_find(trie_in(&t->added_names), token);
-  if (id == NONE) id = trie_find(t->model.trie, token);
-  return id == NONE ? 0 : (int64_t)id + 1;
 }
 
 tokenizer_sizes tokenizer_measure(const mt_tokenizer *t) {

@@ -5,6 +5,7 @@
 
 #include "ops/observer.h"
 #include "ops/services.h"
+#include "scalar/half.h"
 
 /* Writing out this many elements costs several times as much as a launch. */
 #define LEAST_LOOPED_ELEMENTS 16384

@@ -60,4 +60,8 @@ SCALAR_FN float float_rounded_to_odd(double value) {
 SCALAR_FN uint16_t float16_from_double(double value) { return float16_from_float(float_rounded_to_odd(value)); }
 SCALAR_FN uint16_t bfloat16_from_double(double value) { return bfloat16_from_float(float_rounded_to_odd(value)); }
 
+/* A kernel's flag that is not offered to plug-ins, since its threshold is tuned for the CPU. Where the kernel computes
+ * in float32, it takes input matrices of more than 8 rows and columns in either format. */
+#define MT_KERNEL_WIDENS (UINT32_C(1) << 31)
+
 #endif

@@ -50,10 +50,28 @@ local function add_settings(add)
   for line in process.moontensor({ "--help" }).out:gmatch "\n  (%-.-)  " do
     add("flag %s", line)
   end
-  for _, folder in ipairs { "engine", "kernels", "lua_bindings" } do
+  for _, folder in ipairs { "engine", "kernels", "lua_bindings", "system", "tokenizer" } do
     for _, file in ipairs(dir.getallfiles(folder)) do
-      for name in process.read_file(file):gmatch '"(MOONTENSOR_[%u_]+)"' do
-        add("variable %s", name)
+      for call, name in process.read_file(file):gmatch '([%l_]+)%("(MOONTENSOR_[%u_]+)"' do
+        if call:find "getenv$" or call == "system_trusted_variable" then add("variable %s", name) end
+      end
+    end
+  end
+end
+
+local CMAKE_FILES =
+  { "CMakeLists.txt", "cmake/find_libraries.cmake", "kernels/cpu/CMakeLists.txt", "system/CMakeLists.txt" }
+local CMAKE_OPTIONS = {
+  "\noption%(MOONTENSOR_([%u_]+)",
+  "\nset%(MOONTENSOR_([%u_]+) [^\n]* CACHE ",
+  "\nfind_outside_library%(([%u%d]+)",
+}
+
+local function add_cmake_options(add)
+  for _, file in ipairs(CMAKE_FILES) do
+    for _, pattern in ipairs(CMAKE_OPTIONS) do
+      for name in process.read_file(file):gmatch(pattern) do
+        add("cmake MOONTENSOR_%s", name)
       end
     end
   end
@@ -68,6 +86,7 @@ function survey.present()
     add_header(add, process.read_file(header))
   end
   add_settings(add)
+  add_cmake_options(add)
   return facts
 end
 

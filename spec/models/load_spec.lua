@@ -24,13 +24,10 @@ describe("a model", function()
       local folder = make(model_type)
       local model, is_writer = models.load(folder), model_type == "gpt2" or model_type == "llama"
 
-      it("says which method it has, when it is asked for the other kind's", function()
-        if is_writer then
-          fails_with({ "embed: this model is a writer", "generate" }, model.embed, model, "a")
-        else
-          fails_with({ "generate: this model is an encoder", "embed" }, model.generate, model, "a")
-        end
-      end)
+      it(
+        "has only its own kind's method, by which a script can tell the kinds apart",
+        function() assert.same({ not is_writer, is_writer }, { model.embed ~= nil, model.generate ~= nil }) end
+      )
 
       it("takes ids as a list, in any integer dtype, or none", function()
         assert.tensor_equal(model(mt.tensor({ 5, 9 }, "int64")), model { 5, 9 })

@@ -24,8 +24,6 @@ mt_tensor *tokenizer_encode(mt_tokenizer *t, slice text, bool with_template);
 slice tokenizer_decode(mt_tokenizer *t, const int64_t *ids, size_t count);
 /* What a token adds in the middle of a text, which may be part of a character. A special token adds nothing. */
 slice tokenizer_token_bytes(mt_tokenizer *t, int64_t id);
-/* The id of a token as the file spells it, or 0. */
-int64_t tokenizer_token_id(const mt_tokenizer *t, slice token);
 
 typedef struct tokenizer_sizes {
   int64_t vocabulary;    /* the highest id */

@@ -97,11 +97,11 @@ struct mt_launch {
 #define MT_KERNEL_CONVERTS UINT32_C(2)     /* takes operands of any dtype, and converts as `astype` does */
 #define MT_KERNEL_HOST_SCALARS UINT32_C(4) /* takes inputs marked MT_ARRAY_HOST_SCALAR */
 #define MT_KERNEL_IN_PLACE UINT32_C(8)     /* an output may be the very same elements as an input */
-/* Where it computes in float32, takes input matrices of more than 8 rows and columns in float16 or bfloat16. */
-#define MT_KERNEL_WIDENS UINT32_C(16)
 /* Takes outputs marked MT_ARRAY_GUARDED. For another kernel, the engine reads the deferred checks first. */
-#define MT_KERNEL_GUARDS UINT32_C(32)
+#define MT_KERNEL_GUARDS UINT32_C(16)
 
+/* How a device computes one op. In `flags`, the bits that have no name above belong to the engine, and a plug-in
+ * leaves them zero. */
 typedef struct mt_kernel {
   const char *op;
   mt_status (*run)(const mt_launch *launch);

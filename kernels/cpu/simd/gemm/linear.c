@@ -1,5 +1,6 @@
 /* The kernels of dense layers: x times the transpose of the weights, plus a bias. */
 #include "cpu/simd/gemm/quantized.h"
+#include "scalar/half.h"
 
 /* `weights` is n by k. Unlike matmul, a layer takes a batch as rows before its method is chosen. */
 static mt_status multiply(const mt_launch *launch, gemm_matrix weights, gemm_batch batch, const mt_array *bias,

@@ -1,5 +1,6 @@
 /* The kernels of linear algebra: each describes its launch as a job. See linalg/job.h. */
 #include "cpu/simd/linalg/linalg.h"
+#include "scalar/half.h"
 
 /* No machine holds a matrix of this order, though a broadcast view may have it. Below it no workspace's size overflows.
  */

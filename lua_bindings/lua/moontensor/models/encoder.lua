@@ -98,10 +98,6 @@ return function(network, tokenizer, recipe, options)
     return is_one and vectors[1] or vectors
   end
 
-  function encoder.generate()
-    checks.native.raise("generate", "this model is an encoder, which has embed; only GPT-2 and Llama continue a text")
-  end
-
   return setmetatable(encoder, {
     __call = function(_, ids, ...)
       arguments.read("encoder", {}, ...)

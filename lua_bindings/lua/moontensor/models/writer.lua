@@ -97,10 +97,6 @@ return function(network, tokenizer, recipe, load_options)
     return table.concat(pieces)
   end
 
-  function writer.embed()
-    native.raise("embed", "this model is a writer, which has generate; only the BERT family gives vectors for texts")
-  end
-
   return setmetatable(writer, {
     __call = function(_, ids, ...)
       arguments.read("writer", {}, ...)
