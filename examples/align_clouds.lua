@@ -1,4 +1,5 @@
--- Aligns two point clouds by iterating closest points: pair each point with its nearest, and fit a motion to the pairs.
+-- Aligns two point clouds by the iterative closest point method: pair each point with its nearest neighbour in the
+-- other cloud, fit a rigid motion to the pairs, and repeat.
 --   scripts/run examples/align_clouds.lua
 local mt = require "moontensor"
 
@@ -11,7 +12,7 @@ local function scan(count, reach)
   return generator:normal(mt.stack({ x, y, height }, 2), 0.001)
 end
 
--- The second scan has other points, of a smaller patch, and was taken from elsewhere.
+-- The second scan samples different points, covers a smaller patch, and is taken from another position.
 local true_turn, true_shift = spatial.quat_from_rotvec { 0.1, -0.15, 0.2 }, mt.tensor { 0.1, -0.05, 0.08 }
 local map = scan(10000, 1)
 local moved = spatial.quat_rotate(spatial.quat_inverse(true_turn), scan(1000, 0.8) - true_shift)

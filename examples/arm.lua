@@ -15,7 +15,7 @@ local function hand(joints)
   return mt.stack { reach * mt.cos(joints[1]), reach * mt.sin(joints[1]), BASE_HEIGHT + height }
 end
 
--- Damped least squares. The damping grows with the miss, which keeps the steps short where the arm is nearly straight.
+-- Damped least squares. The damping grows with the error, which keeps the steps short when the arm is nearly straight.
 local function improve(joints, target)
   local jacobian, position = mt.jacobian(hand, joints)
   local miss = target - position
@@ -23,7 +23,7 @@ local function improve(joints, target)
   return joints + jacobian.T:matmul((jacobian:matmul(jacobian.T) + damping):solve(miss))
 end
 
--- The loop is unrolled as it is recorded, so a whole solution is one call.
+-- mt.compile records every iteration of the loop, so one call finds a whole solution.
 local solve = mt.compile(function(joints, target)
   for _ = 1, ITERATIONS do
     joints = improve(joints, target)

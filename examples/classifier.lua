@@ -1,4 +1,4 @@
--- Trains a convolutional network to name the shape in a noisy picture, wherever it is.
+-- Trains a convolutional network to recognize a shape at any position in a noisy picture.
 --
 --   scripts/run examples/classifier.lua
 local mt = require "moontensor"
@@ -10,7 +10,7 @@ local nn = mt.nn
 local SHAPES = { "disc", "ring", "plus", "cross" }
 local SIDE, BATCH, STEPS = 12, 32, 120
 
--- Pictures {count, 1, SIDE, SIDE} and their labels.
+-- Returns pictures of shape {count, 1, SIDE, SIDE}, and their labels.
 local function pictures(count)
   local labels, pixels = mt.randint(1, #SHAPES, { count }), mt.arange(1, SIDE + 1)
   local x = (pixels - mt.randint(4, SIDE - 3, { count, 1, 1, 1 })):abs()

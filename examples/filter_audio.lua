@@ -2,7 +2,7 @@
 --
 --   scripts/run examples/filter_audio.lua [IN.wav [OUT.wav]]
 --
--- Without a file it makes two seconds of a tone of 1 kHz, with a hum of 50 Hz and a whistle of 12 kHz.
+-- Without a file, it makes two seconds of a 1 kHz tone, with a 50 Hz hum and a 12 kHz whistle.
 local mt = require "moontensor"
 
 local signal = mt.signal
@@ -22,7 +22,7 @@ else
   sound, rate = made_up_sound()
 end
 
--- The band of a telephone. The state carries the filter from one block to the next, for each section and channel.
+-- Keep the telephone band. Each section and channel has a state, which carries over from one block to the next.
 local sections = signal.butter(4, { 300, 3400 }, { btype = "bandpass", fs = rate })
 local state = mt.zeros { #sections, 2, sound.shape[2] }
 local blocks = {}

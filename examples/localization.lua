@@ -32,7 +32,7 @@ local truth = mt.tensor { 1, -1, 0.3, TRUE_BIAS }
 local belief = { mean = mt.zeros { 4 }, covariance = mt.diag { 4, 4, 0.25, 1 } }
 local errors = {}
 for step = 1, STEPS do
-  -- The command changes on each step, so it goes in a tensor. As a Lua number it would be a constant.
+  -- The command changes on each step, so it goes in a tensor. A new Lua number would cause a new recording.
   local command = mt.tensor { 1, 0.2 + 0.2 * math.sin(step / 20) }
   truth = move(truth, command) + slip * mt.randn { 4 }
   belief = update(belief, command, ranges(truth) + range_noise * mt.randn { 3 })

@@ -1,4 +1,4 @@
--- Fits the last column of a CSV file to the others by least squares, and reports how sure each coefficient is.
+-- Fits the last column of a CSV file to the others by least squares, and reports each coefficient's uncertainty.
 --
 --   scripts/run examples/regression.lua [FILE.csv]
 --

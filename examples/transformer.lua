@@ -1,4 +1,4 @@
--- Trains a small transformer, a character at a time, on lines such as "fade>edaf", and has it reverse new words.
+-- Trains a small character-level transformer on lines such as "fade>edaf", and then has it reverse new words.
 --
 --   scripts/run examples/transformer.lua
 local mt = require "moontensor"
@@ -50,7 +50,7 @@ local net = nn.Module {
 local optimizer = mt.optim.AdamW(net:parameters())
 local step = mt.compile(function(ids)
   optimizer:zero_grad()
-  -- Each position predicts the next character. Only those after the ">" can be known, so only they count.
+  -- Each position predicts the next character. Only those after the ">" are predictable, so the loss uses only those.
   local logits = net(ids[{ {}, { 1, -2 } }])
   local loss = nn.cross_entropy(logits[{ {}, { -WORD, -1 } }], ids[{ {}, { -WORD, -1 } }])
   loss:backward()

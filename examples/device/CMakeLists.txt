@@ -1,4 +1,4 @@
-# A project of its own: a plug-in needs Moontensor's installed headers, and links against nothing of it.
+# A standalone project. A plug-in needs Moontensor's installed headers, but does not link against it.
 #
 #   cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/moontensor/is && cmake --build build
 #   moontensor --plugin build/example.so -e 'print(mt.eye(2):to("example"))'

@@ -1,7 +1,7 @@
 /* A whole device in one file. Copy it to start your own: docs/devices.md explains the interface.
  *
- * Its memory is the host's in disguise. The addresses that it hands out lie where nothing is mapped, so the engine
- * would crash if it read one, just as with a real accelerator. It has three kernels, and the CPU does the rest. */
+ * Its memory is really the host's, but it hands out addresses at which nothing is mapped. So the engine would crash if
+ * it read one, just as with a real accelerator. It has three kernels, and the CPU computes everything else. */
 #include <moontensor/plugin.h>
 
 #include <math.h>
@@ -69,8 +69,8 @@ static mt_status open_device(int ordinal, void **device, char *message) {
   return MT_OK;
 }
 
-/* Not every C library has aligned_alloc. So a block starts 1 to 64 bytes into malloc's, and the byte before it says how
- * many. */
+/* Not every C library has aligned_alloc. So an aligned block starts 1 to 64 bytes into a block from malloc, and the
+ * byte before it holds that offset. */
 static mt_status allocate(void *device, size_t bytes, void **memory, char *message) {
   (void)device;
   unsigned char *real = malloc(bytes + 64);

@@ -1,4 +1,4 @@
-# A project of its own, on an installed Moontensor and the system's Lua.
+# A standalone project, which uses an installed Moontensor and the system's Lua.
 #
 #   cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/moontensor/is && cmake --build build && build/frame_loop
 cmake_minimum_required(VERSION 3.21)

@@ -35,7 +35,7 @@ static void release(void *user, void *memory, size_t bytes) {
   free(memory);
 }
 
-/* The engine's limit does not see Lua's heap, so that gets one of its own. */
+/* The engine's memory limit does not cover Lua's heap, so Lua's allocator has its own limit. */
 static void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t bytes) {
   host *h = user;
   size_t others = h->lua_bytes - (memory != NULL ? old_bytes : 0);
@@ -57,7 +57,7 @@ static void lend(lua_State *L, host *h, mt_loan loan, mt_tensor **tensor) {
   mt_lua_push(L, *tensor);
 }
 
-/* Runs protected, and returns the script's function for a frame. The script's only globals are `mt` and `math`. */
+/* Runs under lua_pcall, and returns the script's per-frame function. The script's only globals are `mt` and `math`. */
 static int load_script(lua_State *L) {
   host *h = lua_touserdata(L, 1);
   luaL_requiref(L, LUA_MATHLIBNAME, luaopen_math, 1);
@@ -81,7 +81,7 @@ static void animate(host *h, int frame) {
   }
 }
 
-/* An inverse takes its object's position back to the origin. Returns how many do. */
+/* Counts the correct inverses, which are those that map their object's position back to the origin. */
 static int count_inverted(const host *h, int frame) {
   int count = 0;
   for (int i = 0; i < OBJECTS; i++) {

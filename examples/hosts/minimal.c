@@ -1,4 +1,4 @@
-/* The least that a host does: it embeds Lua, hands a buffer to a script, and reads the result.
+/* The smallest host: it embeds Lua, hands a buffer to a script, and reads the result.
  *
  *   cc minimal.c $(pkg-config --cflags --libs moontensor lua5.4) */
 #include <lauxlib.h>

@@ -3,7 +3,7 @@
 --   scripts/fetch-model HuggingFaceTB/SmolLM2-135M-Instruct SmolLM2-135M-Instruct
 --   scripts/run examples/models/chat.lua SmolLM2-135M-Instruct [TEMPERATURE]
 --
--- `generate` applies no chat template, so this writes the model's own, which is ChatML. The end of the input ends it.
+-- `generate` applies no chat template, so this script writes the model's format, ChatML. Ctrl-D ends the chat.
 local models = require "moontensor.models"
 local mt = require "moontensor"
 

@@ -1,4 +1,4 @@
--- Says what a JPEG or PNG picture shows, by ResNet-18. The network is written here, on mt.nn and the file's weights.
+-- Classifies a JPEG or PNG picture with ResNet-18. The network is written here with mt.nn, using pretrained weights.
 --
 --   scripts/fetch-model timm/resnet18.a1_in1k resnet18
 --   scripts/fetch-model microsoft/resnet-50 imagenet config.json

@@ -3,7 +3,7 @@
 --   scripts/fetch-model sentence-transformers/all-MiniLM-L6-v2 all-MiniLM-L6-v2
 --   scripts/run examples/models/search.lua all-MiniLM-L6-v2 docs "how do I stop a script that runs too long?"
 --
--- Without a question it reads one from each line of its input, and embeds the files only once.
+-- Without a question, it reads one question from each line of its input, and embeds the files only once.
 local models = require "moontensor.models"
 
 local MATCHES, SHOWN_WORDS = 3, 16

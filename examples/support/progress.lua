@@ -1,4 +1,4 @@
--- Trains behind a progress bar, and then plots the loss.
+-- Runs a training loop with a progress bar, and then plots the loss.
 local terminal = require "moontensor.terminal"
 
 local WIDTH = 30

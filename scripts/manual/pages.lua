@@ -9,9 +9,12 @@ local WIDTH = 120
 local NOTICE = "<!-- scripts/reference writes this page from lua_bindings/lua/moontensor/reference. -->"
 
 local INTRODUCTION = [[
-`help "det"` shows the same entries in the REPL. In a signature, `?` marks an optional parameter that has no default.
-Any optional parameter may be named in a last table, and those in braces must be: `mt.sum(x, { keepdims = true })`.
-A number or a plain table may stand for any tensor. Indices and axes count from 1, or from -1 at the end.]]
+This reference describes every function, with an example. At the prompt, `help "det"` shows the same text.
+
+In a signature, `?` marks an optional parameter that has no default. Any optional parameter can be given by name, in
+a table at the end of the call, and those in braces must be: `mt.sum(x, { keepdims = true })`.
+You can pass a number or a plain table wherever a tensor is expected. Indices and axes count from 1, or from -1 at the
+end. A note headed "0-size and 0-D" says what a function does with tensors that have no elements or no dimensions.]]
 
 ---@param prose string
 ---@return string

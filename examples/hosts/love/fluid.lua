@@ -20,7 +20,7 @@ function Fluid.new(vorticity, viscosity)
   local k_squared = kx ^ 2 + ky ^ 2
   local d_dx, d_dy = mt.complex(0, kx), mt.complex(0, ky)
   local to_stream_function = mt.where(k_squared:greater(0), 1 / k_squared, 0)
-  -- Without the top third of the frequencies, no product aliases into those that are kept.
+  -- Dropping the top third of the frequencies keeps products from aliasing into the others.
   local kept = k_squared:less((2 * mt.pi / 3) ^ 2):astype "float32"
   return setmetatable({
     spectrum = kept * mt.fft.rfftn(vorticity),

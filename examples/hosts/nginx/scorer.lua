@@ -56,7 +56,7 @@ end
 
 ---Answers with the probability that the label is 1.
 function scorer.score()
-  -- The mode belongs to this request's coroutine. While it waits in here, `explain` still has gradients in others.
+  -- no_grad affects only this request's coroutine. While it waits here, other requests still record gradients.
   local score = mt.no_grad(function() return log_odds(read_features()):sigmoid() end)
   ngx.say(('{"score": %.12g}'):format(score:item()))
 end

@@ -13,24 +13,24 @@ return {
   },
   {
     name = "rot90",
-    text = "A view turned by `k` right angles, from the first of `axes` toward the second. By default they are 1 "
-      .. "and 2, and a printed matrix turns counterclockwise.",
+    text = "A view rotated by `k` right angles, from the first of `axes` toward the second. The default axes are 1 "
+      .. "and 2, which rotate a printed matrix counterclockwise.",
     example = [[print(table.concat(mt.rot90({ { 1, 2 }, { 3, 4 } }):flatten():totable(), " ")) --> 2 4 1 3]],
   },
   {
     name = "atleast_1d",
-    text = "A view in which a 0-D tensor has the shape `{1}`, and any other keeps its own.",
+    text = "A view with at least one dimension. A 0-D tensor gets the shape `{1}`, and any other keeps its shape.",
     example = [[print(table.concat(mt.atleast_1d(5).shape, " ")) --> 1]],
   },
   {
     name = "atleast_2d",
-    text = "A view with dimensions of length 1 put first, until there are two.",
+    text = "A view with at least two dimensions. Dimensions of length 1 are added in front if needed.",
     example = [[print(table.concat(mt.atleast_2d({ 1, 2, 3 }).shape, " ")) --> 1 3]],
   },
   {
     name = "sliding_window_view",
-    text = "A view of every window of the given lengths, along all axes or those in `axis`. The windows' own "
-      .. "dimensions come last. They overlap, so the view cannot be written to.",
+    text = "A view of every window of the given lengths, along all axes or those in `axis`. The dimensions within a "
+      .. "window come last. The windows overlap, so the view cannot be written to.",
     example = [[print(table.concat(mt.sliding_window_view({ 1, 2, 3, 4 }, 3):sum(-1):totable(), " ")) --> 6 9]],
   },
   {
@@ -51,9 +51,9 @@ return {
   {
     name = "block",
     signature = "arrays: table",
-    text = "Assembles a tensor from nested lists of tensors and numbers. The innermost lists are joined along "
-      .. "the last axis, those around them along the one before it, and so on. Every table counts as such a "
-      .. "list.",
+    text = "Assembles a tensor from nested lists of tensors and numbers. The innermost lists are joined along the "
+      .. "last axis, the lists that contain those along the axis before it, and so on. A table is always taken as "
+      .. "such a list, never as a tensor.",
     example = [[
       local r, t = mt.eye(3), mt.ones { 3, 1 }
       print(table.concat(mt.block({ { r, t }, { 0, 0, 0, 1 } }).shape, " ")) --> 4 4
@@ -62,8 +62,8 @@ return {
   {
     name = "array_split",
     returns = "Tensor[]",
-    text = "Views of `count` parts along an axis. Unlike for `split`, the length need not divide evenly: the "
-      .. "first parts are then one longer.",
+    text = "Splits `x` into `count` views along an axis. Unlike with `split`, the length need not divide evenly. The "
+      .. "first parts are then one element longer.",
     example = [[
       local parts = mt.array_split(mt.arange(7), 3)
       print(#parts[1] .. " " .. #parts[3]) --> 3 2
@@ -76,10 +76,10 @@ return {
   },
   {
     name = "insert",
-    text = "A copy of `x` with `values` before `index` along `axis`; one past the last index appends. With no "
-      .. "axis `x` is flattened. A number takes as many slices as `values` has in its first dimension, once "
-      .. "that has the rank of `x`. A vector of indices takes one slice each, and they all count in `x` as it "
-      .. "was.",
+    text = "A copy of `x` with `values` inserted before `index` along `axis`. An index one past the last appends. "
+      .. "With no axis, `x` is flattened. If `index` is a number, `values` is given as many dimensions as `x`, and "
+      .. "one slice is inserted for each item of its first dimension. If `index` is a vector, one slice is inserted "
+      .. "at each index, and all indices refer to the original `x`.",
     example = [[print(table.concat(mt.insert({ 10, 20, 30 }, 2, 15):totable(), " ")) --> 10 15 20 30]],
   },
   {

@@ -9,18 +9,18 @@ return {
   },
   {
     name = "arange",
-    text = "The numbers from `start` by `step`, up to but without `stop`. One number alone is the stop, and the "
-      .. "start is then 0. The dtype is int64 if all three are integers, and otherwise float64. For a fractional "
-      .. "step, `linspace` gives a surer count.",
+    text = "The numbers from `start` in steps of `step`, up to but not including `stop`. A single argument is `stop`, "
+      .. "and `start` is then 0. The dtype is int64 if all three are integers, and otherwise float64. With a "
+      .. "fractional step, rounding can change the count, so prefer `linspace`.",
     empty = "A step that leads away from `stop` gives shape {0}.",
     example = [[print(table.concat(mt.arange(2, 9, 3):totable(), " ")) --> 2 5 8]],
   },
   {
     name = "linspace",
-    text = "`num` evenly spaced numbers from `start` to `stop`, which is left out if `endpoint` is false. The ends "
-      .. "may be 0-D tensors, real or complex, and gradients flow to them. An integer dtype rounds down, "
-      .. "exactly if the ends are whole numbers, and must hold every point.",
-    empty = "One point is `start`; none gives shape {0}.",
+    text = "`num` evenly spaced numbers from `start` to `stop`. If `endpoint` is false, `stop` is left out. The ends "
+      .. "may be 0-D tensors, real or complex, and gradients flow to them. With an integer dtype, the points are "
+      .. "rounded down and must all fit the dtype. That rounding is exact if the ends are whole numbers.",
+    empty = "With `num` 1 the only point is `start`, and with `num` 0 the shape is {0}.",
     example = [[print(table.concat(mt.linspace(0, 1, 3):totable(), " ")) --> 0.0 0.5 1.0]],
   },
   {
@@ -64,9 +64,9 @@ print(x[2][3], y[2][3]) --> 2 1]],
   },
   {
     name = "rand",
-    text = "Uniform random floats from 0 up to but without 1, in every float dtype. After `mt.seed(n)`, the same "
-      .. "calls give the same numbers on any device and with any number of threads. The generator is "
-      .. "Philox4x64-10, which is not for secrets.",
+    text = "Uniform random floats from 0 up to but not including 1, in any float dtype. After `mt.seed(n)`, the same "
+      .. "calls give the same numbers on any device and with any number of threads. The generator is Philox4x64-10, "
+      .. "which is not suitable for cryptography.",
     example = [[print(mt.all(mt.less(mt.rand { 100 }, 1))) --> true]],
   },
   {
@@ -76,8 +76,8 @@ print(x[2][3], y[2][3]) --> 2 1]],
   },
   {
     name = "randint",
-    text = "Random integers from `low` to `high`, each as likely as the next. `high` is included, as in "
-      .. "`math.random`, and both must fit the dtype.",
+    text = "Uniform random integers from `low` to `high`. `high` is included, as in `math.random`, and both must fit "
+      .. "the dtype.",
     example = [[
 local dice = mt.randint(1, 6, { 1000 })
 print(mt.any(mt.equal(dice, 6)), mt.any(mt.equal(dice, 7))) --> true false]],

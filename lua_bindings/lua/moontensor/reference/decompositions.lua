@@ -3,7 +3,7 @@ return {
   {
     name = "linalg.qr",
     text = "Factors each m×n matrix as `q r`, where `q` has orthonormal columns and `r` is upper triangular. `q` has "
-      .. 'min(m, n) columns, or m if `mode` is "complete"; a gradient that depends on the extra ones is an error. '
+      .. 'min(m, n) columns, or m if `mode` is "complete". Taking a gradient through those extra columns is an error. '
       .. "Like all the decompositions, it computes in double precision, and gives NaNs for a matrix that is not "
       .. "finite.",
     empty = "With no columns, a complete `q` is the identity.",
@@ -26,9 +26,10 @@ print(p:get(1, 2), l:get(2, 1), u:get(2, 2)) --> 1.0 0.25 1.0]],
   {
     name = "linalg.svd",
     text = "Factors each m×n matrix as `u diag(s) vh`, with `s` real and descending. `u` and `vh` are square and "
-      .. "unitary, or with `full_matrices = false` have only the min(m, n) vectors that count. A gradient that depends "
-      .. "on the extra vectors, or on the phases of complex ones, is an error. It is NaN through vectors whose "
-      .. "singular values are equal, and through the longer vector of a zero one. The other vectors keep theirs.",
+      .. "unitary. With `full_matrices = false` they have only the first min(m, n) vectors. It is an error to take a "
+      .. "gradient that depends on the extra vectors, or on the phases of complex vectors. The gradient through a "
+      .. "singular vector is NaN if its singular value is repeated. For a zero singular value, it is NaN through the "
+      .. "longer of the two vectors. Gradients through the other vectors are not affected.",
     empty = "An empty matrix has no singular values, and its full `u` and `vh` are identities.",
     returns = "Tensor u, Tensor s, Tensor vh",
     example = [[
@@ -45,9 +46,9 @@ print(mt.allclose((u * s):matmul(vh), a)) --> true]],
   {
     name = "linalg.eigh",
     text = "The ascending eigenvalues of each symmetric or Hermitian matrix, and orthonormal eigenvectors as columns. "
-      .. "Only the lower triangle is read, so the gradient is zero in the upper. It is an error if it depends on the "
-      .. "phases of complex vectors, and is NaN through vectors whose eigenvalues are equal. The other vectors "
-      .. "keep theirs.",
+      .. "Only the lower triangle is read, so the gradient for the upper triangle is zero. It is an error to take a "
+      .. "gradient that depends on the phases of complex vectors. The gradient through an eigenvector is NaN if its "
+      .. "eigenvalue is repeated. Gradients through the other vectors are not affected.",
     empty = "A 0×0 matrix has none.",
     returns = "Tensor eigenvalues, Tensor eigenvectors",
     example = [[
@@ -63,10 +64,11 @@ print(mt.allclose(values, { 1, 3 }), mt.allclose(a:matmul(vectors), vectors * va
   },
   {
     name = "linalg.eig",
-    text = "The eigenvalues of each square matrix, in no set order, and eigenvectors of length 1 as columns. Both are "
-      .. "complex even if the matrix is real; its eigenvalues are then exactly real, or exactly conjugate neighbours. "
-      .. "The gradient is an error if it depends on the vectors' phases. It is NaN through vectors whose eigenvalues "
-      .. "are equal, and through equal eigenvalues that share a vector.",
+    text = "The eigenvalues of each square matrix, in no particular order, and eigenvectors of length 1 as columns. "
+      .. "Both are complex even if the matrix is real. A real matrix's eigenvalues are exactly real, or come in "
+      .. "adjacent pairs that are exactly conjugate. It is an error to take a gradient that depends on the vectors' "
+      .. "phases. The gradient is NaN through an eigenvector whose eigenvalue is repeated, and through repeated "
+      .. "eigenvalues that share one eigenvector.",
     empty = "A 0×0 matrix has none.",
     returns = "Tensor eigenvalues, Tensor eigenvectors",
     example = [[
@@ -76,7 +78,7 @@ print(values.dtype, mt.allclose(a:matmul(vectors), vectors * values)) --> comple
   },
   {
     name = "linalg.eigvals",
-    text = "The complex eigenvalues of each square matrix, in no set order.",
+    text = "The complex eigenvalues of each square matrix, in no particular order.",
     empty = "A 0×0 matrix has none.",
     example = [[print(table.concat(mt.linalg.eigvals({ { 0, -2 }, { 2, 0 } }):imag():totable(), " ")) --> 2.0 -2.0]],
   },
@@ -89,10 +91,10 @@ print(table.concat(mt.linalg.matrix_exp({ { 0, 3 }, { 0, 0 } }):flatten():totabl
   },
   {
     name = "linalg.pinv",
-    text = "The Moore-Penrose pseudo-inverse of each m×n matrix. Singular values up to `rtol` times the largest count "
-      .. "as zero. `rtol` broadcasts with the batch, and is by default that of `linalg.matrix_rank`. The default drops "
-      .. "to 1e-15 if the columns, or the rows of a wide matrix, have full rank once each is scaled to length 1. The "
-      .. "gradient is for changes that keep the rank.",
+    text = "The Moore-Penrose pseudo-inverse of each m×n matrix. Singular values up to `rtol` times the largest "
+      .. "count as zero. `rtol` broadcasts with the batch, and has the same default as in `linalg.matrix_rank`. That "
+      .. "default drops to 1e-15 if the matrix has full rank once each column is scaled to length 1 (each row, for a "
+      .. "wide matrix). The gradient assumes that the rank does not change.",
     empty = "An empty matrix gives one of the transposed shape.",
     example = [[
 print(table.concat(mt.linalg.pinv({ { 4, 0 }, { 0, 0 } }):flatten():totable(), " ")) --> 0.25 0.0 0.0 0.0]],
@@ -100,18 +102,19 @@ print(table.concat(mt.linalg.pinv({ { 4, 0 }, { 0, 0 } }):flatten():totable(), "
   {
     name = "linalg.matrix_rank",
     text = "How many singular values of each matrix exceed `rtol` times the largest. `rtol` broadcasts with the "
-      .. "batch. For an m×n matrix it is by default max(m, n) epsilons of float64, min(m, n) epsilons of float32, or "
-      .. "one epsilon of a 16-bit float. A matrix that is not finite has none that do.",
+      .. "batch. For an m×n matrix, its default is the dtype's epsilon times max(m, n) for float64, times min(m, n) "
+      .. "for float32, and times 1 for a 16-bit float. A matrix that is not finite has rank 0.",
     empty = "An empty matrix has rank 0.",
     example = [[print(mt.linalg.matrix_rank({ { 1, 2 }, { 2, 4 }, { 3, 6 } }):item()) --> 1]],
   },
   {
     name = "linalg.lstsq",
-    text = "The shortest `x` that makes `a x` closest to `b`, which is one vector or has a column for each problem. "
-      .. "Singular values up to `rcond` times the largest count as zero, by default as in `linalg.pinv`, but with "
-      .. "max(m, n) epsilons of float64 for its 1e-15. A `rank` below the number of columns shows that they are "
-      .. "collinear. `residuals` has the squared distance for each column of `b`. As in NumPy, a lone matrix has none "
-      .. "unless it has full rank and more rows than columns. Batches broadcast, and always have them.",
+    text = "The least-squares solution of `a x = b`, or the shortest one if there are several. `b` is one vector, or "
+      .. "has a column for each problem, and batches broadcast. Singular values up to `rcond` times the largest count "
+      .. "as zero. The default is that of `linalg.pinv`, except that it drops to max(m, n) times float64's epsilon "
+      .. "instead of 1e-15. A `rank` below the number of columns means that the columns are linearly dependent. "
+      .. "`residuals` has the squared error for each column of `b`. As in NumPy, it is empty for a single matrix, "
+      .. "unless that has full rank and more rows than columns. A batch always gets residuals.",
     empty = "With no rows, the solution is zero.",
     returns = "Tensor solution, Tensor residuals, Tensor rank, Tensor singular_values",
     example = [[

@@ -1,11 +1,12 @@
 return {
   title = "Dtypes and constants",
-  text = 'A dtype is a string, and `mt.float32 == "float32"`. They are `bool`, `int8` to `int64`, `uint8` to `uint64`, '
-    .. "`float16`, `bfloat16`, `float32`, `float64`, `complex64` and `complex128`.\n\n"
-    .. "Tensors promote as in NumPy 2. `bfloat16` promotes like `float16`, and with it gives `float32`. A number or a "
-    .. "plain table takes the other operands' dtype if it is of the same kind or a lower one. A function that needs "
-    .. "floats takes integers and booleans as `float64`. Integer arithmetic wraps, but storing a number that an "
-    .. "integer dtype cannot hold is an error.",
+  text = 'A dtype is a string, so `mt.float32 == "float32"`. The dtypes are `bool`, `int8` to `int64`, `uint8` to '
+    .. "`uint64`, `float16`, `bfloat16`, `float32`, `float64`, `complex64` and `complex128`. Tensors of different "
+    .. "dtypes are promoted as in NumPy 2. `bfloat16` is promoted like `float16`, and the two together give "
+    .. "`float32`. A number or a plain table takes the other operands' dtype, unless it is of a higher kind. From "
+    .. "lowest to highest, the kinds are bool, integer, float and complex. A function that needs floats converts "
+    .. "integers and booleans to `float64`. Integer arithmetic wraps around, but storing a number that an integer "
+    .. "dtype cannot hold is an error.",
   {
     name = "result_type",
     signature = "...: any",
@@ -17,15 +18,15 @@ return {
     name = "can_cast",
     signature = "from: DType|Tensor, to: dtype",
     returns = "boolean",
-    text = "Whether promotion takes one dtype to the other.",
+    text = "Whether the first dtype can be promoted to the second.",
     example = [[print(mt.can_cast("int16", "float32"), mt.can_cast("int32", "float32")) --> true false]],
   },
   {
     name = "isdtype",
     signature = "dtype: dtype, kind: any",
     returns = "boolean",
-    text = 'Whether a dtype is of a kind. That is `"bool"`, `"signed integer"`, `"unsigned integer"`, `"integral"`, '
-      .. '`"real floating"`, `"complex floating"`, `"numeric"`, a dtype, or a list of any of these.',
+    text = 'Whether a dtype is of the given kind. The kind is `"bool"`, `"signed integer"`, `"unsigned integer"`, '
+      .. '`"integral"`, `"real floating"`, `"complex floating"`, `"numeric"`, a dtype, or a list of any of these.',
     example = [[print(mt.isdtype("uint8", "integral"), mt.isdtype("bool", { "numeric", "float32" })) --> true false]],
   },
   {

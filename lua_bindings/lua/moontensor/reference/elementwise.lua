@@ -29,7 +29,7 @@ return {
   },
   {
     name = "remainder",
-    text = "What `floor_divide` leaves, as `x1 % x2`. It has the sign of `x2`. An integer division by zero is an "
+    text = "The remainder of `floor_divide`, as `x1 % x2`. It has the sign of `x2`. An integer division by zero is an "
       .. "error.",
     example = [[print(table.concat(mt.remainder({ 7, -7 }, 3):totable(), " ")) --> 1 2]],
   },
@@ -67,13 +67,13 @@ return {
   },
   {
     name = "hypot",
-    text = "The square root of `x1^2 + x2^2`, with no overflow or underflow on the way.",
+    text = "The square root of `x1^2 + x2^2`, without intermediate overflow or underflow.",
     example = [[print(mt.hypot(3, 4):item()) --> 5.0]],
   },
   {
     name = "increment",
-    text = "Adds `value` to `x` in place, and returns `x`, which must have one element or none. It is exact for "
-      .. "integers, and a value that they cannot hold, such as 0.5, is an error.",
+    text = "Adds `value` to `x` in place, and returns `x`. `x` must have one element or none. For integers the sum is "
+      .. "exact, and a `value` that the dtype cannot hold, such as 0.5, is an error.",
     empty = "Nothing happens to a tensor with no elements.",
     example = [[
 local count = mt.tensor(41)
@@ -81,7 +81,8 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "abs",
-    text = "The absolute value; of a complex number, its modulus as a real. The lowest signed integer wraps to itself.",
+    text = "The absolute value, or the real modulus of a complex number. The most negative signed integer wraps "
+      .. "around to itself.",
     example = [[print(table.concat(mt.abs({ -3, 4 }):totable(), " ")) --> 3 4]],
   },
   {
@@ -106,8 +107,8 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "complex",
-    text = "Complex numbers from their real and imaginary parts: complex64 from float32 or the halves, and otherwise "
-      .. "complex128.",
+    text = "Complex numbers from their real and imaginary parts. float32 and 16-bit floats give complex64, and other "
+      .. "dtypes give complex128.",
     example = [[print(table.concat(mt.complex(1, 2):totable(), " ")) --> 1.0 2.0]],
   },
   {
@@ -128,9 +129,9 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "round",
-    text = "Rounds to the nearest whole number, or to `decimals` places, which count to the left of the point if "
-      .. "negative. A tie goes to the even digit, and the dtype stays. The parts of a complex number are "
-      .. "rounded apart.",
+    text = "Rounds to the nearest whole number, or to `decimals` places. Negative `decimals` round to tens, hundreds "
+      .. "and so on. A tie goes to the even digit, and the dtype is kept. The two parts of a complex number are "
+      .. "rounded separately.",
     example = [[print(table.concat(mt.round({ 0.5, 1.5, 2.6 }):totable(), " ")) --> 0.0 2.0 3.0]],
   },
   {
@@ -171,7 +172,7 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "logaddexp",
-    text = "`log(exp(x1) + exp(x2))`, with no overflow on the way.",
+    text = "`log(exp(x1) + exp(x2))`, without intermediate overflow.",
     example = [[print(("%.4f"):format(mt.logaddexp(1000, 1000):item())) --> 1000.6931]],
   },
   {
@@ -251,12 +252,12 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "maximum",
-    text = "The larger of each pair, or NaN if either is. At a tie, each gets half of the gradient.",
+    text = "The larger of each pair, or NaN if either is NaN. At a tie, each gets half of the gradient.",
     example = [[print(table.concat(mt.maximum({ 1, 5 }, 3):totable(), " ")) --> 3 5]],
   },
   {
     name = "minimum",
-    text = "The smaller of each pair, or NaN if either is. At a tie, each gets half of the gradient.",
+    text = "The smaller of each pair, or NaN if either is NaN. At a tie, each gets half of the gradient.",
     example = [[print(table.concat(mt.minimum({ 1, 5 }, 3):totable(), " ")) --> 1 3]],
   },
   {
@@ -272,14 +273,14 @@ print(count:increment():item()) --> 42]],
   },
   {
     name = "clip",
-    text = "Keeps `x` between `min` and `max`, either of which may be left out. They broadcast and promote with `x`. "
-      .. "Where `min` is above `max`, the result is `max`; a NaN in any gives NaN.",
+    text = "Limits `x` to the range from `min` to `max`, either of which may be left out. The bounds are broadcast "
+      .. "and promoted with `x`. Where `min` is above `max`, the result is `max`. A NaN in any of the three gives NaN.",
     example = [[print(table.concat(mt.clip({ 1, 5, 9 }, 2, 7):totable(), " ")) --> 2 5 7]],
   },
   {
     name = "nan_to_num",
     text = "Replaces NaN by `nan`, and the infinities by `posinf` and `neginf`, which by default are the dtype's "
-      .. "extremes. The parts of a complex number are treated apart.",
+      .. "largest and smallest values. The two parts of a complex number are treated separately.",
     example = [[
 print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(), " ")) --> 0.0 9.0 2.0]],
   },
@@ -305,13 +306,13 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "bitwise_left_shift",
-    text = "Shifts left, as `x1 << x2`. A count that is negative, or the width or more, gives 0.",
+    text = "Shifts left, as `x1 << x2`. A count that is negative, or at least the dtype's number of bits, gives 0.",
     example = [[print(mt.bitwise_left_shift(3, 2):item()) --> 12]],
   },
   {
     name = "bitwise_right_shift",
     text = "Shifts right, as `x1 >> x2`. Unlike Lua's own shift, it keeps a signed integer's sign. A count that is "
-      .. "negative, or the width or more, leaves only that sign: 0 or -1.",
+      .. "negative, or at least the dtype's number of bits, gives -1 for a negative `x1` and otherwise 0.",
     example = [[print(mt.bitwise_right_shift(-12, 2):item()) --> -3]],
   },
   {
@@ -383,8 +384,8 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   {
     name = "isclose",
     text = "Whether `abs(x - y) <= atol + rtol * abs(y)`, for each pair after broadcasting. An infinity is close only "
-      .. "to itself, and NaN to NaN only with `equal_nan`. Integer differences are exact, and nothing overflows on the "
-      .. "way.",
+      .. "to itself. NaN is close to NaN only with `equal_nan`. Differences of integers are exact, and no "
+      .. "intermediate result overflows.",
     example = [[print(mt.isclose({ 1, 1.1 }, 1.000001)) --> tensor {2} bool cpu: {true, false}]],
   },
   {
@@ -419,7 +420,7 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "erfc",
-    text = "`1 - erf(x)`, which keeps its digits for large `x`.",
+    text = "`1 - erf(x)`, computed so that it stays accurate for large `x`.",
     example = [[print(("%.4f"):format(mt.erfc(1):item())) --> 0.1573]],
   },
   {
@@ -429,8 +430,8 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "lgamma",
-    text = "The logarithm of the gamma function's magnitude. For a whole number, `lgamma(n + 1)` is that of its "
-      .. "factorial.",
+    text = "The logarithm of the gamma function's magnitude. For a whole number `n`, `lgamma(n + 1)` is the logarithm "
+      .. "of its factorial.",
     example = [[print(("%.4f"):format(mt.lgamma(5):exp():item())) --> 24.0000]],
   },
   {
@@ -455,7 +456,7 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "angle",
-    text = "The angle of a complex number, from -pi to pi, or in degrees with `deg`. That of a negative real "
+    text = "The angle of a complex number, from -pi to pi, or in degrees with `deg`. The angle of a negative real "
       .. "number is pi.",
     example = [[print(("%.4f"):format(mt.angle(mt.complex(0, 2), { deg = true }):item())) --> 90.0000]],
   },
@@ -467,17 +468,17 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "fmax",
-    text = "Like `maximum`, but a NaN gives way to the other operand. At a tie, `x1` gets the gradient.",
+    text = "Like `maximum`, but if one operand is NaN the result is the other. At a tie, `x1` gets the gradient.",
     example = [[print(table.concat(mt.fmax({ 3, 0 / 0 }, 2):totable(), " ")) --> 3.0 2.0]],
   },
   {
     name = "fmin",
-    text = "Like `minimum`, but a NaN gives way to the other operand. At a tie, `x1` gets the gradient.",
+    text = "Like `minimum`, but if one operand is NaN the result is the other. At a tie, `x1` gets the gradient.",
     example = [[print(table.concat(mt.fmin({ 3, 0 / 0 }, 2):totable(), " ")) --> 2.0 2.0]],
   },
   {
     name = "gcd",
-    text = "The greatest common divisor of integers, whatever their signs. That of two zeros is 0.",
+    text = "The greatest common divisor of integers, whatever their signs. For two zeros it is 0.",
     example = [[print(mt.gcd(mt.tensor(12, "int64"), -18):item()) --> 6]],
   },
   {
@@ -487,7 +488,8 @@ print(table.concat(mt.nan_to_num({ 0 / 0, 1 / 0, 2 }, { posinf = 9 }):totable(),
   },
   {
     name = "lerp",
-    text = "`start + weight * (stop - start)`. Finite ends are reached exactly, at weights of 0 and 1.",
+    text = "Linear interpolation: `start + weight * (stop - start)`. Weights of 0 and 1 give exactly `start` and "
+      .. "`stop`, if those are finite.",
     example = [[print(mt.lerp(10, 20, 0.25):item()) --> 12.5]],
   },
   {

@@ -2,10 +2,10 @@ return {
   title = "Fourier transforms",
   {
     name = "fft.fft",
-    text = "The discrete Fourier transform along `axis`. With `n`, the input is first cut, or padded with zeros, to "
-      .. 'that length. `norm` says which direction divides by n: "backward", "forward", or "ortho" for the root '
-      .. "of n in both. Any length takes O(n log n), primes included. The work is done in float64, and the result is "
-      .. "complex64 for inputs of single precision or less.",
+    text = "The discrete Fourier transform along `axis`. With `n`, the input is first truncated or zero-padded to "
+      .. 'that length. `norm` says which direction is divided by n: "backward" or "forward". With "ortho", both are '
+      .. "divided by the square root of n. Every length takes O(n log n) time, primes included. It computes in "
+      .. "float64, and the result is complex64 for inputs of single precision or less.",
     empty = "A transform of length 0 is an error; other dimensions may be 0.",
     example = [[print(table.concat(mt.fft.fft({ 1, 2, 3, 4 }):imag():totable(), " ")) --> 0.0 2.0 0.0 -2.0]],
   },
@@ -24,8 +24,9 @@ return {
   },
   {
     name = "fft.irfft",
-    text = "The inverse of `fft.rfft`. `n` is the length of the real result, by default `2 * (m - 1)` for m terms, so "
-      .. "an odd length must be given. The imaginary parts of the terms that must be real are ignored.",
+    text = "The inverse of `fft.rfft`. `n` is the length of the real result. For m terms its default is `2 * (m - "
+      .. "1)`, so you must give `n` if the length is odd. The imaginary parts of the terms that must be real are "
+      .. "ignored.",
     empty = "A result of length 0 is an error.",
     example = [[print(table.concat(mt.fft.irfft({ 4, 0, 8 }):totable(), " ")) --> 3.0 -1.0 3.0 -1.0]],
   },
@@ -43,8 +44,8 @@ return {
   },
   {
     name = "fft.fftn",
-    text = "`fft.fft` along each of `axes`, by default all. `s` has the `n` for each, where -1 leaves an axis as it "
-      .. "is; without `axes` it is for the last ones.",
+    text = "`fft.fft` along each of `axes`, by default all. `s` lists the length `n` for each of those axes, where -1 "
+      .. "keeps an axis's length. If you give `s` without `axes`, it applies to the last axes.",
     empty = "With no axes, as for a 0-D tensor, it gives the input as complex.",
     example = [[
 print(table.concat(mt.fft.fftn({ { 1, 2 }, { 3, 4 } }):real():flatten():totable(), " ")) --> 10.0 -2.0 -4.0 0.0]],
@@ -69,7 +70,8 @@ print(table.concat(mt.fft.fftn({ { 1, 2 }, { 3, 4 } }):real():flatten():totable(
   },
   {
     name = "fft.fftfreq",
-    text = "The frequency of each term of `fft.fft`, in cycles for each unit of the sample spacing `d`.",
+    text = "The frequency of each term of `fft.fft`, for `n` samples that are `d` apart. If `d` is in seconds, the "
+      .. "result is in hertz.",
     empty = "`n` must be at least 1.",
     example = [[print(table.concat(mt.fft.fftfreq(4, { d = 0.5 }):totable(), " ")) --> 0.0 0.5 -1.0 -0.5]],
   },

@@ -6,16 +6,15 @@ return {
       .. "skip: int?, footer: int?, decimal: string?, thousands: string?, missing: table?, delimiter: string?, "
       .. "comment: any?, format: string?, float_dtype: dtype?, mmap: bool = false",
     returns = "Tensor|table value, table|integer? names_or_metadata_or_rate",
-    text = "Reads a file by its extension: a tensor from .npy; a table of named tensors from .npz, or from "
-      .. ".safetensors with its metadata, or from the shards that a .safetensors.index.json names; an image "
-      .. "{height, width, channels} "
-      .. "from .png or .jpg; sound {frames, channels} and its rate from .wav; a matrix and its columns' names from "
-      .. ".csv, .tsv, .txt, .dat or .data. The "
-      .. 'options are `format`, an extension such as "csv" to use in place of the path\'s; `dtype`, or `float_dtype` '
-      .. "to convert only the real floats; `device`; `tensors`, the only names to read; `mmap`, for read-only "
-      .. "tensors on the file's own pages; and for text `columns`, "
-      .. "`header`, `skip`, `footer`, `decimal`, `thousands`, `missing`, `delimiter` and `comment`. Most tables need "
-      .. "none. A line that could be data is read, or is an error that names the option to give.",
+    text = "Reads a file, in the format that its extension names. .npy gives a tensor. .npz gives a table of named "
+      .. "tensors. .safetensors gives such a table and its metadata, and .safetensors.index.json gives the tensors of "
+      .. "all its shards. .png and .jpg give an image, {height, width, channels}. .wav gives sound, {frames, "
+      .. "channels}, and its sample rate. .csv, .tsv, .txt, .dat and .data give a matrix and its column names. The "
+      .. 'option `format`, such as "csv", overrides the extension. `dtype` converts all tensors, `float_dtype` '
+      .. "converts only real floats, and `device` says where they go. `tensors` lists the only names to read. `mmap` "
+      .. "maps the file into memory and gives read-only tensors. Text files also take `columns`, `header`, `skip`, "
+      .. "`footer`, `decimal`, `thousands`, `missing`, `delimiter` and `comment`, but most need none of these. A line "
+      .. "that could be data is never skipped silently: it is read, or the error names the option to give.",
     empty = "The binary formats keep 0-size and 0-D shapes. An empty text file has shape {0, 0}.",
     example = [[
 local path = os.tmpname()
@@ -32,10 +31,11 @@ os.remove(path)]],
     signature = "path: string, value: Tensor|table, *, names: table?, metadata: table?, compress: bool = false, "
       .. "rate: int?",
     returns = "",
-    text = "Writes a file by its extension: a tensor to .npy, a table of named tensors to .npz or .safetensors, a "
-      .. "matrix or a vector to .csv, .tsv, .txt, .dat or .data, an image to .png, sound to .wav. The options "
-      .. "are `names` for a header, `metadata` for .safetensors, `compress` for .npz, and `rate`, which .wav needs. "
-      .. "The old file stays whole until the new one is complete.",
+    text = "Writes a file, in the format that its extension names. A tensor goes to .npy, and a table of named "
+      .. "tensors to .npz or .safetensors. A matrix or a vector goes to .csv, .tsv, .txt, .dat or .data. An image "
+      .. "goes to .png, and sound to .wav. The options are `names` for a text file's header, `metadata` for "
+      .. ".safetensors, `compress` for .npz, and `rate`, which .wav requires. An existing file stays intact until the "
+      .. "new one is complete.",
     example = [[
 local path = os.tmpname()
 mt.save(path .. ".npz", { w = mt.eye(2) })

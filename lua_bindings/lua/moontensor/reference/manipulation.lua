@@ -2,8 +2,8 @@ return {
   title = "Joining, splitting and rearranging",
   {
     name = "concat",
-    text = "Joins a list of tensors along an axis that they have. Their other dimensions must be equal, and their "
-      .. "dtypes are promoted.",
+    text = "Joins a list of tensors along an existing axis. Their other dimensions must be equal, and their dtypes "
+      .. "are promoted.",
     empty = "Empty tensors must fit like any other. 0-D tensors have no axis: use `stack`.",
     example = [[print(table.concat(mt.concat({ mt.arange(2), mt.arange(3) }):totable(), " ")) --> 0 1 0 1 2]],
   },
@@ -15,15 +15,15 @@ return {
   },
   {
     name = "unstack",
-    text = "A list of views, one for each place along an axis, without that axis.",
+    text = "A list of views, one for each index along an axis. The views do not have that axis.",
     returns = "Tensor[]",
     empty = "An axis of length 0 gives an empty list.",
     example = [[print(table.concat(mt.unstack({ { 1, 2 }, { 3, 4 } }, { axis = 2 })[1]:totable(), " ")) --> 1 3]],
   },
   {
     name = "split",
-    text = "A list of views that cut `x` along an axis: into `count` equal parts or, if `count` is a list, into "
-      .. "parts of those sizes. Unlike NumPy's, the list holds sizes and not the places of the cuts.",
+    text = "Cuts `x` into a list of views along an axis. `count` is the number of equal parts, or a list of the "
+      .. "parts' sizes. Note that NumPy's list holds the positions of the cuts instead.",
     returns = "Tensor[]",
     example = [[print(table.concat(mt.arange(5):split({ 2, 3 })[2]:totable(), " ")) --> 2 3 4]],
   },
@@ -38,7 +38,7 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "expand_dims",
-    text = "A view with a dimension of length 1 at each of the axes, which count in the result.",
+    text = "A view with a new dimension of length 1 at each of the axes. The axes are positions in the result.",
     example = [[print(table.concat(mt.zeros({ 3 }):expand_dims(-1).shape, " ")) --> 3 1]],
   },
   {
@@ -53,7 +53,8 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "moveaxis",
-    text = "A view with each axis of `source` at its place in `destination`. The others keep their order.",
+    text = "A view in which each axis of `source` has moved to the matching position in `destination`. The other axes "
+      .. "keep their order.",
     example = [[print(table.concat(mt.zeros({ 2, 3, 4 }):moveaxis(-1, 1).shape, " ")) --> 4 2 3]],
   },
   {
@@ -65,7 +66,7 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "diag",
-    text = "Of a vector, a square matrix with it on diagonal `k`. Of a matrix, a view of that diagonal.",
+    text = "For a vector, a square matrix with that vector on diagonal `k`. For a matrix, a view of diagonal `k`.",
     example = [[print(table.concat(mt.diag({ 5, 6 }):flatten():totable(), " ")) --> 5 0 0 6]],
   },
   {
@@ -82,24 +83,24 @@ print(a.size, b.size) --> 6 6]],
   },
   {
     name = "tile",
-    text = "Copies of `x` side by side, as many along each axis as `repetitions` says. The shorter of the shape and "
-      .. "the list gets ones in front.",
+    text = "Repeats the whole of `x` along each axis, as many times as `repetitions` says. If the shape and "
+      .. "`repetitions` differ in length, the shorter gets ones in front.",
     example = [[print(table.concat(mt.arange(2):tile({ 2 }):totable(), " ")) --> 0 1 0 1]],
   },
   {
     name = "repeat_interleave",
-    text = "Repeats each element along an axis, or of the flattened tensor: `repeats` times, or as often as a vector "
-      .. "of counts says for each. The standard's name, `repeat`, is a keyword in Lua, and works as "
-      .. '`mt["repeat"]`.',
+    text = "Repeats each element along an axis, or each element of the flattened tensor. `repeats` is one count, or a "
+      .. "vector with a count for each element. The standard calls this `repeat`, which is a keyword in Lua, but "
+      .. '`mt["repeat"]` works too.',
     example = [[print(table.concat(mt.repeat_interleave({ 7, 8, 9 }, { 2, 0, 1 }):totable(), " ")) --> 7 7 9]],
   },
   {
     name = "pad",
-    text = "Extends each axis at both ends. `widths` is one number, `{before, after}`, or a list of such a pair for "
-      .. 'each axis. The mode "constant" adds `constant_values`, which take the same forms and are 0 by default. '
-      .. '"edge" repeats the end, "reflect" mirrors about it, "symmetric" mirrors with it, and "wrap" goes on from '
-      .. 'the other end. "maximum", "minimum", "mean" and "median" add that statistic of the axis, '
-      .. "rounded for integers.",
+    text = "Extends each axis at both ends. `widths` is one number, `{before, after}`, or a list with such a pair for "
+      .. 'each axis. The mode "constant" adds `constant_values`, which takes the same forms and is 0 by default. '
+      .. '"edge" repeats the end element. "reflect" mirrors without repeating the end element, and "symmetric" '
+      .. 'mirrors and repeats it. "wrap" continues from the other end. "maximum", "minimum", "mean" and "median" add '
+      .. "that statistic of the axis, rounded for integers.",
     empty = 'Only "constant" can extend an axis of length 0.',
     example = [[
 local y = mt.pad({ 1, 2, 3 }, { 2, 1 }, { mode = "reflect" })

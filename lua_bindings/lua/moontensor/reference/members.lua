@@ -1,14 +1,14 @@
 return {
   title = "Fields and methods of tensors",
-  text = "A function whose first argument is a tensor is a method too, as in `a:solve(b)`. The operators "
-    .. "`+ - * / // % ^ & | ~ << >>` are elementwise and broadcast. `a == b` is true when shapes and all elements are "
-    .. "equal; `<` and `<=` need one element on each side.\n\n"
-    .. "`x[i]` indexes the first dimension. `x[{ 2, { 1, 3 }, {} }]` has an entry per leading dimension: an index; "
-    .. "a range `{ first, last }` or `{ first, last, step = s }`, which includes both ends and drops what is outside; "
-    .. '`{}` for all; `"..."` for all the dimensions between; or an integer tensor. Indices and ranges give views, and '
-    .. "masks and integer tensors give copies. When every dimension gets an integer the result is a Lua number or "
-    .. "boolean, or else a read-only 0-D copy if it is complex, on meta, or has a gradient. `x[key] = v` broadcasts "
-    .. "`v`.",
+  text = "A function whose first argument is a tensor is also a method, as in `a:solve(b)`. The operators `+ - * / // "
+    .. "% ^ & | ~ << >>` are elementwise and broadcast. `a == b` is true when the shapes and all elements are equal. "
+    .. "`<` and `<=` need one element on each side.\n\n`x[i]` indexes the first dimension. In `x[{ 2, { 1, 3 }, {} "
+    .. "}]`, the table has an entry for each leading dimension. An entry is an index, a range, an integer tensor, "
+    .. '`{}` for the whole dimension, or `"..."` for all the dimensions that have no entry. A range is `{ first, last '
+    .. "}` or `{ first, last, step = s }`. It includes both ends, and leaves out positions outside the dimension.\n\n"
+    .. "Indices and ranges give views. Masks and integer tensors give copies. An integer for every dimension gives a "
+    .. "Lua number or boolean. It gives a read-only 0-D copy instead if `x` is complex, is on meta, or requires a "
+    .. "gradient. `x[key] = v` broadcasts `v`.",
   {
     name = "Tensor.shape",
     returns = "(integer|string)[]",
@@ -19,7 +19,7 @@ return {
   {
     name = "Tensor.strides",
     returns = "integer[]",
-    text = "How many elements apart the neighbours along each dimension lie, in a new table.",
+    text = "For each dimension, the distance in elements between neighbours in memory, in a new table.",
     example = [[print(table.concat(mt.zeros({ 2, 3 }).T.strides, " ")) --> 1 3]],
   },
   {
@@ -31,7 +31,8 @@ return {
   {
     name = "Tensor.size",
     returns = "integer",
-    text = "The number of elements. `#x` is the size of the first dimension. Either is an error where it is not known.",
+    text = "The number of elements. `#x` is the size of the first dimension. On a meta tensor, each is an error if it "
+      .. "is not known.",
     empty = "A 0-D tensor has one element, and no first dimension.",
     example = [[
 local x = mt.zeros { 2, 3 }
@@ -46,7 +47,8 @@ print(x.size, #x) --> 6 2]],
   {
     name = "Tensor.device",
     returns = "string",
-    text = 'Where the elements are: `"cpu"`, `"cuda:0"`, `"meta"` for nowhere, or the tag of a plug-in.',
+    text = 'Where the elements are: `"cpu"`, `"cuda:0"`, the name of a plug-in\'s device, or `"meta"` if there are no '
+      .. "elements.",
     example = [[print(mt.eye(2).device) --> cpu]],
   },
   {
@@ -64,16 +66,16 @@ print(x.size, #x) --> 6 2]],
     signature = "",
     returns = "any",
     text = "The one element, as a Lua number or boolean. A complex one is `{ re, im }`.",
-    empty = "Any shape with exactly one element will do. No element is an error.",
+    empty = "Any shape with exactly one element is accepted. An empty tensor is an error.",
     example = [[print(mt.tensor({ { 2.5 } }):item()) --> 2.5]],
   },
   {
     name = "Tensor:totable",
     signature = "*, flat: bool = false, out: table?",
     returns = "any",
-    text = "The elements as nested tables, or with `flat` as one list in row-major order. A complex one is "
-      .. "`{ re, im }`. With `flat`, `out` is a list to refill and cut to length. If it is long enough, that allocates "
-      .. "nothing for a real tensor on the CPU.",
+    text = "The elements as nested tables, or with `flat` as one list in row-major order. A complex element is `{ re, "
+      .. "im }`. With `flat`, you can pass a list as `out`, which is refilled and truncated to the right length. For "
+      .. "a real tensor on the CPU, that allocates nothing if the list is already long enough.",
     empty = "A 0-D tensor gives its element, and the shape {2, 0} gives two empty tables.",
     example = [[print(table.concat(mt.eye(2):totable()[2], " ")) --> 0.0 1.0]],
   },
@@ -81,7 +83,7 @@ print(x.size, #x) --> 6 2]],
     name = "Tensor:ipairs",
     signature = "",
     returns = "function, Tensor, integer",
-    text = "For a loop over `i` and `x[i]`, on every Lua. From Lua 5.2 on, `ipairs(x)` does the same.",
+    text = "An iterator over `i` and `x[i]`, which works on every Lua. From Lua 5.2 on, `ipairs(x)` does the same.",
     example = [[
 local total = 0
 for i, row in mt.ones({ 3, 2 }, "int64"):ipairs() do total = total + i * row[1] end
@@ -91,14 +93,15 @@ print(total) --> 6]],
     name = "Tensor:get",
     signature = "...: integer",
     returns = "any",
-    text = "One element, by an index for each dimension, as `x[{ i, j }]` gives it. A number allocates nothing.",
+    text = "One element, given an index for each dimension, as from `x[{ i, j }]`. It allocates nothing if the result "
+      .. "is a Lua number.",
     example = [[print(mt.tensor({ { 1, 2 }, { 3, 4 } }):get(2, -1)) --> 4]],
   },
   {
     name = "Tensor:set",
     signature = "...: any",
     returns = "",
-    text = "Sets one element: an index for each dimension, and then the value, which the dtype must be able to hold.",
+    text = "Sets one element. Give an index for each dimension, and then the value, which must fit the dtype.",
     example = [[
 local x = mt.zeros { 2, 2 }
 x:set(1, 2, 5)
@@ -114,15 +117,16 @@ print(x[1][2]) --> 5.0]],
   {
     name = "frombytes",
     signature = "s: string, shape: shape, dtype: dtype",
-    text = "A tensor of the bytes in a string, row-major and little-endian. Their number must fit the shape exactly.",
+    text = "A tensor of the bytes in a string, row-major and little-endian. The number of bytes must match the shape "
+      .. "exactly.",
     example = [[print(mt.frombytes("\1\0\0\1", { 2 }, "int16")[2]) --> 256]],
   },
   {
     name = "Tensor:free",
     signature = "",
     returns = "",
-    text = "Lets go of the memory now, and not when Lua collects it. Views keep theirs, and using `x` again is an "
-      .. "error. `local x <close>` does the same at the end of a block.",
+    text = "Frees the memory now, instead of when Lua collects the tensor. Views of `x` stay valid, but using `x` "
+      .. "again is an error. `local x <close>` does the same at the end of a block.",
     example = [[
 local x = mt.ones { 2, 100 }
 local row = x[1]

@@ -2,9 +2,10 @@ return {
   title = "Networks: dense layers",
   {
     name = "nn.linear",
-    text = "`x` times the transpose of `weight`, plus `bias`: `{..., inputs}`, `{outputs, inputs}` and `{outputs}` "
-      .. "give `{..., outputs}`. `weight` may come from `nn.quantize`, and then counts as float32. The CPU reads "
-      .. "float16, bfloat16 and quantized weights where they lie, unless `x` is float64.",
+    text = "`x` times the transpose of `weight`, plus `bias`. `x` is `{..., inputs}`, `weight` is `{outputs, "
+      .. "inputs}`, `bias` is `{outputs}`, and the result is `{..., outputs}`. `weight` may come from `nn.quantize`, "
+      .. "and then counts as float32. The CPU uses float16, bfloat16 and quantized weights without making a converted "
+      .. "copy, unless `x` is float64.",
     empty = "With no inputs, each row is the bias.",
     example = [[print(mt.nn.linear({ 1, 2 }, { { 1, 0 }, { 3, 4 } }, { 0.5, 0.5 })[2]) --> 11.5]],
   },
@@ -12,11 +13,12 @@ return {
     name = "nn.quantize",
     signature = "weight, *, bits: int = 8, group_size: int = 32",
     returns = "table",
-    text = "A matrix in 8 or 4 bits for each element, to give to `nn.linear` as its weight. Each row is cut into "
-      .. "groups of `group_size`, which share a scale of two bytes; multiples of 32 are quickest. An element errs by "
-      .. "at most its group's largest magnitude over 127, or 7, if that is 0 or from 1e-35 to 1e38. A group with an "
-      .. "infinity or a NaN becomes all NaN. The result has `shape`, `bits`, `bytes`, `:dequantize()`, which gives "
-      .. "float32, and `:to(device)`. It takes no gradient.",
+    text = "Compresses a matrix to 8 or 4 bits for each element, for use as the weight of `nn.linear`. Each row is "
+      .. "cut into groups of `group_size` elements, which share a two-byte scale. Multiples of 32 are fastest. An "
+      .. "element's error is at most its group's largest magnitude divided by 127, or by 7 with 4 bits. That bound "
+      .. "holds if the magnitude is 0, or between 1e-35 and 1e38. A group with an infinity or a NaN becomes all NaN. "
+      .. "The result has the fields `shape`, `bits` and `bytes`, and the methods `:to(device)` and `:dequantize()`, "
+      .. "which gives float32. No gradient flows to it.",
     example = [[
 local packed = mt.nn.quantize(mt.ones({ 3, 64 }, "float32") * 7, { bits = 4 })
 print(packed.bytes) --> 108

@@ -1,10 +1,11 @@
 return {
   title = "Networks: embeddings",
-  text = "These indices count from 1, and a negative one is an error too. They may be floats that hold whole numbers.",
+  text = "The indices for these functions count from 1, and a negative index is an error. They may be floats that "
+    .. "hold whole numbers.",
   {
     name = "nn.embedding",
-    text = "The row of the matrix `weight` for each index, in the shape of `indices` and then the row's length. "
-      .. "`weight` may come from `nn.quantize`, and then gives float32.",
+    text = "Looks up a row of the matrix `weight` for each index. The result has the shape of `indices`, followed by "
+      .. "the length of a row. `weight` may come from `nn.quantize`, and the result is then float32.",
     example = [[print(mt.nn.embedding({ 2, 2, 1 }, { { 0.5, 1.5 }, { 2.5, 3.5 } })[1][2]) --> 3.5]],
   },
   {

@@ -11,8 +11,8 @@ local RECURRENT = "input_size: int, hidden_size: int, num_layers: int = 1, bias:
 
 return {
   title = "Networks: layers",
-  text = "These are modules with PyTorch's arguments, fields, state names and initial distributions. An error in one "
-    .. "names the layer, and its place in the network.",
+  text = "These layers are modules with the same arguments, fields, state names and initialization as PyTorch's. An "
+    .. "error in a layer names it, and gives its position in the network.",
   {
     name = "nn.Linear",
     signature = "in_features: int, out_features: int, bias: bool = true, *, " .. PLACE,
@@ -31,7 +31,7 @@ return {
     name = "nn.Dropout",
     signature = "p: real = 0.5, *, " .. PLACE,
     returns = "Module",
-    text = "`nn.dropout` while it is training, and nothing after `eval()`.",
+    text = "Applies `nn.dropout` in training mode, and does nothing after `eval()`.",
     example = [[print(mt.nn.Dropout(0.9):eval()(mt.tensor { 2.5 })[1]) --> 2.5]],
   },
   {
@@ -85,8 +85,8 @@ print(table.concat(y.shape, " ")) --> 5 4 4 3]],
     name = "nn.BatchNorm1d",
     signature = BATCH_NORM,
     returns = "Module",
-    text = "`nn.batch_norm`, on `{batch, num_features}` or `{batch, num_features, length}`. While it is training it "
-      .. "uses the batch's statistics, and updates the running ones, which it uses after `eval()`.",
+    text = "`nn.batch_norm`, on `{batch, num_features}` or `{batch, num_features, length}`. In training mode it uses "
+      .. "the batch's statistics, and updates its running statistics. After `eval()` it uses the running statistics.",
     example = [[
 local norm = mt.nn.BatchNorm1d(1, { momentum = 0.5 })
 norm(mt.tensor({ { 1 }, { 5 } }, "float32"))
@@ -105,11 +105,12 @@ print(norm.running_mean[1]) --> 1.5]],
       .. "batch_first: bool = true, "
       .. PLACE,
     returns = "Module",
-    text = "Attention with its projections, on `{batch, tokens, embed_dim}` or one sequence. `layer(query, key, value, "
-      .. "{is_causal, attn_mask, key_padding_mask})` returns the output alone. `attn_mask` is floats to add to the "
-      .. "scores, `{queries, keys}` or `{batch * num_heads, queries, keys}`; a bool one is an error. "
-      .. "`key_padding_mask` is `{batch, keys}`, and true for a key to ignore, or floats to add. With `dropout`, "
-      .. "training holds all the scores in memory.",
+    text = "Attention with its input and output projections, on `{batch, tokens, embed_dim}` or on one sequence. "
+      .. "`layer(query, key, value, {is_causal, attn_mask, key_padding_mask})` returns only the output, without the "
+      .. "attention weights. `attn_mask` holds floats to add to the scores, and is `{queries, keys}` or `{batch * "
+      .. "num_heads, queries, keys}`. A bool `attn_mask` is an error. `key_padding_mask` is `{batch, keys}`, and is "
+      .. "either true for each key to ignore, or floats to add. With `dropout`, training holds all the scores in "
+      .. "memory.",
     example = [[
 local x = mt.randn({ 2, 5, 8 }, "float32")
 print(table.concat(mt.nn.MultiheadAttention(8, 2)(x, x, x, { is_causal = true }).shape, " ")) --> 2 5 8]],
@@ -118,9 +119,9 @@ print(table.concat(mt.nn.MultiheadAttention(8, 2)(x, x, x, { is_causal = true })
     name = "nn.LSTM",
     signature = RECURRENT,
     returns = "Module",
-    text = "Long short-term memory, on `{batch, tokens, input_size}` or one sequence. `layer(x, {h, c})` returns `y, "
-      .. "{h, c}`. Each of `h` and `c` is `{num_layers * directions, batch, hidden_size}`, and zeros if the state is "
-      .. "left out. `dropout` is between the layers.",
+    text = "Long short-term memory, on `{batch, tokens, input_size}` or on one sequence. `layer(x, {h, c})` returns "
+      .. "`y, {h, c}`. `h` and `c` are each `{num_layers * directions, batch, hidden_size}`, and start as zeros if "
+      .. "you leave them out. `dropout` is applied between the layers.",
     empty = "With no tokens, the state comes back as it was.",
     example = [[
 local y, state = mt.nn.LSTM(3, 4)(mt.randn({ 2, 5, 3 }, "float32"))

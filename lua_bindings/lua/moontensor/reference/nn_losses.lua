@@ -1,7 +1,7 @@
 return {
   title = "Networks: losses",
-  text = '`reduction` says whether a loss gives the `"mean"` of the losses, their `"sum"`, or with `"none"` each of '
-    .. "them. The mean of none is NaN.",
+  text = '`reduction` says whether a loss function returns the `"mean"` of the losses, their `"sum"`, or with '
+    .. '`"none"` each loss separately. The mean for an empty input is NaN.',
   {
     name = "nn.mse_loss",
     text = "`(x - target)^2`. The two broadcast, so `{n, 1}` against `{n}` compares every pair.",
@@ -14,8 +14,8 @@ return {
   },
   {
     name = "nn.huber_loss",
-    text = "Half the square of `x - target` while its size is at most `delta`, and beyond that "
-      .. "`delta * (size - delta / 2)`. The two broadcast.",
+    text = "A squared error for small differences, and a linear one for large. With `d = abs(x - target)`, it is `d^2 "
+      .. "/ 2` up to `delta`, and `delta * (d - delta / 2)` beyond. `x` and `target` broadcast.",
     example = [[print(mt.nn.huber_loss({ 1, 2 }, { 0, 4 }, { reduction = "none" })[2]) --> 1.5]],
   },
   {
@@ -26,11 +26,12 @@ return {
   },
   {
     name = "nn.cross_entropy",
-    text = "`-log_softmax(x)` at each label, with the classes along `axis`. `target` holds labels, in the shape of `x` "
-      .. "without that axis; or probabilities, in the shape of `x`. A label outside 1 to the number of classes is an "
-      .. "error, unless it is `ignore_index`, which has a loss of 0 and does not count in the mean. `weight` has a "
-      .. "factor for each class, and the mean over labels then divides by the sum of their factors. "
-      .. "`label_smoothing` is the share of the target that is spread evenly over the classes.",
+    text = "The loss for classification: `-log_softmax(x)` at each label, with the classes along `axis`. `target` "
+      .. "holds either labels, in the shape of `x` without that axis, or probabilities, in the shape of `x`. A label "
+      .. "must be from 1 to the number of classes, or equal `ignore_index`. An ignored label has a loss of 0, and "
+      .. "does not count in the mean. `weight` has a factor for each class. With labels, the mean then divides by the "
+      .. "sum of the labels' factors. `label_smoothing` is the fraction of the target that is spread evenly over all "
+      .. "classes.",
     example = [[
 local scores = mt.log { { 0.25, 0.75 }, { 0.5, 0.5 } }
 print(("%.4f"):format(mt.nn.cross_entropy(scores, { 2, 0 }, { ignore_index = 0 }):item())) --> 0.2877]],

@@ -10,8 +10,8 @@ return {
   },
   {
     name = "nn.rms_norm",
-    text = "`x / sqrt(mean(x^2) + eps) * weight`, over the same dimensions as `nn.layer_norm`. By default `eps` is "
-      .. "the epsilon of float64 for that dtype, and of float32 for the others.",
+    text = "`x / sqrt(mean(x^2) + eps) * weight`, over the same dimensions as `nn.layer_norm`. The default `eps` is "
+      .. "float64's epsilon if `x` is float64, and otherwise float32's.",
     example = [[print(("%.1f"):format(mt.nn.rms_norm({ 1, 7 }, { 2 })[2])) --> 1.4]],
   },
   {
@@ -22,10 +22,10 @@ return {
   },
   {
     name = "nn.batch_norm",
-    text = "Standardizes each channel of `{batch, channels, ...}`, by `running_mean` and `running_var`. In `training` "
-      .. "it uses the batch's own mean and variance instead, which needs more than one value in each channel. The "
-      .. "running ones may then be `nil`. If given, they are moved in place, by the share `momentum`, toward the "
-      .. "batch's mean and unbiased variance.",
+    text = "Standardizes each channel of `{batch, channels, ...}`, using `running_mean` and `running_var`. With "
+      .. "`training`, it uses the batch's own mean and variance instead, which needs more than one value in each "
+      .. "channel. The running statistics may then be `nil`. If they are given, they are updated in place: they move "
+      .. "toward the batch's mean and unbiased variance by the fraction `momentum`.",
     empty = "An empty batch leaves the running mean and variance as they were.",
     example = [[
 local mean, var = mt.zeros { 1 }, mt.ones { 1 }

@@ -1,7 +1,8 @@
 return {
   title = "Networks: pooling and resizing",
-  text = "A pool takes `{batch, channels, height, width}` or `{batch, channels, length}`, perhaps without the batch. "
-    .. "Its sizes are one number, or one for each axis after the channels. Only the batch and the channels may be 0.",
+  text = "A pooling function takes `{batch, channels, height, width}` or `{batch, channels, length}`, and the batch "
+    .. "dimension may be left out. A size such as `kernel_size` is one number, or one for each spatial axis. Only the "
+    .. "batch and the channels may be 0.",
   {
     name = "nn.max_pool1d",
     text = "As `nn.max_pool2d`, along one axis.",
@@ -9,9 +10,10 @@ return {
   },
   {
     name = "nn.max_pool2d",
-    text = "The largest element of each window, or NaN if it has one. The windows lie `stride` apart, by default "
-      .. "`kernel_size`. `padding`, at most half of `kernel_size`, is never chosen. With `ceil_mode`, a last window "
-      .. "that sticks out is kept, if it starts before `x` ends. Of equal elements, the first gets the gradient.",
+    text = "The largest element of each window, or NaN if the window has a NaN. The windows are `stride` apart, which "
+      .. "by default is `kernel_size`. `padding` may be at most half of `kernel_size`, and is never chosen as the "
+      .. "maximum. With `ceil_mode`, a last window that extends past the edge is kept, if it starts before `x` ends. "
+      .. "At a tie, the first element gets the gradient.",
     example = [[print(mt.nn.max_pool2d({ { { 1.5, 2.5 }, { 4.5, 3.5 } } }, 2):item()) --> 4.5]],
   },
   {
@@ -27,16 +29,18 @@ return {
   },
   {
     name = "nn.adaptive_avg_pool2d",
-    text = "Means over windows that are chosen to give `output_size`. Each covers the elements that its equal share "
-      .. "of an axis touches. A size of 1 is the mean of each channel.",
+    text = "Average pooling, with windows that are chosen to give `output_size`. Each axis is divided into equal "
+      .. "intervals, and a window covers every element that its interval touches. A size of 1 gives the mean of each "
+      .. "channel.",
     example = [[print(table.concat(mt.nn.adaptive_avg_pool2d(mt.ones { 8, 16, 7, 9 }, 1).shape, " ")) --> 8 16 1 1]],
   },
   {
     name = "nn.interpolate",
-    text = "Resizes the dimensions of `x` after `{batch, channels}`, to `size`, or by `scale_factor` and rounding "
-      .. 'down. `"nearest"` takes one to three such dimensions and keeps the dtype, `"linear"` takes one, and '
-      .. '`"bilinear"` and `"bicubic"` two. With `align_corners` the first and last elements stay in place; without '
-      .. 'it, the outer edges of their cells do. Nothing is smoothed before shrinking, and `"bicubic"` may overshoot.',
+    text = "Resizes the spatial dimensions of `x`, which are those after `{batch, channels}`. Give either the new "
+      .. '`size`, or a `scale_factor`, for which the size is rounded down. The mode `"nearest"` works on one to three '
+      .. 'spatial dimensions and keeps the dtype. `"linear"` needs one, and `"bilinear"` and `"bicubic"` need two. '
+      .. "With `align_corners`, the centres of the first and last elements stay in place. Without it, their outer "
+      .. 'edges do. There is no antialiasing, and `"bicubic"` may overshoot.',
     example = [[
 local y = mt.nn.interpolate({ { { 0, 1 } } }, { size = 5, mode = "linear", align_corners = true })
 print(y[{ 1, 1, 2 }]) --> 0.25]],

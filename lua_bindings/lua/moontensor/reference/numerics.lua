@@ -3,17 +3,17 @@ return {
   {
     name = "gradient",
     returns = "Tensor ...",
-    text = "The slopes of sampled values by central differences, with a result for each axis, or for each in "
-      .. "`axis`. `spacing` is the distance between samples: a number, one for each of several axes, or the "
-      .. "coordinates along one. The ends take a line through two samples, or with an `edge_order` of 2 a "
-      .. "parabola through three. For derivatives of functions, see `grad`.",
+    text = "The slopes of sampled values, by central differences. It returns one result for each axis, or for each "
+      .. "axis in `axis`. `spacing` is the distance between samples: one number, a number for each axis, or the "
+      .. "samples' coordinates along a single axis. At the ends it fits a line through two samples, or with "
+      .. "`edge_order = 2` a parabola through three. For derivatives of functions, see `grad`.",
     example = [[print(table.concat(mt.gradient({ 1, 4, 9, 16 }):totable(), " ")) --> 3.0 4.0 6.0 7.0]],
   },
   {
     name = "trapezoid",
-    text = "The integral along an axis by the trapezoidal rule, for samples at the coordinates `x`, or else `dx` "
-      .. "apart, by default 1.",
-    empty = "That of one sample or none is 0.",
+    text = "The integral along an axis, by the trapezoidal rule. The samples are at the coordinates `x`, or else `dx` "
+      .. "apart, which is 1 by default.",
+    empty = "The integral of one sample or none is 0.",
     example = [[print(mt.trapezoid({ 0, 2, 2 }, { x = { 0, 1, 3 } }):item()) --> 5.0]],
   },
   {
@@ -27,9 +27,9 @@ return {
   },
   {
     name = "polyfit",
-    text = "The coefficients, highest power first, of the polynomial of degree `deg` that fits the points by "
-      .. "least squares, in float64 or complex128. Each column of a matrix `y` is fitted apart. `w` multiplies "
-      .. "each point's residual, and `rcond` is as for `linalg.lstsq`.",
+    text = "Fits a polynomial of degree `deg` to the points by least squares, and returns its coefficients, highest "
+      .. "power first. They are float64 or complex128. If `y` is a matrix, each column is fitted separately. `w` "
+      .. "multiplies each point's residual, and `rcond` is as for `linalg.lstsq`.",
     example = [[
       local line = mt.polyfit({ 0, 1, 2 }, { 1, 3, 5 }, 1)
       print(("%.2f %.2f"):format(line[1], line[2])) --> 2.00 1.00

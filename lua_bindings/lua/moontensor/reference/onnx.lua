@@ -6,9 +6,10 @@ return {
     name = "onnx.load",
     signature = "path: string",
     returns = "any",
-    text = "The model's graph, which is called with a table of tensors by name, and returns one. Its `inputs` and "
-      .. "`outputs` list their `name`, `dtype` and `shape`. Its own data, such as token ids, counts from 0. An error "
-      .. "names all the operators that are missing.",
+    text = "Loads a model, and returns its graph. Call the graph with a table of named inputs, and it returns a table "
+      .. "of named outputs. Its fields `inputs` and `outputs` list the `name`, `dtype` and `shape` of each. The "
+      .. "model's own data, such as token ids, counts from 0. If the model needs operators that are not supported, "
+      .. "the error names them all.",
     example = [[
 local file = assert(io.open("relu.onnx", "wb")) -- a model of one node
 file:write "\58\30\10\12\10\1x\18\1y\34\4Relu\90\9\10\1x\18\4\10\2\8\1\98\3\10\1y\66\2\16\21"

@@ -13,8 +13,9 @@ return {
   {
     name = "unravel_index",
     returns = "Tensor[]",
-    text = "Turns indices into a flattened tensor of `shape` into a list with the indices for each dimension, "
-      .. "which can be a key. With the `order` F, the first dimension runs fastest, and not the last.",
+    text = "Converts indices into a flattened tensor of `shape` into a list with the indices for each dimension. You "
+      .. 'can index a tensor with that list. With `order = "F"`, the first dimension varies fastest instead of the '
+      .. "last.",
     example = [[
       local x = mt.tensor { { 1, 2, 3 }, { 9, 5, 6 } }
       local at = mt.unravel_index(x:argmax(), x.shape)
@@ -23,16 +24,17 @@ return {
   },
   {
     name = "ravel_multi_index",
-    text = "Turns a list with the indices for each dimension of `dims` into indices into the flattened tensor. "
-      .. "They broadcast. `order` is as for `unravel_index`. With the `mode` wrap, indices go round, so that 0 is "
-      .. "the last. With clip, they stop at the ends. In both, negative ones do not count from the end.",
+    text = "Converts a list with the indices for each dimension of `dims` into indices into the flattened tensor. The "
+      .. 'items of the list broadcast. `order` is as for `unravel_index`. With `mode = "wrap"`, indices wrap around, '
+      .. 'so 0 is the last. With `mode = "clip"`, they are clamped to the valid range. In those two modes, negative '
+      .. "indices do not count from the end.",
     example = [[print(mt.ravel_multi_index({ 2, 1 }, { 2, 3 }):item()) --> 4]],
   },
   {
     name = "triu_indices",
     returns = "Tensor[]",
-    text = "The rows and the columns of the elements on diagonal `k` or above it, in a matrix of `n` rows and "
-      .. "`m` columns, by default `n`. The list can be a key.",
+    text = "The row and column indices of the elements on or above diagonal `k`. The matrix has `n` rows and `m` "
+      .. "columns, by default `n`. You can index a matrix with the list.",
     example = [[
       local x = mt.tensor { { 1, 2 }, { 3, 4 } }
       print(table.concat(x[mt.triu_indices(2)]:totable(), " ")) --> 1 2 4
@@ -41,8 +43,8 @@ return {
   {
     name = "tril_indices",
     returns = "Tensor[]",
-    text = "The rows and the columns of the elements on diagonal `k` or below it, in a matrix of `n` rows and "
-      .. "`m` columns, by default `n`. The list can be a key.",
+    text = "The row and column indices of the elements on or below diagonal `k`. The matrix has `n` rows and `m` "
+      .. "columns, by default `n`. You can index a matrix with the list.",
     example = [[
       local x = mt.tensor { { 1, 2 }, { 3, 4 } }
       print(table.concat(x[mt.tril_indices(2)]:totable(), " ")) --> 1 3 4
@@ -50,15 +52,16 @@ return {
   },
   {
     name = "digitize",
-    text = "For each element, the index of the first of `bins` that lies beyond it, or one past the last. The "
-      .. "bins rise or fall. With `right`, an element that equals an edge belongs to the bin below it in "
-      .. "value, and otherwise to the one above.",
+    text = "For each element, the index of the first edge in `bins` that lies beyond it, or one past the last index "
+      .. "if none does. `bins` may be increasing or decreasing. An element that equals an edge belongs to the bin of "
+      .. "larger values, or with `right` to the bin of smaller values.",
     example = [[print(table.concat(mt.digitize({ 5, 10, 35 }, { 10, 20, 30 }):totable(), " ")) --> 1 2 4]],
   },
   {
     name = "bincount",
-    text = "Element i counts the value i in a vector of whole numbers from 1, or sums the `weights` of those in "
-      .. "float64. The result is as long as the greatest value, or `minlength`.",
+    text = "Counts how often each value occurs in a vector of whole numbers from 1 up. Element i of the result is the "
+      .. "count of the value i. With `weights`, it is the float64 sum of their weights instead. The result's length "
+      .. "is the greatest value, or `minlength` if that is more.",
     example = [[print(table.concat(mt.bincount({ 3, 1, 3 }):totable(), " ")) --> 1 0 2]],
   },
 }

@@ -2,7 +2,7 @@ return {
   title = "Products",
   {
     name = "vecdot",
-    text = "The sum of `conj(x1) * x2` along `axis` of each, where they must be equally long. Their other dimensions "
+    text = "The sum of `conj(x1) * x2` along `axis`, which must have the same length in both. The other dimensions "
       .. "broadcast.",
     empty = "Vectors of length 0 give 0.",
     example = [[print(table.concat(mt.vecdot({ { 1, 2 }, { 3, 4 } }, { 10, 1 }):totable(), " ")) --> 12 34]],
@@ -17,18 +17,19 @@ return {
   },
   {
     name = "einsum",
-    text = 'Sums of products in Einstein\'s notation. Each operand has a letter for each dimension, and "..." for '
-      .. 'those that broadcast. A letter that an operand repeats takes a diagonal, and one that is not after "->" is '
-      .. 'summed over. Without "->" the result has the broadcast dimensions, then the letters that occur once, in '
-      .. "alphabetical order with capitals first. Up to 64 operands are contracted two at a time through `matmul`, "
-      .. "always the two whose product frees the most memory. The result is never a view.",
+    text = 'Sums of products, in Einstein\'s notation. Each operand has a letter for each dimension, and "..." for '
+      .. "dimensions that broadcast. A letter that is repeated within one operand takes a diagonal. A letter that "
+      .. 'does not appear after "->" is summed over. Without "->", the result has the broadcast dimensions, and then '
+      .. "the letters that occur only once, in alphabetical order with capitals first. There may be up to 64 "
+      .. "operands. They are contracted in pairs with `matmul`, each time choosing the pair that frees the most "
+      .. "memory. The result is never a view.",
     empty = "A sum over nothing is 0. A 0-D operand has no letters.",
     example = [[print(mt.einsum("i,ij,j", { 1, 2 }, { { 1, 2 }, { 3, 4 } }, { 1, 10 }):item()) --> 107]],
   },
   {
     name = "kron",
-    text = "The Kronecker product: a block of `b` for each element of `a`, multiplied by it. The one with fewer "
-      .. "dimensions gets leading ones of length 1.",
+    text = "The Kronecker product, which has a copy of `b` for each element of `a`, multiplied by that element. The "
+      .. "operand with fewer dimensions gets leading dimensions of length 1.",
     empty = "Sizes multiply, so a 0 on either side gives a 0. A 0-D tensor just scales the other.",
     example = [[print(table.concat(mt.kron({ 1, 10 }, { 1, 2, 3 }):totable(), " ")) --> 1 2 3 10 20 30]],
   },
@@ -53,8 +54,9 @@ return {
   },
   {
     name = "dot",
-    text = "The sum of products over the last axis of `a` and the one before last of `b`, or its only one. For "
-      .. "vectors and matrices that is `matmul`; a number multiplies. Nothing is conjugated.",
+    text = "The sum of products over the last axis of `a` and the second to last axis of `b`, or its only axis if `b` "
+      .. "is a vector. For vectors and matrices, that is `matmul`. If either is a number, it is an ordinary product. "
+      .. "Nothing is conjugated.",
     example = [[print(mt.dot({ 1, 2 }, { 3, 4 }):item()) --> 11]],
   },
   {

@@ -4,7 +4,8 @@ return {
     name = "placeholder",
     signature = "shape: shape, dtype: dtype = float64",
     text = "A meta tensor, which has a shape and a dtype but no elements. A dimension may be -1 for unknown, or a "
-      .. "name. Every function takes one, checks what can be checked, and gives the shape of its result.",
+      .. "name. Every function accepts a meta tensor, checks what it can, and returns a meta tensor with the shape of "
+      .. "its result.",
     example = [[print(table.concat(mt.placeholder({ "b", "n", "n" }):inverse().shape, " ")) --> b n n]],
   },
   {
@@ -19,11 +20,12 @@ return {
     name = "program",
     signature = "fn: function, ...: Tensor",
     returns = "Program",
-    text = "Calls `fn` once on the placeholders that follow it, and records its calls. Calling the program gives the "
-      .. "results, errors and gradients that `fn` would, on any device; random draws and changes in place happen on "
-      .. "each run. `outputs` has the results' placeholders, `constraints` says what must hold of the dimensions, and "
-      .. "`tostring` lists the steps. Real tensors that `fn` uses are held by reference, and reading a recorded value "
-      .. "is an error.",
+    text = "Records `fn` as a program that runs in C, on inputs of any size that fits the placeholders. It calls `fn` "
+      .. "once, on the placeholders that you give after it. Calling the program gives the same results, errors and "
+      .. "gradients as `fn`, on any device. Random draws and changes in place happen on each run. The field `outputs` "
+      .. "has placeholders for the results, and `constraints` lists the conditions that the sizes must meet. "
+      .. "`tostring` lists the steps. Real tensors that `fn` uses are held by reference. While recording, it is an "
+      .. "error to read the value of an argument or of anything computed.",
     example = [[
 local areas = mt.program(function(a) return a:det():abs() / 2 end, mt.placeholder { "n", 2, 2 })
 print(areas.outputs[1].shape[1]) --> n

@@ -1,36 +1,41 @@
 return {
   title = "Random draws",
-  text = "The distributions are those of NumPy's `Generator`, with `shape` for `size`, though not with its numbers. "
-    .. "Parameters broadcast to `shape`, which by default is their own. They draw from the stream of `mt.seed`.",
+  text = "These are the distributions of NumPy's `Generator`, with `shape` in place of `size`. They draw from the "
+    .. "stream that `mt.seed` sets, and do not give the same numbers as NumPy. Parameters broadcast to `shape`, which "
+    .. "by default is the shape of the parameters.",
   {
     name = "random.normal",
-    text = "Draws around the mean `loc`, with the standard deviation `scale`. Both get gradients.",
+    text = "Draws from the normal distribution with mean `loc` and standard deviation `scale`. Gradients flow to both.",
     example = [[print(mt.random.normal(10, 2, { 3, 4 }).shape[2]) --> 4]],
   },
   {
     name = "random.uniform",
-    text = "Draws evenly from `low` up to `high`, which only rounding can reach. Both get gradients.",
+    text = "Draws uniformly from `low` up to `high`. A draw can equal `high` only through rounding. Gradients flow to "
+      .. "both.",
     example = [[print(mt.all(mt.random.uniform(2, 3, { 100 }):greater_equal(2))) --> true]],
   },
   {
     name = "random.exponential",
-    text = "Waiting times with the mean `scale`, which gets a gradient.",
+    text = "Draws from the exponential distribution with mean `scale`. Gradients flow to `scale`.",
     example = [[print(mt.all(mt.random.exponential(5, { 100 }):greater(0))) --> true]],
   },
   {
     name = "random.gamma",
-    text = "Draws with the mean `alpha * scale`. NumPy's name for `alpha` is `shape`. Only `scale` gets a gradient.",
+    text = "Draws from the gamma distribution, whose mean is `alpha * scale`. NumPy's name for `alpha` is `shape`. "
+      .. "Gradients flow only to `scale`.",
     example = [[print(mt.all(mt.random.gamma(2, 0.5, { 100 }):greater(0))) --> true]],
   },
   {
     name = "random.beta",
-    text = "Draws from 0 to 1, with the mean `a / (a + b)`. No gradient flows to `a` or `b`.",
+    text = "Draws from the beta distribution, which lies from 0 to 1 and has the mean `a / (a + b)`. No gradient "
+      .. "flows to `a` or `b`.",
     example = [[print(mt.all(mt.random.beta(2, 6, { 100 }):less_equal(1))) --> true]],
   },
   {
     name = "random.multivariate_normal",
-    text = "Vectors around `mean`, along a last axis that follows `shape`. `cov` must be symmetric and positive "
-      .. "semidefinite, up to rounding. Both get gradients.",
+    text = "Draws normal vectors with the given `mean` and covariance `cov`. The result has the dimensions of "
+      .. "`shape`, followed by the length of a vector. `cov` must be symmetric and positive semidefinite, up to "
+      .. "rounding. Gradients flow to both.",
     example = [[
 local x = mt.random.multivariate_normal({ 0, 0 }, { { 2, 1 }, { 1, 2 } }, { 5 })
 print(x.shape[1], x.shape[2]) --> 5	2]],
@@ -52,14 +57,15 @@ print(x.shape[1], x.shape[2]) --> 5	2]],
   },
   {
     name = "random.categorical",
-    text = "A class for each row of `logits`, with the probabilities of its `softmax`, counting from 1. A class at "
-      .. "`-inf` is never drawn.",
+    text = "Draws a class, counting from 1, for each row of `logits`. The probabilities are the row's `softmax`, so a "
+      .. "class whose logit is `-inf` is never drawn.",
     example = [[print(mt.random.categorical({ -math.huge, 0, -math.huge }):item()) --> 2]],
   },
   {
     name = "random.choice",
-    text = "Draws from the numbers 1 to `a`, or from the slices of the tensor `a` along `axis`, whose place `shape` "
-      .. "takes. `p` has a probability for each, and sums to 1. Without `replace`, none is drawn twice.",
+    text = "Draws from the numbers 1 to `a`, or from the slices of the tensor `a` along `axis`. In the result, "
+      .. "`shape` replaces that axis. `p` has a probability for each item, and must sum to 1. With `replace = false`, "
+      .. "no item is drawn twice.",
     example = [[
 print(mt.random.choice({ 10, 20, 30 }, { p = { 0, 1, 0 } }):item()) --> 20
 print(mt.random.choice(4, { 4 }, { replace = false }):sum():item()) --> 10]],
@@ -73,9 +79,9 @@ print(mt.random.choice(4, { 4 }, { replace = false }):sum():item()) --> 10]],
     name = "random.generator",
     signature = "seed: int",
     returns = "Generator",
-    text = "A stream of its own, which starts as the shared one does after `mt.seed(seed)`. Its methods are the "
-      .. "distributions, `get_state` and `set_state`. Make it outside a compiled function, which can then draw "
-      .. "from it.",
+    text = "A generator with a private stream, which starts as the shared stream does after `mt.seed(seed)`. Its "
+      .. "methods are the distributions, `get_state` and `set_state`. A compiled function can draw from a generator "
+      .. "that was created outside it.",
     example = [[
 local a, b = mt.random.generator(7), mt.random.generator(7)
 print(a:normal(0, 1, { 3 }) == b:normal(0, 1, { 3 })) --> true]],
@@ -83,8 +89,8 @@ print(a:normal(0, 1, { 3 }) == b:normal(0, 1, { 3 })) --> true]],
   {
     name = "random.get_state",
     signature = "",
-    text = "Where the stream of `mt.seed`, `mt.rand` and all other draws stands, as a uint8 tensor that `mt.save` "
-      .. "takes. It cannot be recorded in a compiled function.",
+    text = "The state of the shared random stream, as a uint8 tensor that `mt.save` accepts. It cannot be called "
+      .. "inside a compiled function.",
     example = [[
 local state = mt.random.get_state()
 local first = mt.rand { 3 }
@@ -95,8 +101,9 @@ print(mt.rand { 3 } == first) --> true]],
     name = "random.set_state",
     signature = "state: Tensor",
     returns = "",
-    text = "Puts the stream back where `random.get_state` found it, in this process or another. Functions that are "
-      .. "already compiled follow it, but it cannot be recorded in one.",
+    text = "Restores the shared random stream to a state from `random.get_state`, which may come from another "
+      .. "process. Functions that are already compiled draw from the restored stream, but it cannot be called inside "
+      .. "one.",
     example = [[
 mt.save("random.npy", mt.random.get_state())
 local first = mt.randn { 3 }

@@ -4,7 +4,8 @@ return {
     name = "seed",
     signature = "n: integer",
     returns = "",
-    text = "Starts the stream of random numbers anew. The stream does not depend on the number of threads.",
+    text = "Restarts the stream of random numbers from the seed `n`. The numbers do not depend on the number of "
+      .. "threads.",
     example = [[
 mt.seed(7)
 local first = mt.rand { 3 }
@@ -15,8 +16,8 @@ print(first == mt.rand { 3 }) --> true]],
     name = "memory",
     signature = "device: device = cpu",
     returns = "table",
-    text = "A device's memory in bytes. `used` is what is held now, `peak` the most that ever was, `cached` what is "
-      .. "kept for reuse, and `limit` the cap.",
+    text = "A device's memory, in bytes. `used` is what is in use now, and `peak` is the most that was ever in use. "
+      .. "`cached` is freed memory that is kept for reuse, and `limit` is the memory cap.",
     example = [[
 local x = mt.empty({ 1000000 }, "uint8")
 print(mt.memory().used >= x.size) --> true]],
@@ -44,9 +45,10 @@ mt.set_num_threads(before)]],
     name = "set_printoptions",
     signature = "*, precision: integer?, threshold: number?, edgeitems: integer?, linewidth: integer?",
     returns = "table",
-    text = "Sets how tensors print, and returns all the options as they were. `precision` is the most digits after the "
-      .. "point, at first 6. A tensor with more than `threshold` elements, at first 1,000, shows `edgeitems` at each "
-      .. "end of a dimension, at first 3. Rows wrap at `linewidth`: 80, or in the interpreter the terminal's width.",
+    text = "Sets how tensors print, and returns all the previous options. `precision` is the maximum number of digits "
+      .. "after the point, by default 6. A tensor with more than `threshold` elements, by default 1,000, shows only "
+      .. "`edgeitems` items at each end of a dimension, by default 3. Rows wrap at `linewidth`, which by default is "
+      .. "80, or the terminal's width in the interpreter.",
     example = [[
 local before = mt.set_printoptions { precision = 2 }
 print(mt.tensor { math.pi }) --> tensor {1} float64 cpu: {3.14}
@@ -56,9 +58,9 @@ mt.set_printoptions(before)]],
     name = "on_warning",
     signature = "fn: function?",
     returns = "function?",
-    text = "Passes the text of each warning to `fn`, and returns the function that had them before. An error in `fn` "
-      .. "is raised by the call that warned. Without `fn`, warnings go to Lua's `warn`, and are dropped before Lua "
-      .. "5.4.",
+    text = "Sets `fn` as the handler that gets the text of each warning, and returns the previous handler. An error "
+      .. "in `fn` is raised by the call that warned. Without a handler, warnings go to Lua's `warn`, or are dropped "
+      .. "before Lua 5.4.",
     example = [[
 local before = mt.on_warning(print)
 print(mt.on_warning(before) == print) --> true]],

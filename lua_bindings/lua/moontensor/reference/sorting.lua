@@ -14,8 +14,8 @@ return {
   },
   {
     name = "topk",
-    text = "The `k` largest elements along an axis, the largest first, and their indices; or the smallest, the "
-      .. "smallest first. NaN is the largest of all, and of equal elements the earlier wins.",
+    text = "The `k` largest elements along an axis, in descending order, and their indices. With `largest = false`, "
+      .. "the `k` smallest, in ascending order. NaN counts as the largest value. At a tie, the earlier element wins.",
     empty = "`k` may be 0, but not more than the length of the axis.",
     returns = "Tensor values, Tensor indices",
     example = [[
@@ -25,22 +25,23 @@ print(table.concat(indices:totable(), " ")) --> 2 3]],
   },
   {
     name = "searchsorted",
-    text = "For each element of `x2`, the index that it would have if it were inserted in the ascending vector `x1`: "
-      .. 'before its equals, or after them if `side` is "right". `sorter` gives the indices that sort an `x1` that '
-      .. "is not in order. The order is not checked, as that would cost more than the search.",
+    text = "For each element of `x2`, the index at which it would be inserted to keep the ascending vector `x1` "
+      .. 'sorted. It goes before any equal elements, or after them if `side` is "right". If `x1` is not sorted, pass '
+      .. "the indices that sort it as `sorter`. The order of `x1` is not checked, because that would cost more than "
+      .. "the search.",
     empty = "In an empty `x1`, every index is 1.",
     example = [[print(table.concat(mt.searchsorted({ 10, 20, 30 }, { 5, 20, 35 }):totable(), " ")) --> 1 2 4]],
   },
   {
     name = "isin",
-    text = "Whether each element of `x1` equals any element of `x2`, or with `invert`, none. NaN equals nothing.",
+    text = "Whether each element of `x1` equals some element of `x2`. `invert` negates the result. NaN equals nothing.",
     empty = "Nothing is in an empty `x2`.",
     example = [[print(mt.isin(2, { 1, 2, 3 }):item()) --> true]],
   },
   {
     name = "nonzero",
-    text = "Where the elements that are not zero lie, in row-major order: a list with a vector of indices for each "
-      .. "dimension, so that `x[mt.nonzero(x)]` gives those elements.",
+    text = "The indices of the nonzero elements, in row-major order. The result is a list with one vector of indices "
+      .. "for each dimension, so `x[mt.nonzero(x)]` gives those elements.",
     empty = "A 0-D tensor is an error.",
     returns = "Tensor[]",
     example = [[
@@ -63,7 +64,8 @@ print(table.concat(counts:totable(), " ")) --> 1 2]],
   },
   {
     name = "unique_inverse",
-    text = "The values of `unique_values`, and in the shape of `x`, the index among them of each element.",
+    text = "The values of `unique_values`, and for each element of `x`, its index among those values. The indices "
+      .. "have the shape of `x`.",
     returns = "Tensor values, Tensor inverse_indices",
     example = [[
 local _, inverse = mt.unique_inverse({ 3, 1, 3 })
@@ -86,7 +88,7 @@ print(table.concat(indices:totable(), " ")) --> 2 1]],
   },
   {
     name = "union1d",
-    text = "The values that either tensor holds, sorted, and each once, NaN too.",
+    text = "The values that either tensor holds, sorted, and each once. Even NaN appears only once.",
     example = [[print(table.concat(mt.union1d({ 3, 1, 3 }, { 4, 1 }):totable(), " ")) --> 1 3 4]],
   },
   {

@@ -1,15 +1,15 @@
 return {
   title = "Neighbours and rotations",
-  text = "Quaternions lie along the last axis, in x, y, z, w order, as in SciPy's `Rotation`. They are taken to have "
-    .. "length 1. The axes before that are a batch, and broadcast. Gradients are finite at the identity.",
+  text = "A quaternion is stored along the last axis, in x, y, z, w order, as in SciPy's `Rotation`. It is assumed to "
+    .. "have length 1. The other axes are a batch, and they broadcast. Gradients are finite at the identity rotation.",
   {
     name = "spatial.nearest",
     returns = "Tensor distances, Tensor indices",
     empty = "`k` cannot exceed `n`, and `d` cannot be 0.",
-    text = "The Euclidean distances from each of `queries`, `{m, d}`, to its `k` nearest `points`, `{n, d}`, and the "
-      .. "indices of those. Both are `{m, k}`, nearest first, and ties go to the lower index. It is exact, and "
-      .. "never holds all the distances. Coordinates must be finite. The distances have gradients, which are 0 "
-      .. "where they are.",
+    text = "For each query, the Euclidean distances to its `k` nearest points, and the indices of those points. "
+      .. "`points` is `{n, d}` and `queries` is `{m, d}`. Both results are `{m, k}`, with the nearest first, and the "
+      .. "lower index first at a tie. The search is exact, and never stores all the distances. Coordinates must be "
+      .. "finite. Gradients flow through the distances, and a distance of 0 has a gradient of 0.",
     example = [[
 local distances, indices = mt.spatial.nearest({ { 0, 0 }, { 10, 0 } }, { { 8.5, 2 } })
 print(distances:item(), indices:item()) --> 2.5	2]],
@@ -35,7 +35,7 @@ print(mt.allclose(mt.spatial.quat_rotate(half_turn, { 1, 2, 3 }), { -1, -2, 3 })
   },
   {
     name = "spatial.quat_to_matrix",
-    text = "The 3 by 3 matrices that rotate columns as `q` does.",
+    text = "The 3 by 3 matrices that rotate column vectors as `q` does.",
     example = [[print(mt.spatial.quat_to_matrix { 0, 0, 0, 1 } == mt.eye(3)) --> true]],
   },
   {
@@ -45,7 +45,8 @@ print(mt.allclose(mt.spatial.quat_rotate(half_turn, { 1, 2, 3 }), { -1, -2, 3 })
   },
   {
     name = "spatial.quat_from_rotvec",
-    text = "The rotations about the vectors `rotvec`, by their lengths in radians.",
+    text = "The quaternions of rotation vectors. A vector's direction is the axis, and its length is the angle in "
+      .. "radians.",
     example = [[print(mt.allclose(mt.spatial.quat_from_rotvec { 0, 0, math.pi }, { 0, 0, 1, 0 })) --> true]],
   },
   {
@@ -57,7 +58,8 @@ print(mt.allclose(mt.spatial.quat_to_rotvec(half_turn), { 0, 0, math.pi })) --> 
   },
   {
     name = "spatial.slerp",
-    text = "The rotations at the part `t` of the shorter arc from `p` to `q`. `t` broadcasts with their batches.",
+    text = "Spherical interpolation: the rotation at the fraction `t` of the shorter arc from `p` to `q`. `t` "
+      .. "broadcasts with their batches.",
     example = [[
 local q = mt.spatial.slerp({ 0, 0, 0, 1 }, mt.spatial.quat_from_rotvec { 0, 0, 1 }, 0.25)
 print(mt.allclose(mt.spatial.quat_to_rotvec(q), { 0, 0, 0.25 })) --> true]],

@@ -10,14 +10,15 @@ return {
   },
   {
     name = "asarray",
-    text = "`obj` as a tensor. One that already has the dtype and the device shares its memory with the result, "
-      .. "unless `copy` is true. With `copy = false`, a need to copy is an error.",
+    text = "`obj` as a tensor. If `obj` is already a tensor with the right dtype and device, the result shares its "
+      .. "memory, unless `copy` is true. With `copy = false`, it is an error if a copy is needed.",
     example = [[print(mt.asarray({ 1, 2 }, "float32").dtype) --> float32]],
   },
   {
     name = "astype",
-    text = "`x` converted to a dtype. Floats become integers by truncating and saturating, with 0 for NaN; integers "
-      .. "wrap. With `copy = false`, the result shares the memory of an `x` that needs no converting.",
+    text = "`x` converted to a dtype. A float becomes an integer by truncation, is clamped to the dtype's range, and "
+      .. "gives 0 if it is NaN. An integer that does not fit wraps around. With `copy = false`, the result shares the "
+      .. "memory of `x` if `x` already has the dtype.",
     example = [[print(table.concat(mt.tensor({ 1.9, 300 }):astype("uint8"):totable(), " ")) --> 1 255]],
   },
   {
@@ -48,7 +49,7 @@ return {
   },
   {
     name = "full",
-    text = "A tensor with `fill_value` in every element, and by default in its dtype.",
+    text = "A tensor with `fill_value` in every element. By default it has the dtype of `fill_value`.",
     example = [[print(table.concat(mt.full({ 2 }, 7):totable(), " ")) --> 7 7]],
   },
   {

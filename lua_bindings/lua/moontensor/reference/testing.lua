@@ -42,8 +42,9 @@ return {
     signature = "*, fn: function, inputs: table, expected: any, rtol: real?, atol: real?, equal_nan: bool = true, "
       .. "check_dtype: bool = false, grad: any?",
     returns = "",
-    text = "Checks that `fn` gives `expected` for `inputs` on every device, with strided inputs and as a program; that "
-      .. "meta tensors give its shapes; and its gradients. `grad` is false, or options for `check_grad`.",
+    text = "Checks that `fn` gives `expected` for `inputs` on every device, with strided inputs, and as a program. It "
+      .. "also checks the shapes that meta tensors give, and the gradients. `grad` holds options for `check_grad`, or "
+      .. "is false to skip the gradients.",
     example = LOAD
       .. [[print(pcall(testing.check_op, { fn = mt.det, inputs = { mt.eye(2) }, expected = 1 })) --> true]],
   },

@@ -14,7 +14,7 @@ return {
   {
     name = "matrix_transpose",
     text = "A view of `x` with its last two dimensions swapped, as is `x.mT`.",
-    empty = "Fewer than two dimensions are an error.",
+    empty = "A tensor with fewer than two dimensions is an error.",
     example = [[print(table.concat(mt.zeros({ 5, 2, 3 }):matrix_transpose().shape, " ")) --> 5 3 2]],
   },
   {

@@ -12,7 +12,7 @@ return function(folder)
   return function(texts)
     local new = vim.tbl_filter(function(text) return not known[text] end, texts)
     for i, vector in mt.nn.normalize(encoder:embed(new)):ipairs() do
-      -- A blank line is like no other. A copy lets the rest of the matrix go.
+      -- A blank line gets zeros, so it matches nothing. Each row is copied, so that the whole matrix can be freed.
       known[new[i]] = new[i]:find "%S" and vector:copy() or mt.zeros_like(vector)
     end
     local rows, kept = {}, {}
