@@ -62,15 +62,21 @@ static int push_quantized(lua_State *L, binding *b, int64_t bits, const char *fu
   return 1;
 }
 
+/* The shapes of the results do not tell the bits, so those are taken from the call. */
+static int64_t bits_of(lua_State *L, const invocation *call) {
+  int parameter = PARAMETER(call->signature, bits);
+  const mt_value *bits = &call->args[parameter];
+  if (bits->kind == VALUE_TENSOR) return check_whole_number(L, call->places[parameter], call->name, "bits");
+  if (bits->kind == VALUE_REAL) return bits->real == 4 ? 4 : 8;
+  return given(*bits) ? bits->integer : 8;
+}
+
 static int quantize(lua_State *L) {
   binding *b = binding_of(L);
   invocation call;
   begin_invocation(L, b, &call, &op_table[OP_quantize], "nn.quantize");
   read_arguments(L, &call);
-  /* The shapes of the results do not tell the bits, so those are read here. */
-  int64_t bits = lua_istable(L, 2) && push_option(L, 2, "bits") != LUA_TNIL
-                     ? check_whole_number(L, lua_gettop(L), call.name, "bits")
-                     : 8;
+  int64_t bits = bits_of(L, &call);
   invoke(L, &call);
   return push_quantized(L, b, bits, call.name);
 }

@@ -113,6 +113,18 @@ end)
 describe("quantize", function()
   for bits, steps in pairs { [8] = 127, [4] = 7 } do
     describe("to " .. bits .. " bits", function()
+      it("knows its bits, however they were given", function()
+        local weight = mt.ones({ 1, 32 }, "float32") * steps
+        for _, packed in ipairs {
+          nn.quantize(weight, nil, { bits = bits }),
+          nn.quantize(weight, { bits = bits + 0.0 }),
+          nn.quantize(weight, { bits = mt.tensor(bits, "int64") }),
+        } do
+          assert.same({ { 1, 32 }, bits }, { packed.shape, packed.bits })
+          assert.is_true(packed:dequantize() == weight)
+        end
+      end)
+
       it("errs by less than a step of each group", function()
         for _, size in ipairs { 2, 6, 32, 96 } do
           local magnitudes = mt.tensor({ 1, 1e30, 1e-30, 0 }, "float32"):reshape { 2, 2, 1 }
