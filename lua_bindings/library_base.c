@@ -26,10 +26,16 @@ static int next_item(lua_State *L) {
   return lua_rawgeti(L, 1, index) == LUA_TNIL ? 0 : 2;
 }
 
-/* Only `select("#", ...)`. */
+/* It takes "#" or a place from 1, but none from the end. */
 static int base_select(lua_State *L) {
-  lua_pushinteger(L, lua_gettop(L) - 1);
-  return 1;
+  int count = lua_gettop(L) - 1;
+  if (lua_type(L, 1) == LUA_TSTRING) {
+    lua_pushinteger(L, count);
+    return 1;
+  }
+  lua_Integer first = luaL_checkinteger(L, 1);
+  luaL_argcheck(L, first >= 1, 1, "index out of range");
+  return first > count ? 0 : count - (int)first + 1;
 }
 
 /* It sees past `__metatable`. */

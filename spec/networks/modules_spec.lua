@@ -95,7 +95,7 @@ describe("a module", function()
     fails(function() nn.Conv2d(1, 1, 3, { padding = "same", stride = { 1, 2 } }) end, "nn.Conv2d", "a stride of 1")
   end)
 
-  it("refuses further arguments to its methods and an optimizer's, which PyTorch's would heed", function()
+  it("refuses further arguments but nil to its methods and an optimizer's, which PyTorch's would heed", function()
     local net = small()
     local optimizer = mt.optim.SGD(net:parameters())
     local methods = {
@@ -105,8 +105,9 @@ describe("a module", function()
     for object, required in pairs(methods) do
       required.load_state_dict = { object:state_dict() }
       for name, args in pairs(required) do
-        args[#args + 1] = false
-        fails(function() object[name](object, args[1], args[2]) end, name, "no use for the further argument")
+        object[name](object, args[1], nil)
+        args[#args + 1] = "strict"
+        fails(function() object[name](object, args[1], args[2]) end, name, "no use for the further argument", "strict")
       end
     end
   end)
