@@ -115,6 +115,12 @@ describe("help", function()
     assert.matches("\n  det +The determinant", help_text "linalg")
   end)
 
+  it("takes each of the module's tables of functions", function()
+    for _, name in ipairs { "linalg", "fft", "nn", "optim", "random", "signal", "spatial" } do
+      assert.matches("\n  " .. name .. "%.%a", help_text(mt[name]))
+    end
+  end)
+
   it("suggests a topic for one that it lacks", function()
     assert.matches('Did you mean "inverse"?', help_text "invrse", 1, true)
     assert.matches("no help for this function", help_text(function() end))

@@ -78,7 +78,8 @@ end
 function Page:add_topic(topic)
   local entry, found = catalog.find(topic), false
   for _, family in ipairs(catalog.families()) do
-    if family.key == topic then
+    -- mt.nn has several families, from "nn_activations" on.
+    if family.key == topic or family.key:match "^(.-)_" == topic then
       self:add_family(family)
       found = true
     end
@@ -94,9 +95,9 @@ end
 ---@return string?
 local function name_of(value)
   if mt.is_tensor(value) then return "members" end
-  if value == mt.linalg then return "linalg" end
-  if value == mt.fft then return "fft" end
-  if value == mt.optim then return "optim" end
+  for name, part in pairs(mt) do
+    if type(part) == "table" and rawequal(part, value) then return name end
+  end
   return catalog.name_of(value)
 end
 
