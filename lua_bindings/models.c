@@ -90,8 +90,7 @@ static int read_json(lua_State *L) {
 }
 #endif
 
-/* exists(path) is true for a broken link too, and wherever it cannot tell, so that no setting is silently passed over.
- */
+/* exists(path) is also true for a broken link, and when in doubt, so that no setting is silently passed over. */
 static int exists(lua_State *L) {
   lua_pushboolean(L, system_path_kind_of(check_text(L, 1, "exists", "path")) != SYSTEM_PATH_ABSENT);
   return 1;

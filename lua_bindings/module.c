@@ -21,22 +21,15 @@ static void preload_submodules(lua_State *L, binding *b) {
     lua_pushcclosure(L, load_embedded, 1);
     lua_setfield(L, -2, module->name);
   }
+  static const luaL_Reg in_c[] = {{"moontensor.console", open_console},
+                                  {"moontensor.internal", open_internal},
+                                  {"moontensor.models.native", open_models_native},
+                                  {"moontensor.models.tokenizers", open_tokenizers},
+                                  {"moontensor.onnx.native", open_onnx_native},
+                                  {"moontensor.raw_files", open_raw_files},
+                                  {0}};
   lua_pushlightuserdata(L, b);
-  lua_pushcclosure(L, open_internal, 1);
-  lua_setfield(L, -2, "moontensor.internal");
-  lua_pushlightuserdata(L, b);
-  lua_pushcclosure(L, open_tokenizers, 1);
-  lua_setfield(L, -2, "moontensor.models.tokenizers");
-  lua_pushlightuserdata(L, b);
-  lua_pushcclosure(L, open_models_native, 1);
-  lua_setfield(L, -2, "moontensor.models.native");
-  lua_pushlightuserdata(L, b);
-  lua_pushcclosure(L, open_onnx_native, 1);
-  lua_setfield(L, -2, "moontensor.onnx.native");
-  lua_pushcfunction(L, open_console);
-  lua_setfield(L, -2, "moontensor.console");
-  lua_pushcfunction(L, open_raw_files);
-  lua_setfield(L, -2, "moontensor.raw_files");
+  luaL_setfuncs(L, in_c, 1);
 }
 
 /* The submodules use io, os, debug and require, which a sandbox may hide from a script but not from them. */

@@ -1,5 +1,4 @@
-/* What the REPL needs from C: lines from an editor or from a pipe, paths to complete, and calls that Ctrl-C can stop.
- */
+/* What the REPL needs from C: lines from an editor or a pipe, paths to complete, and calls that Ctrl-C can stop. */
 #include "cli.h"
 
 #include <stdlib.h>

@@ -40,8 +40,8 @@ local function run_node(node, frame)
         rest[j - i + 1] = inputs[j] and (inputs[j].constant or frame[inputs[j]]) or nil
       end
       p[parameter.name] = rest
-    else
-      if inputs[i] then p[parameter.name] = argument_of(inputs[i], parameter.type, frame) end
+    elseif inputs[i] then
+      p[parameter.name] = argument_of(inputs[i], parameter.type, frame)
     end
   end
   local results = { node.operator.run(p) }
