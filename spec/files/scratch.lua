@@ -1,25 +1,18 @@
 -- A directory for the specs of one file, and ways to put bytes in it and get them back.
 local lfs = require "lfs"
+local process = require "spec.support.process"
 
 return function(teardown)
-  local scratch = { directory = os.tmpname() }
-  assert(os.remove(scratch.directory) and lfs.mkdir(scratch.directory))
+  local scratch = { directory = process.new_folder() }
 
   function scratch.path(name) return scratch.directory .. "/" .. name end
 
   function scratch.write(name, bytes)
-    local file = assert(io.open(scratch.path(name), "wb"))
-    assert(file:write(bytes))
-    assert(file:close())
+    process.write_file(scratch.path(name), bytes)
     return scratch.path(name)
   end
 
-  function scratch.read(name)
-    local file = assert(io.open(scratch.path(name), "rb"))
-    local bytes = file:read "*a"
-    file:close()
-    return bytes
-  end
+  function scratch.read(name) return process.read_file(scratch.path(name)) end
 
   function scratch.names()
     local names = {}

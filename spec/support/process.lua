@@ -48,10 +48,16 @@ function process.temporary_file(text)
   return closing({ path = name }, function() os.remove(name) end)
 end
 
+function process.new_folder()
+  local folder = os.tmpname()
+  assert(os.remove(folder) and path.mkdir(folder))
+  return folder
+end
+
 -- Works in an empty directory until the result is closed, so that what gets written does not land among the sources.
 function process.in_scratch_directory()
-  local before, scratch = path.currentdir(), os.tmpname()
-  assert(os.remove(scratch) and path.mkdir(scratch) and path.chdir(scratch))
+  local before, scratch = path.currentdir(), process.new_folder()
+  assert(path.chdir(scratch))
   return closing({}, function() assert(path.chdir(before) and dir.rmtree(scratch)) end)
 end
 
@@ -105,12 +111,6 @@ function process.lua(plugins, source, interpreter)
   local prelude = "function try(...) print((select(2, pcall(...)))) end "
   local env = { MOONTENSOR_PLUGINS = plugins }
   return process.output(lua_command(prelude .. source, env, interpreter))
-end
-
-function process.new_folder()
-  local folder = os.tmpname()
-  assert(os.remove(folder) and path.mkdir(folder))
-  return folder
 end
 
 function process.remove(folder)
