@@ -25,7 +25,7 @@ mt_tensor *compose_matrix_power(mt_context *cx, mt_call *call) {
     power = 2; /* every power has this one's shape */
   }
   if (power == 0) {
-    /* Selecting keeps x in the graph, with a gradient of zero, and its NaNs out of the result. */
+    /* Selecting keeps x on the tape, with a gradient of zero, and its NaNs out of the result. */
     mt_tensor *identity = CALL(cx, eye, order, order, 0, x->dtype, call->device);
     return CALL(cx, where, CALL(cx, ones, INTS(1), MT_BOOL, call->device), identity, x);
   }

@@ -5,8 +5,8 @@
 #include "composite/rearrange.h"
 #include "composite/reductions.h"
 
-/* Fails unless the number is from 0 to 1. */
-static inline bool is_share(mt_context *cx, const char *name, double number) {
+/* Fails unless the number is from 0 to 1. False once the context has failed. */
+static inline bool check_fraction(mt_context *cx, const char *name, double number) {
   if (!(number >= 0 && number <= 1)) fail(cx, "%s must be from 0 to 1, not %g", name, number);
   return !failed(cx);
 }

@@ -125,7 +125,7 @@ mt_tensor *compose_glu(mt_context *cx, mt_call *call) {
 
 mt_tensor *compose_dropout(mt_context *cx, mt_call *call) {
   double p = ARG(call, p).real;
-  if (!is_share(cx, "p", p)) return cx->error_tensor;
+  if (!check_fraction(cx, "p", p)) return cx->error_tensor;
   if (!ARG(call, training).boolean || p == 0) {
     return CALL(cx, copy, operand_as(cx, call, ARG(call, x).tensor, call->dtype));
   }

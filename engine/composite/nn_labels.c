@@ -8,7 +8,7 @@ mt_tensor *checked_labels(mt_context *cx, const mt_call *call, mt_tensor *labels
 }
 
 mt_tensor *marks_at(mt_context *cx, mt_tensor *positions, int axis, int64_t count) {
-  mt_tensor *all = CALL(cx, arange, 1, dim_add(cx, count, 1), 1, MT_INT64, tensor_device(positions));
+  mt_tensor *all = all_positions(cx, tensor_device(positions), count);
   return CALL(cx, equal, positions, along_axis(cx, all, axis, positions->ndim));
 }
 

@@ -165,7 +165,7 @@ static mt_tensor *entropy_with_probabilities(mt_context *cx, mt_call *call, doub
 
 mt_tensor *compose_cross_entropy(mt_context *cx, mt_call *call) {
   double smoothing = ARG(call, label_smoothing).real;
-  if (!is_share(cx, "label_smoothing", smoothing)) return cx->error_tensor;
+  if (!check_fraction(cx, "label_smoothing", smoothing)) return cx->error_tensor;
   if (ARG(call, target).tensor->ndim == ARG(call, x).tensor->ndim)
     return entropy_with_probabilities(cx, call, smoothing);
   scores s = scores_of(cx, call);

@@ -5,9 +5,8 @@
 
 #include <float.h>
 
-static bool is_eps(mt_context *cx, double eps) {
+static void check_eps(mt_context *cx, double eps) {
   if (!(eps >= 0)) fail(cx, "eps must be a number from 0, not %g", eps);
-  return !failed(cx);
 }
 
 /* The definitions of `standardize` and its gradient */
@@ -93,7 +92,7 @@ static mt_tensor *ungrouped(mt_context *cx, const mt_call *call, mt_tensor *y) {
 
 static mt_results apply_norm(mt_context *cx, const mt_call *call, const grouping *g, mt_value bias, mt_norm_kind kind,
                              double eps) {
-  is_eps(cx, eps);
+  check_eps(cx, eps);
   mt_value weight = grouped(cx, call, g, "weight", ARG(call, weight));
   bias = grouped(cx, call, g, "bias", bias);
   return CALL_ALL(cx, standardize, grouped_input(cx, call, g), weight, bias, kind, eps);
@@ -185,7 +184,7 @@ static mt_tensor *norm_by_batch(mt_context *cx, const mt_call *call, const group
                   SHAPE_TEXT(cx, ARG(call, x).tensor));
   }
   bool updates = given(ARG(call, running_mean)) && count != 0;
-  if (updates && is_share(cx, "momentum", ARG(call, momentum).real)) {
+  if (updates && check_fraction(cx, "momentum", ARG(call, momentum).real)) {
     check_running(cx, "running_mean", ARG(call, running_mean).tensor);
     check_running(cx, "running_var", ARG(call, running_var).tensor);
   }
@@ -202,7 +201,7 @@ mt_tensor *compose_batch_norm(mt_context *cx, mt_call *call) {
   if (given(mean) != given(variance)) return refuse(cx, "running_mean and running_var must be given together");
   if (ARG(call, training).boolean) return norm_by_batch(cx, call, &g);
   if (!given(mean)) return refuse(cx, "running_mean and running_var must be given, unless training is true");
-  is_eps(cx, ARG(call, eps).real);
+  check_eps(cx, ARG(call, eps).real);
   mt_value weight = grouped(cx, call, &g, "weight", ARG(call, weight));
   mt_value bias = grouped(cx, call, &g, "bias", ARG(call, bias));
   mt_tensor *divisor = CALL(cx, sqrt, CALL(cx, add, widened(cx, variance.tensor), ARG(call, eps)));
@@ -216,7 +215,7 @@ mt_tensor *compose_batch_norm(mt_context *cx, mt_call *call) {
 
 /* The norms along the axes, which are kept, or eps where that is greater. */
 static mt_tensor *lengths_of(mt_context *cx, mt_tensor *x, mt_value axes, double p, double eps) {
-  is_eps(cx, eps);
+  check_eps(cx, eps);
   return CALL(cx, clip, CALL(cx, vector_norm, x, axes, true, p), eps);
 }
 

@@ -36,7 +36,7 @@ mt_tensor *compose_vector_norm(mt_context *cx, mt_call *call) {
 
   mt_tensor *sizes = sizes_of(cx, converted_once(cx, x, dtype_widened(call->dtype))), *norm;
   if (p == 0) {
-    /* Through `sign`, the count stays in the graph, with a gradient of zero. */
+    /* Through `sign`, the count stays on the tape, with a gradient of zero. */
     mt_tensor *ones = CALL(cx, sign, CALL(cx, nan_to_num, without_copies(cx, sizes), 1.0));
     norm = CALL(cx, sum, with_copies(cx, ones, sizes), axes, NONE, keepdims);
   } else if (p == 1) {

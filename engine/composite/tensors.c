@@ -1,6 +1,6 @@
 /* Making, converting, moving and overwriting tensors. */
 #include "composite/compose.h"
-#include "ops/observer.h"
+
 #include "ops/transfer.h"
 #include "ops/write.h"
 
@@ -106,11 +106,3 @@ mt_tensor *compose_fill(mt_context *cx, mt_call *call) {
   return overwrite(cx, call->inputs[0], call->inputs[0], call->inputs[1]);
 }
 
-mt_tensor *compose_seed(mt_context *cx, mt_call *call) {
-  if (!call->device->is_meta) {
-    cx->random_seed = (uint64_t)ARG(call, n).integer;
-    cx->random_counter = 0;
-    FOR_EACH_OBSERVER(cx, observer) observer->seeded = true;
-  }
-  return several(cx, call, 0, NULL);
-}

@@ -10,7 +10,7 @@ mt_device *device_open(mt_context *cx, const mt_device_interface *interface, int
   }
   mt_device *device = host_allocate_zeroed(cx, sizeof *device);
   if (device == NULL) return NULL;
-  memcpy(&device->interface, interface, interface->size < sizeof *interface ? interface->size : sizeof *interface);
+  device->interface = *interface;
   device->ordinal = ordinal;
   device->host_addressable = device->interface.allocate == NULL;
   device->heap.limit = cx->cpu->heap.limit;
@@ -22,7 +22,7 @@ mt_device *device_open(mt_context *cx, const mt_device_interface *interface, int
   char message[MT_MESSAGE_SIZE] = "";
   mt_status status = interface->open != NULL ? interface->open(ordinal, &device->state, message) : MT_OK;
   if (status != MT_OK) {
-    /* Even if it is full: the context has not run out of memory, and can still list and use the other devices. */
+    /* A full device is no MT_ERROR_MEMORY: the context can still list and use the other devices. */
     fail_with(cx, MT_ERROR_DEVICE, "device \"%s\" cannot be opened: %s", device->tag, message);
     host_release(cx, device, sizeof *device);
     return NULL;

@@ -18,6 +18,7 @@ struct mt_device {
 
 /* The device for a tag such as "cpu" or "cuda:1", opened if need be. On NULL the context has failed, saying why. */
 mt_device *device_find(mt_context *cx, const char *tag);
+/* `interface` is a whole table, as plugin_register has filled it out. */
 mt_device *device_open(mt_context *cx, const mt_device_interface *interface, int ordinal);
 void device_close(mt_context *cx, mt_device *device);
 mt_status device_synchronize(mt_context *cx, mt_device *device);

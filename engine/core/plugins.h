@@ -1,6 +1,6 @@
-/* The kinds of device that a context knows beyond its own two. Finding one by its tag is device_find, in device.h.
+/* The kinds of device that a context knows beyond its own two. plugins.c also has device_find, of device.h.
  *
- * They come from three places: the host, the variable MOONTENSOR_PLUGINS (paths, separated by colons), and the CUDA
+ * They come from three places: the host, the variable MOONTENSOR_PLUGINS (a list like PATH), and the CUDA
  * plug-in that is built with the engine. The last two are loaded only when a tag is not known, or devices are listed.
  */
 #ifndef MT_CORE_PLUGINS_H
@@ -20,7 +20,7 @@ typedef struct mt_device_list {
   char tags[MAX_DEVICES][sizeof((mt_device *)0)->tag];
 } mt_device_list;
 
-/* The tags of the devices that can compute here, the CPU first. It opens none of them. */
+/* The tags of the devices that can compute here, the CPU first. It opens each, since only that shows whether it can. */
 mt_status devices_list(mt_context *cx, mt_device_list *list);
 
 /* For the end of a context, after its devices are closed. */

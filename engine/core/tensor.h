@@ -44,7 +44,7 @@ struct mt_tensor {
   mt_context *context;
   int64_t references;
   bool broadcast;                       /* made by broadcast_to, or a view of such a one: never written to */
-  bool detached;                        /* a write to its storage does not draw it into a graph */
+  bool detached;                        /* a write to its storage does not put it on the tape */
   int32_t input_marks;                  /* above 0 while a call that it was given to checks its results */
   uint64_t lineage;                     /* shared by a tensor and all its views; `detach` starts a new one */
   struct mt_history *history;           /* the tape's; NULL unless a gradient is involved */
@@ -65,7 +65,7 @@ int64_t checked_bytes(mt_context *cx, mt_dtype dtype, int ndim, const int64_t *s
 mt_tensor *tensor_new(mt_context *cx, mt_device *device, mt_dtype dtype, int ndim, const int64_t *shape);
 /* At the start of a storage, with its strides unset. */
 mt_tensor *tensor_on(mt_context *cx, mt_storage *storage, mt_dtype dtype, int ndim, const int64_t *shape);
-/* Another tensor on the same elements, outside any graph, for the caller to reshape. */
+/* Another tensor on the same elements, which the tape has not recorded, for the caller to reshape. */
 mt_tensor *tensor_alias(mt_context *cx, const mt_tensor *base);
 
 /* False if the tape does not record `x`. This test is the only cost of gradients to code that uses none. */

@@ -8,8 +8,8 @@ static mt_tensor *over_upper_adjoint(mt_context *cx, mt_tensor *x, mt_tensor *u)
 
 mt_tensor *grad_qr(mt_context *cx, mt_backward *step, int input) {
   int64_t n = tensor_dim(step->inputs[input], -1), k = dim_min(cx, tensor_dim(step->inputs[input], -2), n);
-  mt_tensor *q = some_columns(cx, step->outputs[0], 0, k), *gq = determined_columns(cx, grad_of(cx, step, 0), k);
-  mt_tensor *r = some_rows(cx, step->outputs[1], 0, k), *gr = some_rows(cx, grad_of(cx, step, 1), 0, k);
+  mt_tensor *q = some_columns(cx, step->outputs[0], 0, k), *gq = determined_columns(cx, grad_or_zeros(cx, step, 0), k);
+  mt_tensor *r = some_rows(cx, step->outputs[1], 0, k), *gr = some_rows(cx, grad_or_zeros(cx, step, 1), 0, k);
   mt_tensor *turn = skew(cx, minus(cx, product(cx, adjoint_of(cx, q), gq), product(cx, gr, adjoint_of(cx, r))));
   mt_tensor *lower = lower_with_half_diagonal(cx, turn);
   mt_tensor *through_q = product(cx, q, lower);
@@ -20,7 +20,7 @@ mt_tensor *grad_qr(mt_context *cx, mt_backward *step, int input) {
 
 /* l and u have square heads, and one of them may have a tail. */
 mt_tensor *grad_lu(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *l = step->outputs[1], *u = step->outputs[2], *gl = grad_of(cx, step, 1), *gu = grad_of(cx, step, 2);
+  mt_tensor *l = step->outputs[1], *u = step->outputs[2], *gl = grad_or_zeros(cx, step, 1), *gu = grad_or_zeros(cx, step, 2);
   int64_t m = tensor_dim(step->inputs[input], -2), n = tensor_dim(step->inputs[input], -1), k = tensor_dim(u, -2);
   int64_t below = dim_subtract(cx, m, k), beside = dim_subtract(cx, n, k);
   mt_tensor *lh = adjoint_of(cx, some_rows(cx, l, 0, k)), *head = some_columns(cx, u, 0, k);

@@ -9,12 +9,6 @@
 
 #include <math.h>
 
-/* For an output that was not used, zeros. */
-static inline mt_tensor *grad_of(mt_context *cx, const mt_backward *step, int output) {
-  mt_tensor *grad = step->grads[output];
-  return grad != NULL ? grad : new_zeros(cx, step->device, &step->outputs[output]->meta);
-}
-
 static inline mt_tensor *plus(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, add, a, b); }
 static inline mt_tensor *minus(mt_context *cx, mt_tensor *a, mt_tensor *b) { return CALL(cx, subtract, a, b); }
 static inline mt_tensor *skew(mt_context *cx, mt_tensor *x) { return minus(cx, x, adjoint_of(cx, x)); }

@@ -22,4 +22,10 @@ struct mt_backward {
   mt_results shared_results; /* none at first: the same, for an op that gives several gradients at once */
 };
 
+/* An output's gradient, or zeros if that output was not used. */
+static inline mt_tensor *grad_or_zeros(mt_context *cx, const mt_backward *step, int output) {
+  mt_tensor *grad = step->grads[output];
+  return grad != NULL ? grad : new_zeros(cx, step->device, &step->outputs[output]->meta);
+}
+
 #endif

@@ -22,10 +22,6 @@ static mt_tensor *correlation(mt_context *cx, mt_tensor *x, mt_tensor *weights, 
   return slide(cx, x, conjugated(cx, weights), (mt_slide){axis, count, start, .step = 1, .dilation = 1});
 }
 
-static mt_tensor *grad_or_zeros(mt_context *cx, const mt_backward *step, int output) {
-  return step->grads[output] != NULL ? step->grads[output] : new_zeros(cx, step->device, &step->outputs[output]->meta);
-}
-
 /* With b and a divided by a[0], and * for convolution, b * x + first state - a * y is zero for the length of x, and
  * then the last state. This gives the gradient of that sum's terms, by running the recursion backwards. */
 static mt_tensor *grad_of_terms(mt_context *cx, const mt_backward *step, mt_tensor *a, int axis) {

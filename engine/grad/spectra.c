@@ -142,13 +142,13 @@ static bool uses_vectors_of_small_values(mt_context *cx, eigenpairs side) {
 }
 
 mt_tensor *grad_svd(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *a = step->inputs[input], *s = step->outputs[1], *gs = grad_of(cx, step, 1);
+  mt_tensor *a = step->inputs[input], *s = step->outputs[1], *gs = grad_or_zeros(cx, step, 1);
   int64_t k = tensor_dim(s, -1);
   mt_tensor *u = some_columns(cx, step->outputs[0], 0, k), *vh = some_rows(cx, step->outputs[2], 0, k);
   if (step->grads[0] == NULL && step->grads[2] == NULL) return weigh(cx, u, gs, vh);
 
-  mt_tensor *gu = determined_columns(cx, grad_of(cx, step, 0), k);
-  mt_tensor *v = adjoint_of(cx, vh), *gv = determined_columns(cx, adjoint_of(cx, grad_of(cx, step, 2)), k);
+  mt_tensor *gu = determined_columns(cx, grad_or_zeros(cx, step, 0), k);
+  mt_tensor *v = adjoint_of(cx, vh), *gv = determined_columns(cx, adjoint_of(cx, grad_or_zeros(cx, step, 2)), k);
   if (is_complex(u->dtype)) {
     require_any_phase(cx, CALL(cx, concat, TENSORS(u, v), -2), CALL(cx, concat, TENSORS(gu, gv), -2));
   }
@@ -192,7 +192,7 @@ static mt_tensor *simple_beside_ties(mt_context *cx, eigenpairs pairs) {
 }
 
 mt_tensor *grad_eigh(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *v = step->outputs[1], *gw = grad_of(cx, step, 0);
+  mt_tensor *v = step->outputs[1], *gw = grad_or_zeros(cx, step, 0);
   if (step->grads[1] == NULL) return fold_into_lower(cx, weigh(cx, v, gw, adjoint_of(cx, v)));
   require_any_phase(cx, v, step->grads[1]);
   eigenpairs pairs = {step->outputs[0], v, gw, step->grads[1]};
@@ -246,7 +246,7 @@ static mt_tensor *simple_beside_dependent(mt_context *cx, eigenpairs pairs, mt_t
 mt_tensor *grad_eig(mt_context *cx, mt_backward *step, int input) {
   mt_tensor *a = step->inputs[input], *v = step->outputs[1];
   bool through_vectors = step->grads[1] != NULL;
-  eigenpairs pairs = {step->outputs[0], v, grad_of(cx, step, 0), grad_of(cx, step, 1)};
+  eigenpairs pairs = {step->outputs[0], v, grad_or_zeros(cx, step, 0), grad_or_zeros(cx, step, 1)};
   if (through_vectors) require_any_phase(cx, v, pairs.vectors_grad);
   mt_tensor *used = used_pairs(cx, pairs.values_grad, column_lengths(cx, pairs.vectors_grad));
   if (is_meta(a) || !any_true(cx, CALL(cx, logical_not, used)))

@@ -51,9 +51,9 @@ void write_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor *
 }
 
 /* Which of the positions, which lie along one axis, are not overwritten by a later one that is equal. */
-static mt_tensor *kept_turns(mt_context *cx, mt_tensor *positions, int axis, int64_t length) {
+static mt_tensor *not_overwritten(mt_context *cx, mt_tensor *positions, int axis, int64_t length) {
   mt_tensor *last = last_turns(cx, as_vector(cx, positions), length);
-  mt_tensor *own = CALL(cx, arange, 1, dim_add(cx, tensor_dim(last, 0), 1), 1, MT_INT64, tensor_device(last));
+  mt_tensor *own = all_positions(cx, tensor_device(last), tensor_dim(last, 0));
   return along_axis(cx, CALL(cx, equal, last, own), axis, positions->ndim);
 }
 
@@ -70,7 +70,7 @@ void put_gradients(mt_context *cx, mt_node *node, mt_tensor *grad, mt_tensor **g
   if (wants_gradient(&node->slots[WRITE_VALUES])) {
     mt_tensor *picked = CALL(cx, pick, target, positions, axis, count);
     int64_t length = dims_product(cx, (int)count.integer, node->slots[PUT_TARGET].shape + first);
-    if (overwrites) picked = CALL(cx, where, kept_turns(cx, positions, first, length), picked, 0);
+    if (overwrites) picked = CALL(cx, where, not_overwritten(cx, positions, first, length), picked, 0);
     grads[WRITE_VALUES] = fitted_to_slot(cx, picked, &node->slots[WRITE_VALUES]);
   }
   if (grads[WRITE_BEFORE] && overwrites) {

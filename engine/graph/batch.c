@@ -111,11 +111,7 @@ static void merge(struct dimensions *dims, int d, int64_t count) {
   dims->shape[d] *= count;
 }
 
-static int64_t elements_of(const mt_array *array) {
-  int64_t count = 1;
-  for (int d = 0; d < array->ndim; d++) count *= array->shape[d];
-  return count;
-}
+
 
 /* Many products with one right side are one tall product, which is far quicker. */
 static bool merge_into_rows(const batching *b, launch_draft *draft) {
@@ -159,7 +155,7 @@ static bool take_all_items(const batching *b, const graph_node *node, launch_dra
   for (int i = 0; i < draft->count; i++) {
     const mt_array *array = &draft->arrays[i];
     if ((array->flags & MT_ARRAY_HOST_SCALAR) && draft->dims[i].item_stride != 0) return false;
-    if (!strided && draft->dims[i].item_stride != elements_of(array)) return false;
+    if (!strided && draft->dims[i].item_stride != array_size(array)) return false;
     merges &= can_merge(&draft->dims[i], 0);
   }
   if (op != NULL && op->index == OP_matmul && strided && merge_into_rows(b, draft)) return true;

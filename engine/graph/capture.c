@@ -5,14 +5,14 @@
 #include "ops/services.h"
 #include "ops/transfer.h"
 
-/* This obstacle may be gone next time, so it leaves no graph at all. */
+/* Unlike other obstacles, this one may be gone next time, so no graph is kept to remember it. */
 static const char no_memory[] = "there was no memory for a graph";
 
 static void note_obstacle(mt_capture *capture, const char *why) {
   if (capture->observer.obstacle == NULL) capture->observer.obstacle = why;
 }
 
-/* Ends each piece of noting. The work itself must go on, whatever became of the graph. */
+/* Turns a failure to extend the graph into an obstacle, since the work that is being captured must go on. */
 static void recover(mt_capture *capture) {
   if (failed(capture->cx)) capture->observer.obstacle = no_memory;
   if (capture->graph->node_count > MOST_NODES) note_obstacle(capture, "it makes over 131,072 kernel launches");
@@ -34,7 +34,7 @@ static const mt_kernel copy_kernel = {"copy", run_copy, MT_ALL_DTYPES, 0, NULL};
 
 bool node_moves_bytes(const graph_node *node) { return node->prepared->kernel == &copy_kernel; }
 
-/* And so is fail_if_true. Its attribute is the message, and in a batch it has a flag for each item. */
+/* The kernel of a node that stands for fail_if_true. Its attribute is the message, and in a batch it has a flag for each item. */
 
 static mt_status run_check(const mt_launch *launch) {
   const mt_launch_site *site = launch->engine;

@@ -63,14 +63,14 @@ static bool save_for_undoing(mt_context *cx, const mt_graph *graph, undo_log *lo
   return true;
 }
 
-/* Sees to it that the node leaves no trace if an unread check has failed. False if that cannot be done. */
+/* Makes sure that the node leaves no trace if an unread check has failed. False if that cannot be done. */
 static bool make_harmless(mt_context *cx, const mt_graph *graph, undo_log *log, const graph_node *node) {
   const mt_device *checker = cx->has_unread_checks;
   bool is_there = device_of(node) == checker;
   if (!is_there) {
     /* A host's own op may do anything, and only the device that made the checks is safe from what follows them. */
     const mt_op *op = node_op(node);
-    if (device_of(node) != cx->cpu || (op != NULL && op->cpu_kernel != NULL)) return false;
+    if (device_of(node) != cx->cpu || (op != NULL && is_host_op(op))) return false;
     for (int i = 0; i < node_inputs(node); i++) {
       if (buffer_of(graph, node, i)->device == checker) return false;
     }

@@ -17,7 +17,7 @@ typedef struct undo_log {
 /* Whether any of its kernels could defer a check. */
 bool graph_may_defer_checks(const mt_graph *graph);
 
-/* These two go round each launch, and round each fused run of `count` nodes. Launch only if the first has not failed.
+/* Call these before and after each launch or fused run, of `count` nodes. Skip the launch if the first fails.
  */
 void checks_before(mt_context *cx, mt_graph *graph, undo_log *log, const graph_node *node, size_t count);
 void checks_after(mt_context *cx, const graph_node *node);

@@ -16,19 +16,15 @@
 
 #define REGISTER_DTYPES (MT_DTYPE_BIT(MT_BOOL) | MT_DTYPE_BIT(MT_FLOAT32) | MT_DTYPE_BIT(MT_FLOAT64))
 
-static int64_t elements_of(const mt_array *array) {
-  int64_t count = 1;
-  for (int d = 0; d < array->ndim; d++) count *= array->shape[d];
-  return count;
-}
+
 
 /* The number of scalar operations in a node; 0 if its op cannot be expanded, or if it is too large. */
 static int64_t work_of(const mt_context *cx, const graph_node *node) {
   const mt_op *op = node_op(node);
   const mt_prepared *prepared = node->prepared;
-  if (op == NULL || op->cpu_kernel != NULL || prepared->site.device != cx->cpu || node->repeats != 1) return 0;
+  if (op == NULL || is_host_op(op) || prepared->site.device != cx->cpu || node->repeats != 1) return 0;
   if (node_inputs(node) == 0 || !dtype_in(prepared->launch.dtype, REGISTER_DTYPES)) return 0;
-  int64_t elements = elements_of(&prepared->arrays[0]);
+  int64_t elements = array_size(&prepared->arrays[0]);
   if (elements > MOST_ELEMENTS) return 0;
   /* isclose and the fused activations have attributes, which CODE_APPLY does not pass on. */
   bool has_attributes = op->index == OP_isclose || op->infer_fused != NULL;

@@ -18,7 +18,7 @@ static bool is_output(const graph_node *node, int operand) { return operand >= n
 static bool is_plain_cpu_launch(const graph_node *node) {
   const mt_op *op = node_op(node);
   const mt_launch_site *site = &node->prepared->site;
-  return op != NULL && op->cpu_kernel == NULL && site->device == site->cx->cpu && node->repeats == 1;
+  return op != NULL && !is_host_op(op) && site->device == site->cx->cpu && node->repeats == 1;
 }
 
 /* Integer arithmetic stays out, since it can fail, and earlier steps must then have been done whole. */

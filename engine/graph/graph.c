@@ -14,7 +14,7 @@ int32_t graph_add_buffer(mt_context *cx, mt_graph *graph, graph_buffer_kind kind
   size_t count = graph->buffer_count;
   if (failed(cx) || !host_reserve(cx, &graph->buffers, &graph->buffer_capacity, count + 1, sizeof *graph->buffers))
     return NO_BUFFER;
-  graph->buffers[count] = (graph_buffer){.kind = kind, .device = device, .bytes = bytes, .arena = NO_BUFFER};
+  graph->buffers[count] = (graph_buffer){.kind = kind, .device = device, .bytes = bytes, .arena = NO_ARENA};
   return (int32_t)graph->buffer_count++;
 }
 

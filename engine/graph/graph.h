@@ -12,6 +12,7 @@
 
 #define NO_BUFFER (-1)
 #define NO_EXTERNAL (-1)
+#define NO_ARENA (-1)
 #define MOST_NODES ((size_t)1 << 17)
 #define MOST_ARENAS 4
 
@@ -32,7 +33,7 @@ typedef struct graph_buffer {
   /* The schedule's, for a temporary. */
   size_t first_node, last_node;
   bool in_blocks; /* it lives within a fused run of nodes, and only one block of it exists at a time */
-  int arena;      /* NO_BUFFER if it needs no memory there */
+  int arena;      /* NO_ARENA if it needs no memory there */
   uint64_t place; /* its offset in that arena, or else its slot among a worker's blocks */
 
   /* During a run. */
@@ -118,6 +119,15 @@ typedef struct mt_graph {
 static inline int node_inputs(const graph_node *node) { return node->prepared->launch.input_count; }
 static inline int node_operands(const graph_node *node) {
   return node_inputs(node) + node->prepared->launch.output_count;
+}
+/* The length of the fused run that starts with the node, or else 1. */
+static inline size_t nodes_launched_with(const graph_node *node) {
+  return node->fused_count > 0 ? (size_t)node->fused_count : 1;
+}
+static inline int64_t array_size(const mt_array *array) {
+  int64_t count = 1;
+  for (int d = 0; d < array->ndim; d++) count *= array->shape[d];
+  return count;
 }
 /* The engine's own copies count as astype, whose kernel they use. Other launches of its own have no op. */
 const mt_op *node_op(const graph_node *node);

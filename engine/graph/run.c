@@ -153,9 +153,7 @@ static inline void launch_from(mt_context *cx, mt_graph *graph, const graph_node
   if (failed(cx)) graph->failed_node = node;
 }
 
-static size_t nodes_launched_with(const graph_node *node) {
-  return node->fused_count > 0 ? (size_t)node->fused_count : 1;
-}
+
 
 /* Where the random stream stood as a node was reached. */
 static uint64_t counter_before(const mt_graph *graph, const graph_node *node, uint64_t first_draw) {

@@ -83,7 +83,7 @@ static void place_temporaries(mt_context *cx, mt_graph *graph, gap_list *gaps, s
       for (int i = 0; i < node_operands(node) && !failed(cx); i++) {
         graph_buffer *buffer = &graph->buffers[node->operands[i].buffer];
         if (buffer->kind != BUFFER_TEMPORARY || buffer->in_blocks) continue;
-        if (buffer->arena == NO_BUFFER) {
+        if (buffer->arena == NO_ARENA) {
           buffer->arena = arena_for(cx, graph, buffer->device);
           buffer->place = take_place(&graph->arenas[buffer->arena], &gaps[buffer->arena], aligned(buffer->bytes));
         } else if (giving_back && buffer->last_node < end) {
@@ -99,7 +99,7 @@ static void free_unused_constants(mt_context *cx, mt_graph *graph) {
   for (graph_buffer *buffer = graph->buffers; buffer < graph->buffers + graph->buffer_count; buffer++) {
     if (buffer->kind != BUFFER_CONSTANT || buffer->first_node != UNUSED) continue;
     block_release(cx, cx->cpu, buffer->constant);
-    *buffer = (graph_buffer){.kind = BUFFER_TEMPORARY, .device = cx->cpu, .arena = NO_BUFFER};
+    *buffer = (graph_buffer){.kind = BUFFER_TEMPORARY, .device = cx->cpu, .arena = NO_ARENA};
   }
 }
 
@@ -111,8 +111,7 @@ void graph_schedule(mt_context *cx, mt_graph *graph) {
   graph_fuse(graph);
   gap_list gaps[MOST_ARENAS] = {{0}};
   for (size_t first = 0, end = 0; first < graph->node_count && poll_interrupt(cx) == MT_OK; first = end) {
-    int fused = graph->nodes[first].fused_count;
-    end = first + (fused > 0 ? (size_t)fused : 1);
+    end = first + nodes_launched_with(&graph->nodes[first]);
     place_temporaries(cx, graph, gaps, first, end);
   }
   for (int a = 0; a < MOST_ARENAS; a++) host_release(cx, gaps[a].gaps, gaps[a].capacity * sizeof *gaps[a].gaps);

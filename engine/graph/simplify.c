@@ -11,7 +11,7 @@
 static bool can_fail(const graph_node *node) {
   const mt_op *op = node_op(node);
   if (op == NULL) return node_operands(node) == node_inputs(node); /* a check */
-  if (op->cpu_kernel != NULL) return true;
+  if (is_host_op(op)) return true;
   if (node->layout == LAYOUT_ELEMENTWISE)
     return op->index != OP_astype && dtype_in(node->prepared->launch.dtype, MT_INTEGERS);
   return node->layout != LAYOUT_REDUCTION && op->index != OP_matmul && !(op->flags & OP_RANDOM);
@@ -20,7 +20,7 @@ static bool can_fail(const graph_node *node) {
 /* `writers` counts the nodes that write each buffer. */
 static bool can_fold(const mt_context *cx, const mt_graph *graph, const graph_node *node, const int32_t *writers) {
   const mt_op *op = node_op(node);
-  if (op == NULL || op->cpu_kernel != NULL || (op->flags & (OP_RANDOM | OP_UPDATES))) return false;
+  if (op == NULL || is_host_op(op) || (op->flags & (OP_RANDOM | OP_UPDATES))) return false;
   if (node->prepared->site.device != cx->cpu || node->repeats != 1) return false;
   for (int i = 0; i < node_operands(node); i++) {
     int32_t index = node->operands[i].buffer;

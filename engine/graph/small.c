@@ -1,5 +1,7 @@
 #include "graph/small.h"
 
+#include "graph/passes.h"
+
 static bool describe_result(const mt_graph *graph, int index, const mt_tensor *x, small_result *result) {
   const graph_tensor *described = &graph->results[index];
   *result = (small_result){.key = tensor_key(x), .viewed = described->base, .offset = described->offset};
@@ -21,7 +23,7 @@ small_graph as_small_graph(mt_context *cx, mt_graph *graph, mt_results outputs) 
   /* A host's kernel would not expect to be run again after it has failed. */
   for (size_t n = 0; n < graph->node_count && is_small; n++) {
     const mt_op *op = node_op(&graph->nodes[n]);
-    is_small = op == NULL || op->cpu_kernel == NULL;
+    is_small = op == NULL || !is_host_op(op);
   }
   small_graph small = {.graph = graph, .result_count = outputs.count};
   for (int i = 0; i < outputs.count && is_small; i++)
@@ -41,7 +43,6 @@ bool small_graph_run(mt_context *cx, const small_graph *small, char *const *elem
 }
 
 bool leave_to_slow_path(mt_context *cx) {
-  if (cx->status == MT_ERROR_INTERRUPTED) atomic_store(&cx->interrupted, true);
-  clear_error(cx);
+  forget_error(cx);
   return false;
 }

@@ -15,7 +15,7 @@ mt_meta matrices_by_head(mt_context *cx, const attention_shapes *shapes, int64_t
   return with_matrix(cx, shapes->batch, rows, columns);
 }
 
-mt_meta matrices_by_key_head(mt_context *cx, const attention_shapes *shapes, int64_t rows, int64_t columns) {
+static mt_meta matrices_by_key_head(mt_context *cx, const attention_shapes *shapes, int64_t rows, int64_t columns) {
   mt_meta batch = shapes->batch;
   if (batch.ndim > 0) batch.shape[batch.ndim - 1] = shapes->key_heads;
   return with_matrix(cx, batch, rows, columns);

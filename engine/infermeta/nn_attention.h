@@ -14,9 +14,9 @@ typedef struct attention_shapes {
 attention_shapes check_attention(mt_context *cx, const mt_meta *q, const mt_meta *k, const mt_meta *v,
                                  const mt_meta *mask);
 
-/* The shape of a matrix for each head of the batch, or for each of `key_heads` in its place. */
+/* The shape of a matrix for each head of the batch. */
 mt_meta matrices_by_head(mt_context *cx, const attention_shapes *shapes, int64_t rows, int64_t columns);
-mt_meta matrices_by_key_head(mt_context *cx, const attention_shapes *shapes, int64_t rows, int64_t columns);
+
 
 /* What the argument `scale` stands for. */
 double attention_scale(mt_value scale, int64_t width);

@@ -7,7 +7,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats' elements are read and written as they lie");
 
-#define MAX_DEFLATE_RATIO 1032 /* that compression can do no better */
+#define MAX_DEFLATE_RATIO 1032 /* deflate cannot compress by more */
 
 /* Readers give their tensors in the dtype and on the device that the options ask for. */
 mt_tensor *read_npy(mt_context *cx, mt_source *source, const mt_load_options *options);

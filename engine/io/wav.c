@@ -143,7 +143,7 @@ void write_wav(mt_context *cx, mt_sink *sink, const mt_contents *contents) {
                         .channels = (int)channels,
                         .format = SF_FORMAT_WAV | (is_pcm ? SF_FORMAT_PCM_16 : SF_FORMAT_FLOAT)};
   if (!open_sound(&file, SFM_WRITE)) return;
-  /* That chunk holds the time, and the same samples should give the same file. */
+  /* The peak chunk would hold the time, and the same samples should give the same file. */
   file.sf.command(file.handle, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE);
   for (sf_count_t first = 0, count; first < x->shape[0] && !failed(cx); first += count) {
     count = frames_in_piece(&file, first, x->shape[0]);

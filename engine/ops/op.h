@@ -6,8 +6,8 @@
  *   FUSED(id, signature, function, infermeta, gradient, fields...)
  *                                                             is a composite for which a device may have one kernel
  *
- * A composite's gradient is usually `inherited`, from the ops that it calls. With a rule of its own it runs outside
- * the graph, and may write in place. `constant` says that no gradient flows, as for a comparison. */
+ * A composite's gradient is usually `inherited`, from the ops that it calls. With a rule of its own it runs off
+ * the tape, and may write in place. `constant` says that no gradient flows, as for a comparison. */
 #ifndef MT_OPS_OP_H
 #define MT_OPS_OP_H
 
@@ -110,6 +110,9 @@ typedef struct mt_op {
   mt_signature *parsed;
   const mt_kernel *cpu_kernel;
 } mt_op;
+
+/* Such an op may do anything, so its calls are neither folded, fused, dropped nor made twice. */
+static inline bool is_host_op(const mt_op *op) { return op->cpu_kernel != NULL; }
 
 /* The start of an allocation that the context frees, with the op's parsed signature. */
 typedef struct mt_added_op {

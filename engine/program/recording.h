@@ -47,6 +47,27 @@ bool has_read_number(const recording *r, mt_value value);
  * for. A list may be a copy in the current scope. */
 mt_value without_read_numbers(const recording *r, mt_value value);
 
+/* A step's operands are the tensors in its arguments, and then those that it writes its results to. */
+typedef struct operand_cursor {
+  const program_step *step;
+  int argument, item;
+} operand_cursor;
+
+static inline bool next_operand(operand_cursor *at, int32_t *id) {
+  const program_step *step = at->step;
+  for (; at->argument < step->arg_count; at->argument++, at->item = 0) {
+    const program_argument *argument = &step->args[at->argument];
+    if (argument->value.kind == VALUE_DEVICE || at->item == argument->count) continue;
+    *id = argument->values[at->item++];
+    return true;
+  }
+  while (at->item < 2 && step->out[at->item] == NO_VALUE) at->item++;
+  if (at->item < 2) *id = step->out[at->item];
+  return at->item++ < 2;
+}
+
+#define FOR_EACH_OPERAND(of, id) for (operand_cursor at = {.step = (of)}; next_operand(&at, &(id));)
+
 /* facts.c */
 
 /* Sets the facts of a new value: one that stands for a tensor from outside, or else a step's result. */
@@ -56,5 +77,14 @@ void note_result(recording *r, int32_t id);
 void note_step(recording *r, program_step *step);
 /* The example whose device a tag from device_tag_of stands for; NULL for any other value. */
 mt_tensor *followed_tensor(const recording *r, mt_value value);
+
+/* tape_facts.c */
+
+/* Outside any recording `r` is NULL, and this asks the tape. */
+bool will_require_grad(recording *r, mt_tensor *x);
+/* Whether the step takes only the shape of an argument, as full_like does of x. */
+bool lends_its_shape(const program_step *step, int argument);
+/* note_step's part for an op with OP_ON_TAPE. */
+void note_tape_step(recording *r, const program_step *step);
 
 #endif

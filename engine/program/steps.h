@@ -24,9 +24,9 @@ typedef struct program_value {
   uint32_t new_names; /* a bit for each dimension whose size first becomes known with it */
   bool is_external;
 
-  /* What the recording knows of the tensor that a run will have (facts.c). */
+  /* What the recording knows of the tensor that a run will have (facts.c and tape_facts.c). */
   mt_device *device; /* if the recording knows devices */
-  int32_t root;      /* the first value on the same storage, which keeps these three for all of them: */
+  int32_t root;      /* the first value on the same storage, which keeps the next three for all such values */
   uint64_t version;  /* of the example's storage, as last seen */
   bool is_written;
   bool is_mapped;     /* it differs between the items of a vmap */
@@ -110,7 +110,7 @@ typedef struct mt_closure {
   size_t binding_count;
 } mt_closure;
 
-/* Whether a value was computed from a source that the program went on to update (facts.c). */
+/* Whether a value was computed from a source that the program went on to update (tape_facts.c). */
 bool precedes_an_update(const mt_program *program, int32_t id);
 /* Says in the standing error which step made the node that raised it. */
 void blame_node(const mt_program *program, const graph_node *node);

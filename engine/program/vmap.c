@@ -8,11 +8,11 @@
 #include "ops/write.h"
 #include "program/mapping.h"
 
-/* With fewer items than the first, a loop costs less than a capture. With fewer than the second, scalar code saves less
- * than it costs to make, unless it is kept in a compiled function. */
-#define FEWEST_BATCHED 3
-#define FEWEST_EXPANDED 64
-/* If the temporaries of a batch pass the first size, and each item's the second, a loop is as quick in less memory. */
+/* With fewer items, a loop costs less than a capture. */
+#define MIN_BATCHED_ITEMS 3
+/* With fewer, scalar code saves less than it costs to make, unless it is kept in a compiled function. */
+#define MIN_EXPANDED_ITEMS 64
+/* If the temporaries of a batch and those of each item are both this large, a loop is as quick in less memory. */
 #define LARGE_BATCH_BYTES ((size_t)16 << 20)
 #define LARGE_ITEM_BYTES ((size_t)256 << 10)
 
@@ -198,7 +198,7 @@ static mt_graph *batch_items(const mapping *m, mt_graph *item) {
     strides[i] = i < (size_t)m->body->argument_count ? x->strides[0] * (int64_t)mt_dtype_size(x->dtype) : 0;
   }
   graph_simplify(cx, item);
-  if (!failed(cx) && (m->body->is_compiled || m->count >= FEWEST_EXPANDED)) graph_expand(cx, item);
+  if (!failed(cx) && (m->body->is_compiled || m->count >= MIN_EXPANDED_ITEMS)) graph_expand(cx, item);
   mt_graph *batch = failed(cx) ? NULL : graph_batch(cx, item, m->count - first_batched(item), strides);
   if (batch != NULL) graph_schedule(cx, batch);
   return batch;
@@ -236,7 +236,7 @@ static bool touches_outer_gradients(const mapping *m) {
 void run_items(const mapping *m, mt_tensor **results) {
   mt_context *cx = m->cx;
   mt_program *body = m->body;
-  bool tries_batch = m->count >= FEWEST_BATCHED;
+  bool tries_batch = m->count >= MIN_BATCHED_ITEMS;
   const char *obstacle = NULL;
   if (tries_batch) obstacle = touches_outer_gradients(m) ? "it reads or sets gradients of leaves" : separate_tensors(m);
   tries_batch &= obstacle == NULL;

@@ -6,7 +6,7 @@
  * The body never runs on tensors that are joined to the tape, since its backward passes would be within another. */
 #include <string.h>
 
-#include "composite/compose.h"
+#include "composite/rearrange.h"
 #include "grad/node.h"
 #include "program/mapping.h"
 
@@ -54,16 +54,14 @@ typedef struct backward_step {
   mt_tensor **inputs, **output_grads;
 } backward_step;
 
-static mt_tensor **new_list(mt_context *cx, int count) {
-  return scope_allocate(cx, (size_t)count, sizeof(mt_tensor *));
-}
+
 
 /* Records one item's gradients, for the inputs that want them. `items` has the mapped inputs, and then the seeds. */
 static mt_results record_item_gradients(const backward_step *s, mt_results items, bool create_graph) {
   mt_context *cx = s->cx;
   int input_count = s->node->input_count, output_count = s->node->output_count;
-  mt_tensor **args = new_list(cx, input_count), **wanted = new_list(cx, input_count);
-  mt_tensor **outputs = new_list(cx, output_count), **seeds = new_list(cx, output_count);
+  mt_tensor **args = tensor_list(cx, input_count), **wanted = tensor_list(cx, input_count);
+  mt_tensor **outputs = tensor_list(cx, output_count), **seeds = tensor_list(cx, output_count);
   int64_t *seeded = scope_allocate(cx, (size_t)output_count, sizeof *seeded);
   int wanted_count = 0, seed_count = 0;
   for (int i = 0; i < input_count && !failed(cx); i++) {
@@ -89,7 +87,7 @@ static mt_results record_item_gradients(const backward_step *s, mt_results items
 static mt_results map_item_gradients(const backward_step *s, int64_t first, int64_t count) {
   mt_context *cx = s->cx;
   int most = s->rule->mapped_count + s->node->output_count, mapped_count = 0;
-  mt_tensor **mapped = new_list(cx, most), **gradients = new_list(cx, s->node->input_count);
+  mt_tensor **mapped = tensor_list(cx, most), **gradients = tensor_list(cx, s->node->input_count);
   int64_t *axes = scope_allocate(cx, (size_t)most, sizeof *axes);
   for (int i = 0; i < most && !failed(cx); i++) {
     mt_tensor *x = i < s->rule->mapped_count ? s->inputs[i] : s->output_grads[i - s->rule->mapped_count];
@@ -120,7 +118,7 @@ static int64_t items_at_once(const backward_step *s) {
 }
 
 static void differentiate(mt_context *cx, mt_node *node, mt_tensor **output_grads, mt_tensor **input_grads) {
-  backward_step s = {cx, node, (const vmap_rule *)node->rule, new_list(cx, node->input_count), output_grads};
+  backward_step s = {cx, node, (const vmap_rule *)node->rule, tensor_list(cx, node->input_count), output_grads};
   for (int i = 0; i < node->input_count && !failed(cx); i++) s.inputs[i] = saved_operand(cx, node, i);
   if (failed(cx)) return;
   int64_t count = tensor_dim(s.inputs[0], 0), at_once = items_at_once(&s);
@@ -189,7 +187,7 @@ static const uint8_t *find_uses(mt_context *cx, mt_tensor *result, int input_cou
 static mt_program *record_without_holding(const mapping *m, mt_tensor **externals) {
   mt_context *cx = m->cx;
   int count = (int)m->body->external_count;
-  mt_tensor **args = new_list(cx, count), **outputs = new_list(cx, m->body->output_count);
+  mt_tensor **args = tensor_list(cx, count), **outputs = tensor_list(cx, m->body->output_count);
   mt_results examples = recording_begin(cx, &(mt_recording_options){0}, count, externals);
   if (failed(cx)) return NULL;
   for (int i = 0; i < count; i++) args[i] = result_at(cx, examples, i);
@@ -249,8 +247,8 @@ void run_as_one_node(const mapping *m, mt_tensor **results) {
   mt_context *cx = m->cx;
   int count = (int)m->body->external_count;
   mapping detached = *m;
-  detached.tensors = new_list(cx, count);
-  mt_tensor **stand_ins = new_list(cx, count);
+  detached.tensors = tensor_list(cx, count);
+  mt_tensor **stand_ins = tensor_list(cx, count);
   for (int i = 0; i < count && !failed(cx); i++) detached.tensors[i] = CALL(cx, detach, m->tensors[i]);
   if (failed(cx)) return;
   select_item(&detached, 0, stand_ins);
