@@ -32,7 +32,8 @@ static struct {
   system_once once;
   system_lock lock;
   system_condition changed;
-  bool loaded, absent, owned, has_warned;
+    atomic_bool loaded, absent; /* set under the lock, and never cleared */
+  bool owned, has_warned;
   const char *_Atomic warning; /* until the engine takes it */
   int callers, would_be_owners;
   int capacity; /* callers that have a buffer waiting for them */
@@ -202,8 +203,10 @@ static const char *open_openblas(void) {
 static const char *load(void) {
   if (!system_can_map(LIBRARY_BYTES + BUFFER_BYTES + SPARE_BYTES)) return NO_ROOM;
   const char *warning = open_openblas();
-  library.absent = warning != NULL;
-  if (library.absent) return warning;
+    if (warning != NULL) {
+    library.absent = true;
+    return warning;
+  }
   /* Handlers that come later run earlier, so ours runs before OpenBLAS's. */
   if (!add_buffers(1, 0) || !system_on_fork(before_fork, after_fork_in_parent, NULL)) return NO_ROOM;
   library.capacity = library.threads = 1;
@@ -212,6 +215,8 @@ static const char *load(void) {
 }
 
 bool blas_is_present(void) {
+  if (library.loaded || library.absent) return library.loaded;
+
   system_call_once(&library.once, prepare_for_forks);
   system_lock_acquire(&library.lock);
   const char *warning = library.loaded || library.absent ? NULL : load();
