@@ -102,6 +102,18 @@ describe("quaternions", function()
     assert_close(part, spatial.slerp(p, -spatial.quat_multiply(p, q), 0.3))
   end)
 
+    it("take a rotation vector whose square overflows", function()
+    for dtype, exponents in pairs { float64 = { 0, 520, 1021 }, float32 = { 0, 70, 125 } } do
+      for _, exponent in ipairs(exponents) do
+        -- At the largest, the angle overflows too.
+        local q = spatial.quat_from_rotvec(mt.tensor({ 7, 0, -5.25 }, dtype) * 2 ^ exponent)
+        local half = 4.375 * 2 ^ exponent
+        local expected = mt.tensor({ 0.8 * math.sin(half), 0, -0.6 * math.sin(half), math.cos(half) }, dtype)
+        assert.is_true(mt.allclose(q, expected, 0, dtype == "float32" and 1e-6 or 1e-15))
+      end
+    end
+  end)
+
   it("have exact derivatives at the identity", function()
     local zero = mt.zeros { 3 }
     assert_close(mt.eye(4, 3) / 2, (mt.jacobian(spatial.quat_from_rotvec, zero)))
