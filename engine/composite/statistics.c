@@ -158,32 +158,52 @@ mt_tensor *compose_average(mt_context *cx, mt_call *call) {
   return returned ? with_weight(cx, call, mean, weight) : mean;
 }
 
-/* The deviations of x from its mean in double precision, with 0 for each NaN; and the degrees of freedom. */
-static mt_tensor *deviations_without_nans(mt_context *cx, const mt_call *call, mt_tensor **freedom) {
+/* What nanvar and nanstd are made of. The last two have the shape of the result. */
+typedef struct spread {
+  mt_tensor *deviations; /* from the mean, in double precision and times the scale, with 0 for each NaN */
+  mt_tensor *freedom;
+  mt_tensor *scale; /* a power of two, which leaves room to add up the squares of huge numbers */
+} spread;
+
+static mt_tensor *scale_for_sums(mt_context *cx, mt_tensor *x, mt_value axes) {
+  x = CALL(cx, detach, x);
+  mt_tensor *size = CALL(cx, largest_magnitude, is_complex(x->dtype) ? CALL(cx, abs, x) : x, axes, true);
+  return CALL(cx, where, CALL(cx, greater, size, 0x1p400), new_scalar(cx, MT_FLOAT64, scalar_real(0x1p-64)), 1);
+}
+
+static spread spread_without_nans(mt_context *cx, const mt_call *call) {
   mt_value axes = ARG(call, axis);
   mt_tensor *x = as_dtype(cx, ARG(call, x).tensor, dtype_promote(call->dtype, MT_FLOAT64));
   mt_tensor *counted = CALL(cx, equal, x, x), *count = CALL(cx, count_nonzero, counted, axes, true);
   mt_meta shape = reduced_meta(&x->meta, reduced_axes(cx, axes, x->ndim), ARG(call, keepdims).boolean);
   mt_tensor *spare = CALL(cx, reshape, CALL(cx, subtract, count, ARG(call, correction)), SHAPE_OF(&shape));
-  *freedom = CALL(cx, where, CALL(cx, greater, spare, 0), spare, (double)NAN);
-  /* Dividing before the sum keeps it in range. The second pass takes out the rounding error of the first mean. */
-  mt_tensor *divisor = CALL(cx, maximum, count, 1), *deviations = CALL(cx, where, counted, x, 0);
-  for (int pass = 0; pass < 2; pass++) {
-    mt_tensor *mean = CALL(cx, sum, CALL(cx, divide, deviations, divisor), axes, NONE, true);
-    deviations = CALL(cx, where, counted, CALL(cx, subtract, deviations, mean), 0);
+  spread s = {CALL(cx, where, counted, x, 0), CALL(cx, where, CALL(cx, greater, spare, 0), spare, (double)NAN),
+              new_scalar(cx, MT_FLOAT64, scalar_real(1))};
+  if (dtype_real(call->dtype) == MT_FLOAT64) {
+    mt_tensor *scale = scale_for_sums(cx, s.deviations, axes);
+    s.deviations = CALL(cx, multiply, s.deviations, scale);
+    s.scale = CALL(cx, reshape, scale, SHAPE_OF(&shape));
   }
-  return deviations;
+  /* The second pass takes out the rounding error of the first mean. */
+  mt_tensor *divisor = CALL(cx, maximum, count, 1);
+  for (int pass = 0; pass < 2; pass++) {
+    mt_tensor *mean = CALL(cx, divide, CALL(cx, sum, s.deviations, axes, NONE, true), divisor);
+    s.deviations = CALL(cx, where, counted, CALL(cx, subtract, s.deviations, mean), 0);
+  }
+  return s;
 }
 
 mt_tensor *compose_nanvar(mt_context *cx, mt_call *call) {
-  mt_tensor *freedom, *deviations = deviations_without_nans(cx, call, &freedom);
-  mt_tensor *squares = CALL(cx, real, CALL(cx, multiply, deviations, conjugated(cx, deviations)));
+  spread s = spread_without_nans(cx, call);
+  mt_tensor *squares = CALL(cx, real, CALL(cx, multiply, s.deviations, conjugated(cx, s.deviations)));
   mt_tensor *total = CALL(cx, sum, squares, ARG(call, axis), NONE, ARG(call, keepdims));
-  return as_dtype(cx, CALL(cx, divide, total, freedom), dtype_real(call->dtype));
+  mt_tensor *variance = CALL(cx, divide, CALL(cx, divide, total, s.freedom), CALL(cx, square, s.scale));
+  return as_dtype(cx, variance, dtype_real(call->dtype));
 }
 
 mt_tensor *compose_nanstd(mt_context *cx, mt_call *call) {
-  mt_tensor *freedom, *deviations = deviations_without_nans(cx, call, &freedom);
-  mt_tensor *length = CALL(cx, euclidean_norm, deviations, ARG(call, axis), ARG(call, keepdims));
-  return as_dtype(cx, CALL(cx, divide, length, CALL(cx, sqrt, freedom)), dtype_real(call->dtype));
+  spread s = spread_without_nans(cx, call);
+  mt_tensor *length = CALL(cx, euclidean_norm, s.deviations, ARG(call, axis), ARG(call, keepdims));
+  mt_tensor *deviation = CALL(cx, divide, CALL(cx, divide, length, CALL(cx, sqrt, s.freedom)), s.scale);
+  return as_dtype(cx, deviation, dtype_real(call->dtype));
 }

@@ -93,6 +93,16 @@ for _, device in ipairs(mt.devices()) do
       close({ NAN, 1e-170 }, tensor({ { 1, INF }, { 1e-170, 3e-170 } }):std(2))
     end)
 
+        it("bounds only the result of nanstd and nanvar", function()
+      local scales = tensor { 2 ^ -600, 1, 2 ^ 511, 2 ^ 1022, 0 }
+      local x = tensor({ { 1 }, { NAN }, { 3 } }):tile { 50, 1 } * scales
+      close(scales:totable(), mt.nanstd(x, 1))
+      close({ 0, 1, 2 ^ 1022, INF, 0 }, mt.nanvar(x, 1))
+      close((1.25 * scales):totable(), mt.nanstd(mt.complex(0.75 * x, x), 1))
+      close(1.5e308 / 2 * math.sqrt(3), mt.nanstd(tensor { 1.5e308, -1.5e308, NAN, -1.5e308, -1.5e308 }))
+      close({ -2 ^ 511, 0, 2 ^ 511 }, gradient(mt.nanvar, tensor { 1, NAN, 3 } * 2 ^ 511))
+    end)
+
     it("does not bound the gradient of std", function()
       local third = 1 / (4 * math.sqrt(3))
       for _, case in ipairs {
