@@ -91,6 +91,12 @@ EITHER_FN Bits converted(Bits bits, mt_dtype from, mt_dtype to) {
   return from == to ? bits : convert_bits(bits, from, to);
 }
 
+template <class T> struct DtypeOf;
+#define DTYPE_OF(name, dtype, unused) \
+  template <> struct DtypeOf<element_##name> { static constexpr mt_dtype value = dtype; };
+FOR_EACH(NUMBERS, DTYPE_OF, _)
+#undef DTYPE_OF
+
 /* Elements of a dtype that is known only when the kernel runs. */
 struct Elements {
   void *data; /* NULL for one element that came with the launch */
@@ -123,6 +129,22 @@ struct Elements {
   __device__ __forceinline__ void store(int64_t at, Bits value, mt_dtype from) const {
     set_bits(at, converted(value, from, dtype));
   }
+
+  /* The same for a kernel that computes in T. Float32 computed in float64 is the commonest case by far, and is spared
+   * the general conversions. In `converted`, that shortcut would put float64 instructions in every kernel. */
+  template <class T> __device__ __forceinline__ T load_value(int64_t at, mt_dtype as) const {
+    if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
+      if (dtype == MT_FLOAT32 && as == MT_FLOAT32 && data != nullptr) return ((const float *)data)[at];
+    }
+    return from_bits<T>(converted(load(at, as), as, DtypeOf<T>::value));
+  }
+
+  template <class T> __device__ __forceinline__ void store_value(int64_t at, T value) const {
+    if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
+      if (dtype == MT_FLOAT32) return set_bits(at, to_bits((float)value));
+    }
+    store(at, to_bits(value), DtypeOf<T>::value);
+  }
 };
 
 static inline Elements elements_at(void *data, mt_dtype dtype) { return {data, dtype, (int)mt_dtype_size(dtype), {}}; }
@@ -137,11 +159,5 @@ static inline Elements elements_of(const mt_array &array, mt_dtype as) {
 }
 
 static inline Elements elements_of(const mt_array &array) { return elements_of(array, array.dtype); }
-
-template <class T> struct DtypeOf;
-#define DTYPE_OF(name, dtype, unused) \
-  template <> struct DtypeOf<element_##name> { static constexpr mt_dtype value = dtype; };
-FOR_EACH(NUMBERS, DTYPE_OF, _)
-#undef DTYPE_OF
 
 #endif

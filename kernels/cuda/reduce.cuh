@@ -102,7 +102,7 @@ static __global__ void __launch_bounds__(BLOCK)
     } else {
       auto result = reducer.finish(state, line);
       int64_t outer = line, inner = plan.inner.peel(outer);
-      plan.out.elements.store(plan.out.at(outer, 0, inner), to_bits(result), DtypeOf<decltype(result)>::value);
+      plan.out.elements.store_value(plan.out.at(outer, 0, inner), result);
     }
   }
 }

@@ -6,22 +6,6 @@
 
 constexpr int64_t STRETCH = 32; /* elements for each lane */
 
-/* float32 is the commonest dtype by far, and is spared the general conversions. */
-template <class T> DEVICE_FN T load_term(const Scan &scan, int64_t at) {
-  const Elements &in = scan.in.elements;
-  if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
-    if (in.dtype == MT_FLOAT32 && scan.dtype == MT_FLOAT32) return ((const float *)in.data)[at];
-  }
-  return from_bits<T>(converted(in.load(at, scan.dtype), scan.dtype, DtypeOf<T>::value));
-}
-
-template <class T> DEVICE_FN void store_total(const Elements &out, int64_t at, T total) {
-  if constexpr (DtypeOf<T>::value == MT_FLOAT64) {
-    if (out.dtype == MT_FLOAT32) return out.set_bits(at, to_bits((float)total));
-  }
-  out.store(at, to_bits(total), DtypeOf<T>::value);
-}
-
 /* `starts` and `totals` are {outer, stretches, inner}, the first one longer. With `totals`, it writes nothing else. */
 template <class T, int LANES>
 static __global__ void scan_stretches(const __grid_constant__ Scan scan, int64_t length, Divisor stretches,
@@ -34,18 +18,18 @@ static __global__ void scan_stretches(const __grid_constant__ Scan scan, int64_t
     bool started = starts != nullptr && stretch > 0;
     T total = started ? starts[index + o * scan.inner] : number<T>(scan.product);
     if (scan.initial && stretch == 0 && totals == nullptr && lane == 0) {
-      store_total(scan.out.elements, scan.out.at(o, 0, i), total);
+      scan.out.elements.store_value(scan.out.at(o, 0, i), total);
     }
     NO_UNROLL for (int64_t first = begin; first < end; first += LANES, started = true) {
       int64_t j = least(first + lane, end - 1);
-      T x = load_term<T>(scan, scan.in.at(o, j, i));
+      T x = scan.in.elements.load_value<T>(scan.in.at(o, j, i), scan.dtype);
       UNROLL for (int gap = 1; gap < LANES; gap *= 2) {
         T earlier = shuffle(x, lane - gap);
         if (lane >= gap) x = join(earlier, x);
       }
       total = started ? join(total, x) : x;
       if (totals == nullptr && first + lane < end) {
-        store_total(scan.out.elements, scan.out.at(o, j + scan.initial, i), total);
+        scan.out.elements.store_value(scan.out.at(o, j + scan.initial, i), total);
       }
       if (LANES > 1) total = shuffle(total, (int)least<int64_t>(LANES, end - first) - 1);
     }
