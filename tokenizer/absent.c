@@ -28,7 +28,7 @@ tokenizer_sizes tokenizer_measure(const mt_tokenizer *t) { return (tokenizer_siz
 
 void open_regex(reader *r, pattern *p) { fail_without_library(r->cx, "PCRE2"); }
 bool match_regex(struct regex *x, search *s) { return false; }
-void rest_pattern(const pattern *p) {}
+void release_match_memory(const pattern *p) {}
 void release_pattern(pattern *p) {}
 #endif
 // NOLINTEND(misc-unused-parameters)

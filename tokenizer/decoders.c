@@ -153,7 +153,7 @@ static void replace_in_strings(decoding *d, const decoder *step) {
     append_replacing(d->cx, &d->to.bytes, string_at(d, i), &step->pattern, step->content);
     end_string(d);
   }
-  rest_pattern(&step->pattern);
+  release_match_memory(&step->pattern);
 }
 
 static void strip_strings(decoding *d, const decoder *step) {

@@ -6,10 +6,10 @@ void release_encoding(encoding *e) {
   buffer *buffers[] = {&e->ids,     &e->repaired, &e->normalized[0], &e->normalized[1], &e->marks,   &e->sorted_marks,
                        &e->spelled, &e->symbols,  &e->candidates,    &e->heap,          &e->run_ends};
   for (int i = 0; i < COUNT_OF(buffers); i++) buffer_release(e->cx, buffers[i]);
-  for (int i = 0; i < t->normalizer_count; i++) rest_pattern(&t->normalizers[i].pattern);
+  for (int i = 0; i < t->normalizer_count; i++) release_match_memory(&t->normalizers[i].pattern);
   for (int i = 0; i < t->pre_tokenizer_count; i++) {
     buffer_release(e->cx, &e->rewritten[i]);
-    rest_pattern(&t->pre_tokenizers[i].pattern);
+    release_match_memory(&t->pre_tokenizers[i].pattern);
   }
 }
 

@@ -20,8 +20,8 @@ typedef struct search {
 /* Reads the step's field "pattern". The pattern must be released even if that fails. */
 void read_pattern(reader *r, const json_t *step, pattern *p);
 void release_pattern(pattern *p);
-/* Lets go of the memory that searching took. */
-void rest_pattern(const pattern *p);
+/* Frees the memory that searching took. The pattern can still be used. */
+void release_match_memory(const pattern *p);
 
 /* For pattern.c: compiles the pattern's string, and finds the next match. */
 void open_regex(reader *r, pattern *p);

@@ -152,7 +152,7 @@ void open_regex(reader *r, pattern *p) {
   buffer_release(r->cx, &translated);
 }
 
-void rest_pattern(const pattern *p) {
+void release_match_memory(const pattern *p) {
   if (p->regex == NULL) return;
   p->regex->library.match_data_free(p->regex->match);
   p->regex->match = NULL;
@@ -161,7 +161,7 @@ void rest_pattern(const pattern *p) {
 void release_pattern(pattern *p) {
   regex *x = p->regex;
   if (x == NULL) return;
-  rest_pattern(p);
+  release_match_memory(p);
   x->library.match_context_free(x->limits);
   x->library.code_free(x->code);
   x->library.general_context_free(x->memory);

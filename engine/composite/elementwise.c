@@ -54,8 +54,8 @@ mt_tensor *compose_angle(mt_context *cx, mt_call *call) {
 }
 
 static mt_tensor *rounded_integers(mt_context *cx, mt_tensor *x, int64_t zeros) {
-  enum { MOST_ZEROS = 18 }; /* of a power of ten in int64 */
-  if (zeros > MOST_ZEROS) return CALL(cx, zeros_like, x);
+  enum { MAX_ZEROS = 18 }; /* of a power of ten in int64 */
+  if (zeros > MAX_ZEROS) return CALL(cx, zeros_like, x);
   int64_t unit = 1;
   for (int64_t i = 0; i < zeros; i++) unit *= 10;
   mt_tensor *wide = x->dtype == MT_UINT64 ? x : as_dtype(cx, x, MT_INT64);

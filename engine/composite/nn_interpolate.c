@@ -3,7 +3,7 @@
 #include "composite/sliding.h"
 #include "ops/transfer.h"
 
-#define MOST_RESIZED_AXES 3
+#define MAX_RESIZED_AXES 3
 /* The slope of the cubic kernel one element away from its centre, as in PyTorch and OpenCV. */
 #define CUBIC_SLOPE (-0.75)
 
@@ -19,7 +19,7 @@ static void check_mode(mt_context *cx, const mt_tensor *x, interpolation mode, b
   static const char *const names[] = {"nearest", "linear", "bilinear", "bicubic"};
   static const char *const planes[] = {"one to three more", "length", "height, width", "height, width"};
   int axes = x->ndim - 2;
-  if (mode == NEAREST ? axes < 1 || axes > MOST_RESIZED_AXES : axes != (mode == LINEAR ? 1 : 2)) {
+  if (mode == NEAREST ? axes < 1 || axes > MAX_RESIZED_AXES : axes != (mode == LINEAR ? 1 : 2)) {
     fail(cx, "the mode \"%s\" needs an x of {batch, channels, %s}, but its shape is %s", names[mode], planes[mode],
          SHAPE_TEXT(cx, x));
   }

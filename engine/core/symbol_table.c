@@ -7,11 +7,11 @@
 #include "core/memory.h"
 #include "core/tensor.h"
 
-#define FEWEST_BUCKETS 64
+#define MIN_BUCKETS 64
 /* A binding reads a call's names one by one, and a script's finalizer may call the engine between two of them. */
 #define RECENT_NAMES 64
 /* With few holders, a collection waits for this many changes. */
-#define FEWEST_CHANGES 32
+#define MIN_CHANGES 32
 
 typedef struct entry {
   symbol symbol;
@@ -87,7 +87,7 @@ static entry *take_entries(struct mt_symbols *table) {
 
 /* Grows or shrinks the buckets, once they are far from as many as the symbols. */
 static bool fit_buckets(mt_context *cx, struct mt_symbols *table) {
-  size_t wanted = FEWEST_BUCKETS + 2 * table->count;
+  size_t wanted = MIN_BUCKETS + 2 * table->count;
   if (table->count < table->bucket_count && table->bucket_count < 4 * wanted) return true;
   bucket *buckets = host_allocate_zeroed(cx, wanted * sizeof *buckets);
   if (buckets == NULL) return false;
@@ -181,7 +181,7 @@ void symbols_collect(mt_context *cx, bool memory_is_short) {
   struct mt_symbols *table = cx->symbols;
   if (table == NULL || cx->depth > 0 || cx->recorder != NULL || cx->symbol_changes == 0) return;
   /* Marking takes a step for each holder, so it waits for as many changes, unless memory is short. */
-  bool is_due = cx->symbol_changes > FEWEST_CHANGES + cx->meta_tensor_count + table->holds;
+  bool is_due = cx->symbol_changes > MIN_CHANGES + cx->meta_tensor_count + table->holds;
   if (!is_due && !memory_is_short) return;
   cx->symbol_changes = 0;
   mark_all_in_use(cx);

@@ -178,7 +178,7 @@ static graph_node *add_like(const batching *b, const graph_node *node, const mt_
 
 /* A node repeats in one way only, so each repeat that an inner batch gave it becomes a node of its own. */
 static void repeat_for_items(const batching *b, const graph_node *node) {
-  for (int64_t repeat = 0; repeat < node->repeats && b->batch->node_count <= MOST_NODES; repeat++) {
+  for (int64_t repeat = 0; repeat < node->repeats && b->batch->node_count <= MAX_NODES; repeat++) {
     graph_node *added = add_like(b, node, &node->prepared->launch);
     if (added == NULL) return;
     added->repeats = b->count;
@@ -254,7 +254,7 @@ mt_graph *graph_batch(mt_context *cx, const mt_graph *item, int64_t count, const
     for (size_t n = 0; n < item->node_count && poll_interrupt(cx) == MT_OK; n++) batch_node(&b, &item->nodes[n]);
   }
   scope_close(cx, scope);
-  if (b.batch == NULL || (!failed(cx) && b.batch->node_count <= MOST_NODES)) return b.batch;
+  if (b.batch == NULL || (!failed(cx) && b.batch->node_count <= MAX_NODES)) return b.batch;
   graph_free(cx, b.batch);
   return NULL;
 }

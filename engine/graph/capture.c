@@ -15,7 +15,7 @@ static void note_obstacle(mt_capture *capture, const char *why) {
 /* Turns a failure to extend the graph into an obstacle, since the work that is being captured must go on. */
 static void recover(mt_capture *capture) {
   if (failed(capture->cx)) capture->observer.obstacle = no_memory;
-  if (capture->graph->node_count > MOST_NODES) note_obstacle(capture, "it makes over 131,072 kernel launches");
+  if (capture->graph->node_count > MAX_NODES) note_obstacle(capture, "it makes over 131,072 kernel launches");
   clear_error(capture->cx);
 }
 

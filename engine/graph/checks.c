@@ -5,12 +5,12 @@
 #include "graph/passes.h"
 
 /* Enough for an optimizer's count of steps or its rate. To save more would cost more than it does to wait. */
-#define MOST_SAVED_BYTES 64
+#define MAX_SAVED_BYTES 64
 
 struct undo_entry {
   const graph_node *writer;
   const graph_buffer *buffer;
-  char bytes[MOST_SAVED_BYTES];
+  char bytes[MAX_SAVED_BYTES];
 };
 
 static mt_device *device_of(const graph_node *node) { return node->prepared->site.device; }
@@ -52,7 +52,7 @@ static void read_checks(mt_context *cx, mt_graph *graph, undo_log *log) {
 /* False if the buffer is not one that can be put back. A batch's externals have the size of one item's part. */
 static bool save_for_undoing(mt_context *cx, const mt_graph *graph, undo_log *log, const graph_node *writer,
                              const graph_buffer *buffer) {
-  if (buffer->device != cx->cpu || buffer->bytes > MOST_SAVED_BYTES || graph->is_batch) return false;
+  if (buffer->device != cx->cpu || buffer->bytes > MAX_SAVED_BYTES || graph->is_batch) return false;
   if (!host_reserve(cx, &log->entries, &log->capacity, log->count + 1, sizeof *log->entries)) {
     clear_error(cx);
     return false;

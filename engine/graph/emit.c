@@ -9,7 +9,7 @@
 /* Inputs 0 and 1 of the launch are the code and the table of constants. */
 #define CONSTANTS 1
 #define FIRST_BUFFER 2
-#define MOST_GROUP_WORDS (4 + CODE_ADDRESS_WORDS)
+#define MAX_GROUP_WORDS (4 + CODE_ADDRESS_WORDS)
 
 typedef struct instruction {
   /* Instructions that agree in these form a group. */
@@ -245,7 +245,7 @@ static void add_launch(const emitter *e, size_t step, const mt_attribute *attrib
 
 static void assemble(emitter *e, size_t step) {
   size_t words = 1;
-  for (size_t i = 0; i < e->count; i++) words += MOST_GROUP_WORDS + 3 + (size_t)e->instructions[i].input_count;
+  for (size_t i = 0; i < e->count; i++) words += MAX_GROUP_WORDS + 3 + (size_t)e->instructions[i].input_count;
   code_word *code = scope_allocate(e->cx, words, sizeof *code);
   if (code == NULL) return;
   /* The code's memory is not needed until the registers are known, so it holds the list of free ones meanwhile. */

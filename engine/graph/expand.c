@@ -4,11 +4,11 @@
 #include "graph/scalars.h"
 
 /* The largest launches that are expanded, in elements and in a product's multiplications. */
-#define MOST_ELEMENTS 256
-#define MOST_PRODUCTS 1024
+#define MAX_ELEMENTS 256
+#define MAX_PRODUCTS 1024
 /* A segment's registers are numbered in 16 bits, and the whole pass should take well under 100 ms. */
-#define MOST_SEGMENT_SIZE 30000
-#define MOST_CELLS 300000
+#define MAX_SEGMENT_SIZE 30000
+#define MAX_CELLS 300000
 /* Rough costs in nanoseconds, to tell whether a segment is worth having. */
 #define LAUNCH_COST 20.0
 #define ELEMENT_COST 0.25
@@ -25,14 +25,14 @@ static int64_t work_of(const mt_context *cx, const graph_node *node) {
   if (op == NULL || is_host_op(op) || prepared->site.device != cx->cpu || node->repeats != 1) return 0;
   if (node_inputs(node) == 0 || !dtype_in(prepared->launch.dtype, REGISTER_DTYPES)) return 0;
   int64_t elements = array_size(&prepared->arrays[0]);
-  if (elements > MOST_ELEMENTS) return 0;
+  if (elements > MAX_ELEMENTS) return 0;
   /* isclose and the fused activations have attributes, which CODE_APPLY does not pass on. */
   bool has_attributes = op->index == OP_isclose || op->infer_fused != NULL;
   if (node->layout == LAYOUT_ELEMENTWISE)
     return !has_attributes && (prepared->kernel->flags & MT_KERNEL_CONVERTS) ? elements : 0;
   if (prepared->launch.dtype == MT_BOOL) return 0;
   if (op->index == OP_sum) return elements;
-  if (op->index != OP_matmul || prepared->arrays[1].shape[2] > MOST_PRODUCTS / elements) return 0;
+  if (op->index != OP_matmul || prepared->arrays[1].shape[2] > MAX_PRODUCTS / elements) return 0;
   return elements * prepared->arrays[1].shape[2];
 }
 
@@ -173,9 +173,9 @@ static void expand_nodes(expansion *e) {
   scalar_program *p = &e->program;
   for (size_t n = 0; n < e->node_count && poll_interrupt(p->cx) == MT_OK; n++) {
     const graph_node *node = &e->nodes[n];
-    int64_t work = p->cell_count < MOST_CELLS && has_scalar_operands(p->graph, node) ? work_of(p->cx, node) : 0;
+    int64_t work = p->cell_count < MAX_CELLS && has_scalar_operands(p->graph, node) ? work_of(p->cx, node) : 0;
     size_t size = p->value_count - p->open.first_value + p->store_count - p->open.first_store;
-    if (work == 0 || size > MOST_SEGMENT_SIZE) end_segment(e, n);
+    if (work == 0 || size > MAX_SEGMENT_SIZE) end_segment(e, n);
     if (work == 0) {
       for (int i = node_inputs(node); i < node_operands(node); i++) p->versions[node->operands[i].buffer]++;
       continue;

@@ -2,14 +2,14 @@
 #include "core/threads.h"
 #include "graph/passes.h"
 
-#define MOST_FUSED 32
+#define MAX_FUSED 32
 /* A few blocks of this size fit in the first-level cache together. */
 #define BLOCK_BYTES 4096
 #define CACHE_LINE 64
-#define MOST_STREAMS 8
+#define MAX_STREAMS 8
 #define BLOCKS_IN_A_RANGE 32
 /* Below this the unfused temporaries stay in the cache as well. */
-#define FEWEST_ELEMENTS 8192
+#define MIN_ELEMENTS 8192
 
 static int64_t length_of(const graph_node *node) { return node->prepared->arrays[0].shape[0]; }
 static bool is_output(const graph_node *node, int operand) { return operand >= node_inputs(node); }
@@ -30,7 +30,7 @@ static bool can_fuse(const graph_node *node) {
     const mt_array *array = &node->prepared->arrays[i];
     if (array->ndim != 1 || (array->strides[0] != 1 && array->strides[0] != 0)) return false;
   }
-  return length_of(node) >= FEWEST_ELEMENTS;
+  return length_of(node) >= MIN_ELEMENTS;
 }
 
 /* Block by block is the same as launch by launch only if what is written is met element for element. */
@@ -48,7 +48,7 @@ static bool agree(const graph_node *a, const graph_node *b) {
 }
 
 static bool extends(const graph_node *first, const graph_node *next) {
-  if (next - first == MOST_FUSED || !can_fuse(next)) return false;
+  if (next - first == MAX_FUSED || !can_fuse(next)) return false;
   for (const graph_node *node = first; node < next; node++) {
     if (!agree(node, next)) return false;
   }
@@ -57,7 +57,7 @@ static bool extends(const graph_node *first, const graph_node *next) {
 
 /* Each temporary that lives within the run gets the lowest slot that is free at the time. */
 static void assign_slots(mt_graph *graph, size_t first, size_t end) {
-  size_t free_after[MOST_FUSED * MAX_OUTPUTS];
+  size_t free_after[MAX_FUSED * MAX_OUTPUTS];
   size_t count = 0;
   for (size_t launch = first; launch < end; launch++) {
     const graph_node *node = &graph->nodes[launch];
@@ -97,7 +97,7 @@ typedef struct fused_run {
   int64_t block; /* in elements */
   char *slots;
   int stream_count;
-  stream streams[MOST_STREAMS];
+  stream streams[MAX_STREAMS];
 } fused_run;
 
 /* The CPU's elementwise kernels use no service on a launch this short, so any thread may call them. */
@@ -120,7 +120,7 @@ static void launch_block(const fused_run *run, const graph_node *node, int64_t s
 static void add_stream(fused_run *run, const graph_node *node, int operand) {
   const graph_buffer *buffer = &run->graph->buffers[node->operands[operand].buffer];
   const mt_array *array = &node->prepared->arrays[operand];
-  if (buffer->in_blocks || array->strides[0] == 0 || run->stream_count == MOST_STREAMS) return;
+  if (buffer->in_blocks || array->strides[0] == 0 || run->stream_count == MAX_STREAMS) return;
   stream added = {buffer->data + node->operands[operand].offset, (int64_t)mt_dtype_size(array->dtype)};
   for (int i = 0; i < run->stream_count; i++) {
     if (run->streams[i].data == added.data) return;

@@ -13,8 +13,8 @@
 #define NO_BUFFER (-1)
 #define NO_EXTERNAL (-1)
 #define NO_ARENA (-1)
-#define MOST_NODES ((size_t)1 << 17)
-#define MOST_ARENAS 4
+#define MAX_NODES ((size_t)1 << 17)
+#define MAX_ARENAS 4
 
 typedef enum graph_buffer_kind {
   BUFFER_EXTERNAL, /* the memory of tensors that were there before the run; those that overlap share a buffer */
@@ -111,7 +111,7 @@ typedef struct mt_graph {
   bool seeds;
   uint64_t seed, draws;
 
-  graph_arena arenas[MOST_ARENAS];
+  graph_arena arenas[MAX_ARENAS];
   int arena_count;
   const graph_node *failed_node; /* in the last run, if any */
 } mt_graph;

@@ -57,8 +57,8 @@ static int arena_for(mt_context *cx, mt_graph *graph, mt_device *device) {
   for (int a = 0; a < graph->arena_count; a++) {
     if (graph->arenas[a].device == device) return a;
   }
-  if (graph->arena_count == MOST_ARENAS) {
-    fail(cx, "a graph works on at most %d devices", MOST_ARENAS);
+  if (graph->arena_count == MAX_ARENAS) {
+    fail(cx, "a graph works on at most %d devices", MAX_ARENAS);
     return 0;
   }
   graph->arenas[graph->arena_count].device = device;
@@ -109,10 +109,10 @@ void graph_schedule(mt_context *cx, mt_graph *graph) {
   find_lifetimes(graph);
   free_unused_constants(cx, graph);
   graph_fuse(graph);
-  gap_list gaps[MOST_ARENAS] = {{0}};
+  gap_list gaps[MAX_ARENAS] = {{0}};
   for (size_t first = 0, end = 0; first < graph->node_count && poll_interrupt(cx) == MT_OK; first = end) {
     end = first + nodes_launched_with(&graph->nodes[first]);
     place_temporaries(cx, graph, gaps, first, end);
   }
-  for (int a = 0; a < MOST_ARENAS; a++) host_release(cx, gaps[a].gaps, gaps[a].capacity * sizeof *gaps[a].gaps);
+  for (int a = 0; a < MAX_ARENAS; a++) host_release(cx, gaps[a].gaps, gaps[a].capacity * sizeof *gaps[a].gaps);
 }

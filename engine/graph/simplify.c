@@ -5,7 +5,7 @@
 #include "ops/services.h"
 
 /* Larger constants are computed on each run, so that a graph stays small. */
-#define MOST_FOLDED_BYTES 4096
+#define MAX_FOLDED_BYTES 4096
 
 /* Whether some elements could make it raise an error, which must not be lost with its result. */
 static bool can_fail(const graph_node *node) {
@@ -27,7 +27,7 @@ static bool can_fold(const mt_context *cx, const mt_graph *graph, const graph_no
     const graph_buffer *buffer = &graph->buffers[index];
     if (i < node_inputs(node) && buffer->kind != BUFFER_CONSTANT) return false;
     if (i >= node_inputs(node) &&
-        (buffer->kind != BUFFER_TEMPORARY || writers[index] != 1 || buffer->bytes > MOST_FOLDED_BYTES))
+        (buffer->kind != BUFFER_TEMPORARY || writers[index] != 1 || buffer->bytes > MAX_FOLDED_BYTES))
       return false;
   }
   return true;

@@ -11,10 +11,10 @@ typedef struct turbojpeg {
   JPEG_FUNCTIONS(POINTER)
 } turbojpeg;
 
-#define MOST_PIXELS (INT64_C(1) << 28)
-#define MOST_FILE_BYTES (UINT64_C(1) << 30)
+#define MAX_PIXELS (INT64_C(1) << 28)
+#define MAX_FILE_BYTES (UINT64_C(1) << 30)
 /* Huffman coding spends at least a bit on each block of 64 pixels. */
-#define MOST_PIXELS_IN_A_BYTE 512
+#define MAX_PIXELS_IN_A_BYTE 512
 /* A warning means damage, which the library would paint grey. Hundreds of scans only serve to waste time. */
 #define FLAGS (TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS)
 
@@ -27,8 +27,8 @@ static mt_tensor *decode(mt_context *cx, const turbojpeg *tj, tjhandle decoder, 
   int64_t pixels = (int64_t)width * height;
   if (pixels == 0) fail_file(cx, "the file holds no image");
   if (colours == TJCS_CMYK || colours == TJCS_YCCK) fail_file(cx, "the image is in CMYK; only RGB and grey are read");
-  if (pixels > MOST_PIXELS) fail_file(cx, "%d by %d is over the limit of 268 million pixels", height, width);
-  if ((uint64_t)pixels / MOST_PIXELS_IN_A_BYTE > bytes) {
+  if (pixels > MAX_PIXELS) fail_file(cx, "%d by %d is over the limit of 268 million pixels", height, width);
+  if ((uint64_t)pixels / MAX_PIXELS_IN_A_BYTE > bytes) {
     fail_file(cx, "the file is cut short: it cannot hold %d by %d pixels", height, width);
   }
   bool is_grey = colours == TJCS_GRAY;
@@ -47,7 +47,7 @@ static mt_tensor *decode(mt_context *cx, const turbojpeg *tj, tjhandle decoder, 
 mt_tensor *read_jpeg(mt_context *cx, mt_source *source, const mt_load_options *options) {
   static const char *const libraries[2] = {SYSTEM_LIBRARY("turbojpeg", "0"), SYSTEM_ANY_LIBRARY("turbojpeg")};
   if (source->size == 0) fail_file(cx, "the file is empty");
-  if (source->size > MOST_FILE_BYTES) fail_file(cx, "the file is over the limit of 1 GiB for a JPEG image");
+  if (source->size > MAX_FILE_BYTES) fail_file(cx, "the file is over the limit of 1 GiB for a JPEG image");
   turbojpeg tj;
   if (failed(cx) || LOAD_FUNCTIONS(cx, libraries, JPEG_FUNCTIONS(SYMBOL), &tj) != MT_OK) return cx->error_tensor;
   unsigned char *file = scope_allocate(cx, source->size, 1);

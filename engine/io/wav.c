@@ -17,10 +17,10 @@
 #define SYMBOL(name) LIBRARY_SYMBOL(sf_##name)
 
 #define SHORTEST_HEADER 44
-#define MOST_CHANNELS 1024                           /* libsndfile's own limit */
-#define MOST_DATA_BYTES ((UINT64_C(1) << 32) - 1024) /* the format counts in 32 bits, its header included */
+#define MAX_CHANNELS 1024                           /* libsndfile's own limit */
+#define MAX_DATA_BYTES ((UINT64_C(1) << 32) - 1024) /* the format counts in 32 bits, its header included */
 #define SAMPLES_IN_A_PIECE (1 << 18)                 /* which are coded between two looks at the interrupt flag */
-#define MOST_SAMPLES_IN_A_BYTE 8                     /* GSM, the densest encoding, has five */
+#define MAX_SAMPLES_IN_A_BYTE 8                     /* GSM, the densest encoding, has five */
 /* A program that writes to a pipe cannot know the length, and gives one at least this large. */
 #define UNKNOWN_LENGTH 0x7fff0000U
 
@@ -98,7 +98,7 @@ static void check_whole(sound_file *file) {
   bool is_plain = (file->info.format & SF_FORMAT_SUBMASK) <= SF_FORMAT_ALAW; /* other decoders read a block ahead */
   bool ends_in_header = file->offset > file->size || file->size < SHORTEST_HEADER;
   if (ends_in_header || (has_length && chunk.datalen > file->size - (is_plain ? file->offset : 0)) ||
-      file->info.frames > file->size * MOST_SAMPLES_IN_A_BYTE / file->info.channels) {
+      file->info.frames > file->size * MAX_SAMPLES_IN_A_BYTE / file->info.channels) {
     fail_file(file->cx, "the file is cut short: its header claims more samples than it has");
   }
 }
@@ -133,11 +133,11 @@ void write_wav(mt_context *cx, mt_sink *sink, const mt_contents *contents) {
     fail(cx, "sound needs its frames in a second, as in {rate = 44100}");
   } else if (!is_pcm && dtype_kind(x->dtype) != KIND_FLOAT) {
     fail(cx, "sound must be floats from -1 to 1, or int16, not %s", dtype_name(x->dtype));
-  } else if (x->ndim < 1 || x->ndim > 2 || channels < 1 || channels > MOST_CHANNELS) {
-    fail(cx, "sound must be {frames} or {frames, 1 to %d channels}, not %s", MOST_CHANNELS, SHAPE_TEXT(cx, &x->meta));
+  } else if (x->ndim < 1 || x->ndim > 2 || channels < 1 || channels > MAX_CHANNELS) {
+    fail(cx, "sound must be {frames} or {frames, 1 to %d channels}, not %s", MAX_CHANNELS, SHAPE_TEXT(cx, &x->meta));
   }
   if (!is_pcm) x = as_dtype(cx, x, MT_FLOAT32);
-  if (tensor_bytes(x) > MOST_DATA_BYTES) fail(cx, "the format holds at most 4 GiB of samples");
+  if (tensor_bytes(x) > MAX_DATA_BYTES) fail(cx, "the format holds at most 4 GiB of samples");
   sound_file file = {.cx = cx, .sink = sink};
   file.info = (SF_INFO){.samplerate = contents->rate,
                         .channels = (int)channels,

@@ -9,7 +9,7 @@
 #include "graph/passes.h"
 #include "program/steps.h"
 
-#define MOST_SMALL_EXTERNALS 64
+#define MAX_SMALL_EXTERNALS 64
 
 enum {
   STATE_TRACKED = 1,
@@ -139,7 +139,7 @@ static mt_tensor **list_results(const mt_program *program, mt_results outputs, m
 static void note_if_small(const mt_program *program, cached_graph *cached, mt_tensor *const *externals,
                           mt_results outputs) {
   if (program->uses_grad_fields || program->argument_count > SMALL_OPERANDS ||
-      program->external_count > MOST_SMALL_EXTERNALS)
+      program->external_count > MAX_SMALL_EXTERNALS)
     return;
   for (size_t i = 0; i < program->external_count; i++) {
     if (program->values[program->externals[i]].assumed != GRAD_UNKNOWN) return;
@@ -248,7 +248,7 @@ const small_graph *program_run_small(mt_program *program, int count, const mt_la
   const cached_graph *cached = program->graphs[0];
   if (cached == NULL || cached->small.graph == NULL || cached->grad_enabled != cx->grad_enabled) return NULL;
   if (count != program->argument_count || cx->recorder != NULL) return NULL;
-  char *externals[MOST_SMALL_EXTERNALS];
+  char *externals[MAX_SMALL_EXTERNALS];
   for (int i = 0; i < count; i++) {
     if (keys[i] != cached->argument_keys[i]) return NULL;
     externals[i] = elements[i];

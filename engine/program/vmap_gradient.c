@@ -11,10 +11,10 @@
 #include "program/mapping.h"
 
 /* Below this many items, or above this many elements in an item and its gradients, a loop is as quick. */
-#define FEWEST_ITEMS 16
-#define MOST_ITEM_ELEMENTS 16384
+#define MIN_ITEMS 16
+#define MAX_ITEM_ELEMENTS 16384
 /* Each item has a gradient of its own for a shared tensor. They are summed when they come to this many elements. */
-#define MOST_PENDING_ELEMENTS (1 << 20)
+#define MAX_PENDING_ELEMENTS (1 << 20)
 
 typedef struct vmap_rule {
   mt_node_rule rule;
@@ -37,12 +37,12 @@ bool suits_one_node(const mapping *m) {
     bool is_source = tape_requires_grad(m->tensors[i]);
     int64_t size = tensor_size(m->tensors[i]);
     has_source |= is_source;
-    if (item_elements > MOST_ITEM_ELEMENTS) continue;
+    if (item_elements > MAX_ITEM_ELEMENTS) continue;
     if (i < (size_t)m->body->argument_count || !is_source) size /= m->count;
-    item_elements += size <= MOST_ITEM_ELEMENTS ? size : MOST_ITEM_ELEMENTS + 1;
+    item_elements += size <= MAX_ITEM_ELEMENTS ? size : MAX_ITEM_ELEMENTS + 1;
   }
   if (!has_source || m->body->is_vmap_gradient) return has_source;
-  return m->count >= FEWEST_ITEMS && item_elements <= MOST_ITEM_ELEMENTS && can_run_again(m->body);
+  return m->count >= MIN_ITEMS && item_elements <= MAX_ITEM_ELEMENTS && can_run_again(m->body);
 }
 
 /* The backward step */
@@ -114,7 +114,7 @@ static int64_t items_at_once(const backward_step *s) {
   int64_t shared = 1;
   for (int i = s->rule->mapped_count; i < s->node->input_count; i++)
     shared += wants_gradient(&s->node->slots[i]) ? tensor_size(s->inputs[i]) : 0;
-  return FEWEST_ITEMS + MOST_PENDING_ELEMENTS / shared;
+  return MIN_ITEMS + MAX_PENDING_ELEMENTS / shared;
 }
 
 static void differentiate(mt_context *cx, mt_node *node, mt_tensor **output_grads, mt_tensor **input_grads) {

@@ -4,7 +4,7 @@
 #include "cuda/elementwise.cuh"
 
 /* Broadcasting and slicing leave up to this many dimensions that cannot be merged, as in a bias for each channel. */
-constexpr int MOST_DIMS = 3;
+constexpr int MAX_DIMS = 3;
 
 /* Where a pack of the result lies, counting from the last dimension. */
 struct PackPlace {
@@ -113,7 +113,7 @@ template <class T> static int64_t map_densely_as(Job &job, OpCode op, const Walk
   const mt_launch &launch = job.launch;
   const mt_array &out = launch.outputs[0];
   DenseKernel<T> kernel = dense_kernel<T>(op);
-  if (kernel.function == nullptr || out.ndim > MOST_DIMS || !is_dense(out, out.dtype)) return 0;
+  if (kernel.function == nullptr || out.ndim > MAX_DIMS || !is_dense(out, out.dtype)) return 0;
   DenseMapping<T> map = {};
   if (out.ndim > 1) {
     if (out.shape[out.ndim - 1] % COUNT != 0) return 0;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* ReadFile and WriteFile count in 32 bits. */
-#define MOST_BYTES_AT_ONCE ((size_t)1 << 30)
+#define MAX_BYTES_AT_ONCE ((size_t)1 << 30)
 
 system_path_kind system_path_kind_of(const char *path) {
   HANDLE file = windows_open_existing(path, FILE_READ_ATTRIBUTES);
@@ -63,7 +63,7 @@ static OVERLAPPED place_of(uint64_t offset) {
   return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
 }
 
-static DWORD at_once(size_t bytes) { return (DWORD)(bytes < MOST_BYTES_AT_ONCE ? bytes : MOST_BYTES_AT_ONCE); }
+static DWORD at_once(size_t bytes) { return (DWORD)(bytes < MAX_BYTES_AT_ONCE ? bytes : MAX_BYTES_AT_ONCE); }
 
 int64_t system_file_read(system_file file, void *to, size_t bytes, uint64_t offset) {
   OVERLAPPED place = place_of(offset);

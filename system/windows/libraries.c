@@ -3,7 +3,7 @@
 #include <psapi.h>
 #include <string.h>
 
-#define MOST_MODULES 1024
+#define MAX_MODULES 1024
 
 static HMODULE module_holding(const void *address) {
   HMODULE module;
@@ -58,11 +58,11 @@ void *system_library_symbol(void *library, const char *name) { return (void *)Ge
 
 /* Windows has no global scope, so this asks each loaded module. */
 void *system_global_symbol(const char *name) {
-  HMODULE modules[MOST_MODULES];
+  HMODULE modules[MAX_MODULES];
   DWORD bytes = 0;
   if (!K32EnumProcessModules(GetCurrentProcess(), modules, sizeof modules, &bytes)) return NULL;
   void *address = NULL;
-  for (size_t i = 0; address == NULL && i < bytes / sizeof *modules && i < MOST_MODULES; i++) {
+  for (size_t i = 0; address == NULL && i < bytes / sizeof *modules && i < MAX_MODULES; i++) {
     address = system_library_symbol(modules[i], name);
   }
   return address;

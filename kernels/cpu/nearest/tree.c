@@ -14,7 +14,7 @@
 #define QUERIES_IN_A_RANGE 256
 /* In a tree that outgrows the cache, queries are taken in the order of a grid's cells, so that each finds the nodes
  * that those before it used. */
-#define FEWEST_POINTS_TO_ORDER 8192
+#define MIN_POINTS_TO_ORDER 8192
 #define QUERIES_ORDERED_AT_ONCE (1 << 18)
 #define CELL_BITS 15
 #define POINTS_BETWEEN_LOOKS 65536
@@ -90,9 +90,9 @@ INLINE int64_t partition(const tree *t, int64_t begin, int64_t end, int axis, ne
 
 /* The median of a few records that are taken at random, as its coordinate and its index. */
 static neighbour choose_pivot(tree *t, int64_t begin, int64_t end, int axis) {
-  enum { MOST_TAKEN = 31 };
-  const int width = (int)t->s->width, count = end - begin > 1024 ? MOST_TAKEN : end - begin > 128 ? 9 : 3;
-  neighbour sorted[MOST_TAKEN];
+  enum { MAX_TAKEN = 31 };
+  const int width = (int)t->s->width, count = end - begin > 1024 ? MAX_TAKEN : end - begin > 128 ? 9 : 3;
+  neighbour sorted[MAX_TAKEN];
   for (int i = 0; i < count; i++) {
     t->pivot_state = t->pivot_state * UINT64_C(6364136223846793005) + 1;
     int64_t place = begin + (int64_t)((t->pivot_state >> 24) % (uint64_t)(end - begin));
@@ -236,7 +236,7 @@ static void order_queries(const tree *t, int32_t count, int32_t *starts, int32_t
 static mt_status search_all(tree *t) {
   const search *s = t->s;
   const int64_t most = least_of(s->query_count, QUERIES_ORDERED_AT_ONCE);
-  if (s->point_count >= FEWEST_POINTS_TO_ORDER) {
+  if (s->point_count >= MIN_POINTS_TO_ORDER) {
     t->order = kernel_scratch(s->launch, (uint64_t)(2 * most + (1 << CELL_BITS) + 1) * sizeof *t->order);
     if (t->order == NULL) return MT_ERROR_MEMORY;
   }

@@ -6,7 +6,7 @@ constexpr int MIDDLE = 256;
 /* The registers are limited so that this many blocks fit on any multiprocessor, as a cooperative launch needs. */
 constexpr int BLOCKS_EACH = 2;
 /* The scratch is taken before anybody knows whether it is needed, so fewer groups go to work than would exceed this. */
-constexpr int64_t MOST_SCRATCH = 32 << 20;
+constexpr int64_t MAX_SCRATCH = 32 << 20;
 
 /* The updates of elements that one kernel may ask of each multiprocessor. Each is about two dozen float64 instructions,
  * and a GeForce's multiprocessor does two of those in a cycle, so this should be some tens of milliseconds there. */
@@ -14,7 +14,7 @@ constexpr int64_t KERNEL_WORK = 1 << 22;
 /* The ballots of the whole device that take about as long. */
 constexpr int64_t KERNEL_BALLOTS = 1 << 14;
 /* No more kernels than this are queued for the whole device before it is known that they have work. */
-constexpr int64_t MOST_QUEUED = 64;
+constexpr int64_t MAX_QUEUED = 64;
 
 struct Groups {
   GroupKind kind;
@@ -126,7 +126,7 @@ static double kernels_needed(const Job &job, const Problem &problem) {
 
 bool is_fallback_costly(const Job &job, const Problem &problem) {
   return (size_t)bytes_for_each(problem) > job.device.memory / 8 ||
-         (problem.n > MIDDLE && kernels_needed(job, problem) > MOST_QUEUED);
+         (problem.n > MIDDLE && kernels_needed(job, problem) > MAX_QUEUED);
 }
 
 static void redo_with_whole_device(Job &job, const Problem &problem, bool may_wait) {
@@ -153,7 +153,7 @@ static void redo_with_whole_device(Job &job, const Problem &problem, bool may_wa
 void run_fallback(Job &job, const Problem &problem, bool may_wait) {
   if (problem.n > MIDDLE) return redo_with_whole_device(job, problem, may_wait);
   Groups groups = {problem.n <= SMALL ? ONE_THREAD : ONE_BLOCK, 0, bytes_for_each(problem)};
-  int64_t affordable = least(problem.items(), MOST_SCRATCH / groups.bytes_each);
+  int64_t affordable = least(problem.items(), MAX_SCRATCH / groups.bytes_each);
   Grid grid;
   if (groups.kind == ONE_THREAD) {
     groups.count = least(affordable, job.capacity() / 8);

@@ -7,9 +7,9 @@
  * into parts with sums of their own. The shapes alone decide this, so the bits are the same on any number of threads.
  */
 
-#define FEWEST_TASKS 16
+#define MIN_TASKS 16
 /* A part must repay the clearing and adding of its sums. */
-#define FEWEST_STRIPS_IN_A_PART 4
+#define MIN_STRIPS_IN_A_PART 4
 
 typedef struct backward {
   const attention *whole;
@@ -153,7 +153,7 @@ static void add_parts(void *argument, int64_t begin, int64_t end, int worker) {
 
 mt_status ATTEND_BACKWARD(const attention *a) {
   const int64_t groups = a->heads / a->group, strips = a->group * strips_in_a_head(a), lanes = most_lanes(a);
-  backward b = {a, least_of(pieces_of(FEWEST_TASKS, groups), greatest_of(strips / FEWEST_STRIPS_IN_A_PART, 1)), {0}};
+  backward b = {a, least_of(pieces_of(MIN_TASKS, groups), greatest_of(strips / MIN_STRIPS_IN_A_PART, 1)), {0}};
   for (int which = 0; which < 2 && b.parts > 1; which++) {
     b.later_sums[which] = kernel_scratch(a->launch, (uint64_t)((b.parts - 1) * output_size(a, which) * REAL_BYTES));
     if (b.later_sums[which] == NULL) return MT_ERROR_MEMORY;

@@ -2,7 +2,7 @@
  * instead, and a task takes the queries of a whole group as rows, so that the group reads its cache once. The softmax
  * is online, as in forward.inc. */
 
-#define MOST_ROWS (2 * GEMM_TILE_ROWS)
+#define MAX_ROWS (2 * GEMM_TILE_ROWS)
 #define ROW_KEYS 128
 
 typedef struct query_row {
@@ -18,7 +18,7 @@ static bool has_few_queries(const attention *a) {
   return head.k.column == 1 && head.v.column == 1;
 }
 
-static int64_t tasks_in_a_group(const attention *a) { return pieces_of(a->group * a->queries, MOST_ROWS); }
+static int64_t tasks_in_a_group(const attention *a) { return pieces_of(a->group * a->queries, MAX_ROWS); }
 
 /* `index` counts the queries of all heads. */
 static query_row open_row(const attention *a, int64_t index, real *scaled_q) {
@@ -67,13 +67,13 @@ static void normalise_row(const query_row *row, real *sums, int64_t count) {
 
 static void attend_rows(const void *work, int64_t task, void *scratch) {
   const attention *a = work;
-  const int64_t group = task / tasks_in_a_group(a), start = task % tasks_in_a_group(a) * MOST_ROWS;
-  const int64_t count = least_of(a->group * a->queries - start, MOST_ROWS), width = a->value_width;
+  const int64_t group = task / tasks_in_a_group(a), start = task % tasks_in_a_group(a) * MAX_ROWS;
+  const int64_t count = least_of(a->group * a->queries - start, MAX_ROWS), width = a->value_width;
   const int64_t first_row = group * a->group * a->queries + start;
   const head_operands head = operands_of_head(a, group * a->group);
   real *scores = scratch, *scaled_q = scores + count * ROW_KEYS;
   real *sums = (real *)a->launch->outputs->data + first_row * width;
-  query_row rows[MOST_ROWS];
+  query_row rows[MAX_ROWS];
   for (int64_t r = 0; r < count; r++) rows[r] = open_row(a, first_row + r, scaled_q + r * a->width);
 
   for (int64_t first = 0; first < a->keys; first += ROW_KEYS) {
@@ -95,7 +95,7 @@ static void attend_rows(const void *work, int64_t task, void *scratch) {
 }
 
 static mt_status attend_few_queries(const attention *a) {
-  const int64_t rows = least_of(a->group * a->queries, MOST_ROWS);
+  const int64_t rows = least_of(a->group * a->queries, MAX_ROWS);
   return share_tasks(a, a->heads / a->group * tasks_in_a_group(a), rows, rows * (ROW_KEYS + a->width) * REAL_BYTES,
                      attend_rows, a);
 }

@@ -12,17 +12,17 @@
 #include <float.h>
 
 /* With fewer queries than these, preparing the points costs more than it saves. */
-#define FEWEST_FOR_TREE 256
-#define FEWEST_FOR_SCREEN 4
+#define MIN_FOR_TREE 256
+#define MIN_FOR_SCREEN 4
 #define WIDEST_SCREEN 16384
 /* A block of points stays in the second-level cache, while STRIP_QUERIES at a time cross it. */
 #define BLOCK_FLOATS (96 * 1024)
-#define MOST_BLOCK_POINTS 512
+#define MAX_BLOCK_POINTS 512
 #define STRIP_QUERIES (4 * GEMM_TILE_ROWS)
 /* The most numbers that a range keeps for its queries, unless one alone needs more. */
 #define RANGE_NUMBERS (1 << 20)
-#define MOST_RANGE_QUERIES 4096
-#define MOST_TAKEN_FIRST 32
+#define MAX_RANGE_QUERIES 4096
+#define MAX_TAKEN_FIRST 32
 #define DOUBLES (VECTOR_BYTES / 8)
 
 typedef float narrow_doubles __attribute__((vector_size(VECTOR_BYTES / 2), may_alias, aligned(4)));
@@ -146,7 +146,7 @@ static void start_with_best(scan *job, float *scores, int64_t query, int64_t cou
 
 static void measure_doubtful(scan *job, float *scores, int64_t query, double query_square, gemm_block block,
                              neighbour *heap) {
-  if (block.column == 0 && job->s.k <= MOST_TAKEN_FIRST) start_with_best(job, scores, query, block.columns, heap);
+  if (block.column == 0 && job->s.k <= MAX_TAKEN_FIRST) start_with_best(job, scores, query, block.columns, heap);
   float least = score_to_beat(job, query_square, heap);
   for (int64_t j = 0; j < block.columns; j += REALS) {
     if (j + REALS <= block.columns && !any_less(all_lanes(least), AT(scores + j))) continue;
@@ -248,12 +248,12 @@ static bool allocate_workspace(const scan *job, workspace *w) {
 static void plan_scan(scan *job) {
   const search *s = &job->s;
   const int64_t panel = gemm_panel_columns(MT_FLOAT32), pairs = s->query_count * s->point_count;
-  const int64_t most = least_of(greatest_of(RANGE_NUMBERS / (s->width + s->k), 1), MOST_RANGE_QUERIES);
+  const int64_t most = least_of(greatest_of(RANGE_NUMBERS / (s->width + s->k), 1), MAX_RANGE_QUERIES);
   const int64_t threads = pairs < (1 << 22) / s->width ? 1 : kernel_threads(s->launch);
   job->screens =
-      s->query_count >= FEWEST_FOR_SCREEN && s->width <= WIDEST_SCREEN && pairs > 256 && s->k <= s->point_count / 4;
+      s->query_count >= MIN_FOR_SCREEN && s->width <= WIDEST_SCREEN && pairs > 256 && s->k <= s->point_count / 4;
   job->range_queries = pieces_of(s->query_count, pieces_of(s->query_count, most * threads) * threads);
-  job->block_points = least_of(least_of(BLOCK_FLOATS / s->width, MOST_BLOCK_POINTS), s->point_count + panel - 1);
+  job->block_points = least_of(least_of(BLOCK_FLOATS / s->width, MAX_BLOCK_POINTS), s->point_count + panel - 1);
   job->block_points =
       job->screens ? greatest_of(job->block_points / panel, 1) * panel : greatest_of(job->block_points, 1);
   if (!job->screens) job->range_queries = least_of(job->range_queries, 64);
@@ -275,7 +275,7 @@ static mt_status search_all(scan *job) {
 
 /* A tree pays only while the points far outnumber the corners of their box. */
 static bool suits_tree(const search *s) {
-  return s->width <= WIDEST_TREE && s->query_count >= FEWEST_FOR_TREE &&
+  return s->width <= WIDEST_TREE && s->query_count >= MIN_FOR_TREE &&
          s->point_count >> s->width >= (s->width <= 3 ? 32 : 512);
 }
 

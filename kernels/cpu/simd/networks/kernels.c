@@ -2,7 +2,7 @@
 #include "cpu/simd/networks/networks.h"
 
 /* A norm does not heed an interrupt among the elements that share their moments, so it takes only this many. */
-#define MOST_SHARING (INT64_C(1) << 24)
+#define MAX_SHARING (INT64_C(1) << 24)
 /* A run of fewer elements than this takes as long as one of this many. */
 #define SHORTEST_RUN 16
 
@@ -31,8 +31,8 @@ static mt_status run_rescale_channels(const mt_launch *launch) {
 static bool has_few_sharing(const mt_launch *launch) {
   const int64_t *shape = launch->outputs->shape;
   bool is_batch = launch->attributes[NORM_KIND].integer == NORM_BATCH;
-  if (!is_batch && shape[3] == 1) return shape[2] <= MOST_SHARING;
-  return shape[is_batch ? 0 : 2] <= MOST_SHARING / greatest_of(shape[3], SHORTEST_RUN);
+  if (!is_batch && shape[3] == 1) return shape[2] <= MAX_SHARING;
+  return shape[is_batch ? 0 : 2] <= MAX_SHARING / greatest_of(shape[3], SHORTEST_RUN);
 }
 
 #define DTYPES (MT_DTYPE_BIT(MT_FLOAT32) | MT_DTYPE_BIT(MT_FLOAT64))

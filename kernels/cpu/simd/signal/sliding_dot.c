@@ -10,14 +10,14 @@
 enum {
   TILE = 2048,             /* results */
   WIDEST_TILE = 32,        /* neighbouring lines */
-  MOST_TAPS = 256,         /* of one line at a time, and fewer for a wide tile */
+  MAX_TAPS = 256,         /* of one line at a time, and fewer for a wide tile */
   RUN = 8 * LANES,         /* the results that are summed in registers */
   WINDOW = 2 * TILE + RUN, /* the elements that a tile needs */
   RANGE_PRODUCTS = 1 << 19
 };
 
 typedef struct workspace {
-  double window[WINDOW], sums[TILE + RUN], taps[MOST_TAPS];
+  double window[WINDOW], sums[TILE + RUN], taps[MAX_TAPS];
 } workspace;
 
 typedef struct dot_job {
@@ -163,7 +163,7 @@ static void add_products(double *out, const double *window, const double *taps, 
 /* False if the results must be dot products after all. That is so if a weight is not finite, since its product with a
  * zero beyond x would be NaN. */
 static bool tile_of_results(const dot_job *job, tile t, workspace *w) {
-  int64_t start = job->start + t.first, most = least_of(MOST_TAPS, TILE / t.width);
+  int64_t start = job->start + t.first, most = least_of(MAX_TAPS, TILE / t.width);
   span taps = taps_inside(job, start, start + t.height - 1);
   if (taps.begin >= taps.end) return false;
   bool is_direct = is_like_buffer(&job->out, t) && t.height * t.width % RUN == 0;

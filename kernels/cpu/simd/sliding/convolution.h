@@ -39,10 +39,10 @@ static inline bool reserve_scratch(convolution *c, int64_t bytes) {
  */
 static inline int64_t outputs_in_an_item(const convolution *c, int64_t blocks, int64_t bytes_of_totals,
                                          double work_of_output) {
-  enum { TOTALS_BYTES = 256 << 10, FEWEST_OUTPUTS = 24, MANY_OUTPUTS = 128, ITEMS_FOR_A_THREAD = 3 };
+  enum { TOTALS_BYTES = 256 << 10, MIN_OUTPUTS = 24, MANY_OUTPUTS = 128, ITEMS_FOR_A_THREAD = 3 };
   const int threads = kernel_threads(c->launch);
   int64_t outputs = equal_piece(c->outputs, TOTALS_BYTES / bytes_of_totals);
-  while (threads > 1 && outputs >= 2 * FEWEST_OUTPUTS && (double)outputs * work_of_output > 2 * LEAST_SHARED_WORK) {
+  while (threads > 1 && outputs >= 2 * MIN_OUTPUTS && (double)outputs * work_of_output > 2 * LEAST_SHARED_WORK) {
     const int64_t wanted = outputs >= 2 * MANY_OUTPUTS ? ITEMS_FOR_A_THREAD * threads : threads;
     if (c->groups * blocks * pieces_of(c->outputs, outputs) >= wanted) break;
     outputs = pieces_of(outputs, 2);

@@ -22,14 +22,14 @@ strip_plan plan_strips(const sliding *source, int64_t most_windows, int64_t few_
   const int64_t *block = plan.blocks.piece;
   int64_t *chunk = plan.chunks.piece;
   /* A chunk has whole rows of taps or a part of one, so that the taps come in row-major order. */
-  chunk[COLUMNS] = least_of(source->across.taps, MOST_TERMS);
-  chunk[ROWS] = equal_piece(source->down.taps, MOST_TERMS / chunk[COLUMNS]);
+  chunk[COLUMNS] = least_of(source->across.taps, MAX_CHUNK_TERMS);
+  chunk[ROWS] = equal_piece(source->down.taps, MAX_CHUNK_TERMS / chunk[COLUMNS]);
   if (plan.rows.shift >= block[ROWS]) plan.rows.period = chunk[ROWS];
   plan.phases = least_of(plan.rows.period, chunk[ROWS]);
   const int64_t height = block[ROWS] + (chunk[ROWS] - 1) / plan.rows.period * plan.rows.shift;
   plan.strip_bytes = whole_lines(height * block[PLANES] * block[COLUMNS] * source->size + VECTOR_BYTES);
   plan.channel_bytes = plan.phases * chunk[COLUMNS] * plan.strip_bytes;
-  const int64_t channels = least_of(MOST_TERMS / (chunk[ROWS] * chunk[COLUMNS]), STRIPS_BYTES / plan.channel_bytes);
+  const int64_t channels = least_of(MAX_CHUNK_TERMS / (chunk[ROWS] * chunk[COLUMNS]), STRIPS_BYTES / plan.channel_bytes);
   chunk[PLANES] = equal_piece(source->channels, channels);
   return plan;
 }

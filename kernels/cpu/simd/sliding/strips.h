@@ -15,7 +15,7 @@
 #define store_block ISA_NAME(store_block)
 
 /* The most terms that are summed in registers before they join the total, which also keeps rounding errors small. */
-#define MOST_TERMS 384
+#define MAX_CHUNK_TERMS 384
 
 /* Tap t of window i lies at i * stride - padding + t * dilation. */
 typedef struct sliding_axis {

@@ -125,7 +125,7 @@ mt_status sum_over_windows(convolution *c) {
   job work = {.c = c, .x = plan_strips(&c->source, windows, windows), .y = plan_strips(&outputs, windows, windows)};
   /* Whole tiles of outputs, which are no more than were planned. */
   int64_t *piece = &work.y.chunks.piece[PLANES];
-  if (*piece<c->outputs && * piece> TILE_ROWS) *piece -= *piece % TILE_ROWS;
+  if (TILE_ROWS < *piece && *piece < c->outputs) *piece -= *piece % TILE_ROWS;
   work.chunks = count_boxes(&work.x.chunks);
   const int threads = kernel_threads(c->launch);
   while (threads > 1 && count_items(&work) < 2 * threads && work_of_item(&work) > 4 * LEAST_SHARED_WORK &&

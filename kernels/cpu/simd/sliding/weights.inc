@@ -33,7 +33,7 @@ static void NAME(store_row)(const sweep *s, char *weights, const REAL *totals) {
 }
 
 INLINE void NAME(sweep)(int rows, const sweep *s) {
-  REAL totals[TILE_ROWS][MOST_TERMS + TILE_TERMS];
+  REAL totals[TILE_ROWS][MAX_CHUNK_TERMS + TILE_TERMS];
   const int64_t y_row = s->y_row, whole = s->bytes / VECTOR_BYTES * VECTOR_BYTES;
   for (int64_t first = 0; first < s->x->term_count; first += TILE_TERMS) {
     const term *terms = s->x->terms + first;

@@ -18,8 +18,8 @@
 /* The strips of so many channels are transformed while they are in the first-level cache. */
 #define CHANNELS_IN_STRIPS 8
 /* With less, the transforms cost what they save. */
-#define FEWEST_CHANNELS 32
-#define FEWEST_PATCHES (NUMBERS > 8 ? 24 : 16)
+#define MIN_CHANNELS 32
+#define MIN_PATCHES (NUMBERS > 8 ? 24 : 16)
 
 /* An item of work is one block of patches, for some outputs of one group. */
 typedef struct job {
@@ -231,8 +231,8 @@ bool suits_winograd(const convolution *c) {
   const int64_t column = source->weight_strides[COLUMNS];
   return source->size == sizeof(float) && is_plain_three(&source->down) && is_plain_three(&source->across) &&
          c->y_strides[COLUMNS] == 1 && column * column == 1 && source->weight_strides[ROWS] == 3 * column &&
-         source->channels >= FEWEST_CHANNELS && c->outputs >= FEWEST_CHANNELS &&
-         source->images * patches.down.windows * patches.across.windows >= FEWEST_PATCHES;
+         source->channels >= MIN_CHANNELS && c->outputs >= MIN_CHANNELS &&
+         source->images * patches.down.windows * patches.across.windows >= MIN_PATCHES;
 }
 
 mt_status sum_by_winograd(convolution *c, bool *is_finite) {

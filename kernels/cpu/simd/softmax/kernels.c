@@ -8,8 +8,8 @@
 #define SHORTEST_LINE 16
 #define LONGEST_LINE 262144
 #define LONGEST_COLUMN 2048
-#define FEWEST_COLUMNS 8
-#define MOST_INPUTS 3
+#define MIN_COLUMNS 8
+#define MAX_LINE_INPUTS 3
 
 typedef struct line_kernel {
   fused_kernel fused;
@@ -20,7 +20,7 @@ typedef struct line_kernel {
  */
 static bool has_short_lines(const mt_launch *launch) {
   const int64_t *shape = launch->inputs->shape;
-  return shape[2] == 1 ? shape[1] <= LONGEST_LINE : shape[1] <= LONGEST_COLUMN && shape[2] >= FEWEST_COLUMNS;
+  return shape[2] == 1 ? shape[1] <= LONGEST_LINE : shape[1] <= LONGEST_COLUMN && shape[2] >= MIN_COLUMNS;
 }
 
 static const line_functions *functions_for(const mt_launch *launch) {
@@ -33,7 +33,7 @@ static char *start_of_line(const mt_array *x, int64_t outer, int64_t inner) {
 }
 
 /* Sets `inputs` to where a line starts in each, and gives that for the output. */
-static void *operands_at(const mt_launch *launch, int64_t outer, int64_t inner, const void *inputs[MOST_INPUTS]) {
+static void *operands_at(const mt_launch *launch, int64_t outer, int64_t inner, const void *inputs[MAX_LINE_INPUTS]) {
   for (int i = 0; i < launch->input_count; i++) inputs[i] = start_of_line(&launch->inputs[i], outer, inner);
   return start_of_line(launch->outputs, outer, inner);
 }
@@ -43,7 +43,7 @@ static void do_blocks(void *argument, int64_t begin, int64_t end, int worker) {
   const mt_launch *launch = argument;
   const int64_t n = launch->inputs->shape[1], block = least_of(greatest_of(BLOCK_ELEMENTS / n, 1), BLOCK_LINES);
   for (int64_t line = begin; line < end; line += block) {
-    const void *inputs[MOST_INPUTS] = {NULL};
+    const void *inputs[MAX_LINE_INPUTS] = {NULL};
     void *out = operands_at(launch, line, 0, inputs);
     functions_for(launch)->of_block(least_of(block, end - line), n, out, inputs);
   }
@@ -55,7 +55,7 @@ static void do_columns(void *argument, int64_t begin, int64_t end, int worker) {
   const int64_t most = COLUMN_BYTES / (int64_t)mt_dtype_size(launch->dtype);
   columns c = {.n = launch->inputs->shape[1], .stride = launch->inputs->shape[2]};
   for (int64_t line = begin; line < end; line += c.count) {
-    const void *inputs[MOST_INPUTS] = {NULL};
+    const void *inputs[MAX_LINE_INPUTS] = {NULL};
     void *out = operands_at(launch, line / c.stride, line % c.stride, inputs);
     c.count = least_of(least_of(c.stride - line % c.stride, end - line), most);
     functions_for(launch)->of_columns(c, out, inputs);
