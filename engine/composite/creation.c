@@ -68,4 +68,3 @@ mt_tensor *compose_ones_like(mt_context *cx, mt_call *call) { return like(cx, ca
 mt_tensor *compose_rand_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_rand, NONE); }
 mt_tensor *compose_randn_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_randn, NONE); }
 mt_tensor *compose_full_like(mt_context *cx, mt_call *call) { return like(cx, call, OP_full, ARG(call, fill_value)); }
-

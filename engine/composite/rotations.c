@@ -89,7 +89,7 @@ static components from_rotation_vector(mt_context *cx, components v) {
   static const double sines[] = {1.0 / 2, -1.0 / 48, 1.0 / 3840, -1.0 / 645120, 1.0 / 185794560};
   static const double cosines[] = {1, -1.0 / 8, 1.0 / 384, -1.0 / 46080, 1.0 / 10321920};
   mt_tensor *square = dot_product(cx, v, v, 3), *is_small = CALL(cx, less, square, SMALL_SQUARE);
-    /* A vector whose square overflows is shortened by a power of two. Half of its angle always fits. */
+  /* A vector whose square overflows is shortened by a power of two. Half of its angle always fits. */
   double shortening = square->dtype == MT_FLOAT32 ? 0x1p-66 : 0x1p-514;
   mt_tensor *scale = WHERE(CALL(cx, isinf, square), new_scalar(cx, square->dtype, scalar_real(shortening)), 1);
   v = scaled_by(cx, v, 3, scale);

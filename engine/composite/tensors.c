@@ -105,4 +105,3 @@ mt_tensor *compose_fill(mt_context *cx, mt_call *call) {
   check_writable(cx, "x", call->inputs[0]);
   return overwrite(cx, call->inputs[0], call->inputs[0], call->inputs[1]);
 }
-

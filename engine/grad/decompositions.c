@@ -20,7 +20,8 @@ mt_tensor *grad_qr(mt_context *cx, mt_backward *step, int input) {
 
 /* l and u have square heads, and one of them may have a tail. */
 mt_tensor *grad_lu(mt_context *cx, mt_backward *step, int input) {
-  mt_tensor *l = step->outputs[1], *u = step->outputs[2], *gl = grad_or_zeros(cx, step, 1), *gu = grad_or_zeros(cx, step, 2);
+  mt_tensor *l = step->outputs[1], *u = step->outputs[2], *gl = grad_or_zeros(cx, step, 1),
+            *gu = grad_or_zeros(cx, step, 2);
   int64_t m = tensor_dim(step->inputs[input], -2), n = tensor_dim(step->inputs[input], -1), k = tensor_dim(u, -2);
   int64_t below = dim_subtract(cx, m, k), beside = dim_subtract(cx, n, k);
   mt_tensor *lh = adjoint_of(cx, some_rows(cx, l, 0, k)), *head = some_columns(cx, u, 0, k);

@@ -111,8 +111,6 @@ static void merge(struct dimensions *dims, int d, int64_t count) {
   dims->shape[d] *= count;
 }
 
-
-
 /* Many products with one right side are one tall product, which is far quicker. */
 static bool merge_into_rows(const batching *b, launch_draft *draft) {
   struct dimensions *dims = draft->dims;

@@ -34,7 +34,8 @@ static const mt_kernel copy_kernel = {"copy", run_copy, MT_ALL_DTYPES, 0, NULL};
 
 bool node_moves_bytes(const graph_node *node) { return node->prepared->kernel == &copy_kernel; }
 
-/* The kernel of a node that stands for fail_if_true. Its attribute is the message, and in a batch it has a flag for each item. */
+/* The kernel of a node that stands for fail_if_true. Its attribute is the message, and in a batch it has a flag for
+ * each item. */
 
 static mt_status run_check(const mt_launch *launch) {
   const mt_launch_site *site = launch->engine;

@@ -16,8 +16,6 @@
 
 #define REGISTER_DTYPES (MT_DTYPE_BIT(MT_BOOL) | MT_DTYPE_BIT(MT_FLOAT32) | MT_DTYPE_BIT(MT_FLOAT64))
 
-
-
 /* The number of scalar operations in a node; 0 if its op cannot be expanded, or if it is too large. */
 static int64_t work_of(const mt_context *cx, const graph_node *node) {
   const mt_op *op = node_op(node);

@@ -153,8 +153,6 @@ static inline void launch_from(mt_context *cx, mt_graph *graph, const graph_node
   if (failed(cx)) graph->failed_node = node;
 }
 
-
-
 /* Where the random stream stood as a node was reached. */
 static uint64_t counter_before(const mt_graph *graph, const graph_node *node, uint64_t first_draw) {
   while (node > graph->nodes) {

@@ -17,7 +17,6 @@ attention_shapes check_attention(mt_context *cx, const mt_meta *q, const mt_meta
 /* The shape of a matrix for each head of the batch. */
 mt_meta matrices_by_head(mt_context *cx, const attention_shapes *shapes, int64_t rows, int64_t columns);
 
-
 /* What the argument `scale` stands for. */
 double attention_scale(mt_value scale, int64_t width);
 

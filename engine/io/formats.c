@@ -5,7 +5,6 @@
 
 #include "composite/compose.h"
 
-
 mt_dtype loaded_dtype(const mt_load_options *options, mt_dtype stored) {
   if (options->has_dtype) return options->dtype;
   return options->has_float_dtype && dtype_kind(stored) == KIND_FLOAT ? options->float_dtype : stored;

@@ -92,4 +92,3 @@ mt_tensor *read_array(mt_context *cx, mt_source *source, const stored_array *arr
   if (options->mmap && !failed(cx)) x->storage->mapped = x->storage->read_only = true;
   return x;
 }
-

@@ -19,7 +19,7 @@
 #define SHORTEST_HEADER 44
 #define MAX_CHANNELS 1024                           /* libsndfile's own limit */
 #define MAX_DATA_BYTES ((UINT64_C(1) << 32) - 1024) /* the format counts in 32 bits, its header included */
-#define SAMPLES_IN_A_PIECE (1 << 18)                 /* which are coded between two looks at the interrupt flag */
+#define SAMPLES_IN_A_PIECE (1 << 18)                /* which are coded between two looks at the interrupt flag */
 #define MAX_SAMPLES_IN_A_BYTE 8                     /* GSM, the densest encoding, has five */
 /* A program that writes to a pipe cannot know the length, and gives one at least this large. */
 #define UNKNOWN_LENGTH 0x7fff0000U

@@ -11,7 +11,6 @@ static bool passes_gradients(const program_step *step) {
          !step->requires_grad;
 }
 
-
 bool lends_its_shape(const program_step *step, int argument) {
   return (step->op->flags & OP_CREATES) && argument == 0 && strstr(step->op->id, "_like") != NULL;
 }
@@ -159,4 +158,3 @@ bool program_applies(const mt_program *p, mt_tensor *const *args) {
   }
   return true;
 }
-

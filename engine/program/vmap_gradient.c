@@ -54,8 +54,6 @@ typedef struct backward_step {
   mt_tensor **inputs, **output_grads;
 } backward_step;
 
-
-
 /* Records one item's gradients, for the inputs that want them. `items` has the mapped inputs, and then the seeds. */
 static mt_results record_item_gradients(const backward_step *s, mt_results items, bool create_graph) {
   mt_context *cx = s->cx;

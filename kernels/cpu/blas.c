@@ -32,7 +32,7 @@ static struct {
   system_once once;
   system_lock lock;
   system_condition changed;
-    atomic_bool loaded, absent; /* set under the lock, and never cleared */
+  atomic_bool loaded, absent; /* set under the lock, and never cleared */
   bool owned, has_warned;
   const char *_Atomic warning; /* until the engine takes it */
   int callers, would_be_owners;
@@ -203,7 +203,7 @@ static const char *open_openblas(void) {
 static const char *load(void) {
   if (!system_can_map(LIBRARY_BYTES + BUFFER_BYTES + SPARE_BYTES)) return NO_ROOM;
   const char *warning = open_openblas();
-    if (warning != NULL) {
+  if (warning != NULL) {
     library.absent = true;
     return warning;
   }

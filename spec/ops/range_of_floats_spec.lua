@@ -93,7 +93,7 @@ for _, device in ipairs(mt.devices()) do
       close({ NAN, 1e-170 }, tensor({ { 1, INF }, { 1e-170, 3e-170 } }):std(2))
     end)
 
-        it("bounds only the result of nanstd and nanvar", function()
+    it("bounds only the result of nanstd and nanvar", function()
       local scales = tensor { 2 ^ -600, 1, 2 ^ 511, 2 ^ 1022, 0 }
       local x = tensor({ { 1 }, { NAN }, { 3 } }):tile { 50, 1 } * scales
       close(scales:totable(), mt.nanstd(x, 1))

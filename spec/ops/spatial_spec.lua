@@ -102,7 +102,7 @@ describe("quaternions", function()
     assert_close(part, spatial.slerp(p, -spatial.quat_multiply(p, q), 0.3))
   end)
 
-    it("take a rotation vector whose square overflows", function()
+  it("take a rotation vector whose square overflows", function()
     for dtype, exponents in pairs { float64 = { 0, 520, 1021 }, float32 = { 0, 70, 125 } } do
       for _, exponent in ipairs(exponents) do
         -- At the largest, the angle overflows too.

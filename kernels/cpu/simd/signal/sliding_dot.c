@@ -10,7 +10,7 @@
 enum {
   TILE = 2048,             /* results */
   WIDEST_TILE = 32,        /* neighbouring lines */
-  MAX_TAPS = 256,         /* of one line at a time, and fewer for a wide tile */
+  MAX_TAPS = 256,          /* of one line at a time, and fewer for a wide tile */
   RUN = 8 * LANES,         /* the results that are summed in registers */
   WINDOW = 2 * TILE + RUN, /* the elements that a tile needs */
   RANGE_PRODUCTS = 1 << 19

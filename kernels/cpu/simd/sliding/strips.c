@@ -29,7 +29,8 @@ strip_plan plan_strips(const sliding *source, int64_t most_windows, int64_t few_
   const int64_t height = block[ROWS] + (chunk[ROWS] - 1) / plan.rows.period * plan.rows.shift;
   plan.strip_bytes = whole_lines(height * block[PLANES] * block[COLUMNS] * source->size + VECTOR_BYTES);
   plan.channel_bytes = plan.phases * chunk[COLUMNS] * plan.strip_bytes;
-  const int64_t channels = least_of(MAX_CHUNK_TERMS / (chunk[ROWS] * chunk[COLUMNS]), STRIPS_BYTES / plan.channel_bytes);
+  const int64_t channels =
+      least_of(MAX_CHUNK_TERMS / (chunk[ROWS] * chunk[COLUMNS]), STRIPS_BYTES / plan.channel_bytes);
   chunk[PLANES] = equal_piece(source->channels, channels);
   return plan;
 }
