@@ -41,7 +41,7 @@ static void merge_with_next(const model *m, symbol *symbols, uint32_t at) {
   if (s->previous != NONE) look_up_merge(m, symbols, s->previous);
 }
 
-/* The lower merges first. */
+/* The pair with the lowest of these is merged first. */
 static uint64_t priority(uint32_t rank, uint32_t at) { return (uint64_t)rank << 32 | at; }
 
 static void merge_few(const model *m, symbol *symbols, uint32_t count) {

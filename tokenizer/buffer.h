@@ -35,7 +35,7 @@ static inline uint64_t eight_bytes(const void *bytes) {
 /* For a message's %s. */
 #define SHOWN(part) (excerpt((part).bytes, (part).length).text)
 
-/* All zeros is an empty one. One that holds items of another type has its length in bytes all the same. */
+/* A zeroed buffer is empty. The length counts bytes, whatever the type of the items. */
 typedef struct buffer {
   char *bytes;
   size_t length, capacity;
@@ -63,6 +63,8 @@ static inline void append_character(mt_context *cx, buffer *b, uint32_t code) {
   char *to = buffer_room(cx, b, 4);
   if (to != NULL) b->length = (size_t)(put_utf8(to, code) - b->bytes);
 }
+/* The error for a text of over MAX_TEXT_BYTES. */
+void fail_too_long(mt_context *cx);
 /* The buffer's text. Past the limit it is empty, and the context has failed. */
 slice text_in(mt_context *cx, const buffer *b);
 slice scope_copy(mt_context *cx, slice text);

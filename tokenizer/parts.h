@@ -76,13 +76,6 @@ bool read_pre_tokenizer(reader *r, json_t *step, slice type);
 /* ByteLevel's way to pass words on, which takes them as encode_words does. */
 void pass_on_bytes(encoding *e, const pre_tokenizer *p, slice text, const uint32_t *cuts, size_t count, bool at_start);
 
-/* The patterns that are written out. */
-const struct gpt2_tables *new_gpt2_tables(mt_tokenizer *t, bool isolates_digits);
-void split_as_gpt2(encoding *e, const pre_tokenizer *p, slice text, bool at_start);
-/* How many digits make a word, or 0 for another pattern. */
-int digits_of_llama3_pattern(slice expression);
-void split_as_llama3(encoding *e, const pre_tokenizer *p, slice text, bool at_start);
-
 /* Models. */
 
 typedef struct vocabulary {

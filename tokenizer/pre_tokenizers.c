@@ -1,5 +1,5 @@
 /* Pre-tokenizers split a normalized text into the words that the model sees. */
-#include "parts.h"
+#include "word_patterns.h"
 
 /* A text that is being split, as matches and the gaps between them arrive in order. */
 typedef struct splitting {

@@ -52,7 +52,7 @@ static unsigned traits_of_category(int category) {
   }
 }
 
-static unsigned adjust_to_their_versions(uint32_t code, unsigned traits) {
+static unsigned match_hugging_face_tables(uint32_t code, unsigned traits) {
   if (IS_AMONG(after_unicode_8, code)) traits &= ~(unsigned)(IS_PUNCTUATION | IS_CONTROL | IS_NONSPACING_MARK);
   if (IS_AMONG(after_unicode_9, code)) traits &= ~(unsigned)(IS_MARK | HAS_DECOMPOSITION | HAS_COMBINING_CLASS);
   if (IS_AMONG(former_punctuation, code)) traits = (traits & ~(unsigned)IS_MARK) | IS_PUNCTUATION;
@@ -77,7 +77,7 @@ unsigned find_traits(unicode *u, uint32_t code) {
   int32_t parts[MAX_DECOMPOSITION];
   if (decompose_character(u, code, true, parts) != 1 || (uint32_t)parts[0] != code) traits |= HAS_DECOMPOSITION;
   if (property->combining_class != 0) traits |= HAS_COMBINING_CLASS;
-  traits = adjust_to_their_versions(code, traits);
+  traits = match_hugging_face_tables(code, traits);
   if (code < REMEMBERED_CHARACTERS) u->traits[code] = (uint16_t)traits;
   return traits;
 }

@@ -39,7 +39,7 @@ typedef struct unicode {
   uint16_t traits[REMEMBERED_CHARACTERS]; /* ASCII's are always there */
 } unicode;
 
-/* It takes all zeros. */
+/* `u` must be zeroed. */
 void unicode_open(mt_context *cx, unicode *u);
 
 unsigned find_traits(unicode *u, uint32_t code);

@@ -73,7 +73,7 @@ static void run_unigram(encoding *e, const model *m, slice word) {
 
 /* Hugging Face's JSON reader rounds twice: a number's digits to a double, and then their quotient by a power of ten.
  * That leaves a quarter of the scores off by one bit, which decides between the same tokens in another order. */
-static double as_they_read_it(const decimal_powers *powers, double score) {
+static double as_hugging_face_reads_it(const decimal_powers *powers, double score) {
   char text[NUMBER_ROOM];
   decimal number = {0};
   scan_decimal(text, format_float(powers, text, score), "..", &number);
@@ -99,7 +99,7 @@ void read_unigram(reader *r, json_t *object, model *m) {
     if (!json_is_number(score) || r->json.array_size(entry) != 2) {
       fail_file(r->cx, "\"%s\" must have one score", SHOWN(r->t->vocabulary.tokens[id]));
     }
-    m->scores[id] = as_they_read_it(powers, r->json.number_value(score));
+    m->scores[id] = as_hugging_face_reads_it(powers, r->json.number_value(score));
     lowest = fmin(lowest, m->scores[id]);
   }
   m->unknown_score = lowest - UNKNOWN_PENALTY;

@@ -3,7 +3,11 @@
 
 static void run_whole_words(encoding *e, const model *m, slice word) {
   uint32_t id = trie_find(m->trie, word);
-  id != NONE ? add_id(e, id) : fail_without_unknown(e, word);
+  if (id == NONE) {
+    fail_without_unknown(e, word);
+  } else {
+    add_id(e, id);
+  }
 }
 
 void read_whole_words(reader *r, json_t *object, model *m) {

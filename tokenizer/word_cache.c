@@ -111,7 +111,7 @@ static inline const word_slot *find_slot(word_cache *cache, short_key key) {
   return slot;
 }
 
-/* It writes one number more than it could need, and gives the end of those that count. */
+/* Gives the end of the word's ids. To copy 16 bytes at once, it writes all of `ids` and the count after them. */
 static inline uint32_t *copy_slot(const word_slot *slot, uint32_t *to) {
   memcpy(to, (const char *)slot + offsetof(word_slot, ids), sizeof slot->ids + sizeof slot->count);
   return to + slot->count;

@@ -26,6 +26,7 @@ static void run_wordpiece(encoding *e, const model *m, slice word) {
 
 void read_wordpiece(reader *r, json_t *object, model *m) {
   allow_fields(r, object, "vocab unk_token continuing_subword_prefix max_input_chars_per_word");
+  /* read_model has taken the prefix. This refuses a file that lacks it. */
   text_field(r, object, "continuing_subword_prefix");
   m->longest_word = count_field(r, object, "max_input_chars_per_word", UINT32_MAX);
   m->run = run_wordpiece;
