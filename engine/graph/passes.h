@@ -29,6 +29,7 @@ mt_graph *graph_finish(mt_context *cx, mt_graph *graph, bool expands);
 /* fuse.c: runs of elementwise launches make one pass over blocks that stay in the processor's cache. The kernels are
  * the same, so the results are too. It needs the buffers' lifetimes. */
 void graph_fuse(mt_graph *graph);
+/* fused_run.c: launches the run that starts with `first`. */
 mt_status launch_fused(mt_context *cx, const mt_graph *graph, const graph_node *first);
 
 /* For a pass that gives up on a graph: clears an error, but leaves an interrupt for the next poll. */
