@@ -78,7 +78,7 @@ static bool is_trivial(const derivative *d, mt_tensor *y) {
   return !tape_requires_grad(y) || meta_empty(&y->meta) || meta_empty(&d->x->meta);
 }
 
-/* Such a derivative stays in the graph if the results are to be differentiated, where its own gradient is zero. */
+/* Such a derivative stays on the tape if the results are to be differentiated, where its own gradient is zero. */
 static mt_tensor *trivial(const derivative *d, mt_meta meta, mt_dtype dtype) {
   mt_tensor *zeros = zeros_in(d, meta, dtype);
   if (d->is_recorded && !failed(d->cx)) tensor_set_node(d->cx, zeros, NODE_SAME, &(mt_note){.tensor = zeros}, 0);

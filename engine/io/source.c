@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* What is moved between two looks at the interrupt flag. */
+/* What is moved between two polls for an interrupt. */
 #define STEP_BYTES (UINT64_C(8) << 20)
 
 mt_status fail_errno(mt_context *cx, const char *action, int error) {

@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#define STEPS_BETWEEN_LOOKS 65536
+#define STEPS_BETWEEN_POLLS 65536
 
 void clear_neighbours(const search *s, neighbour *heap) {
   for (int64_t i = 0; i < s->k; i++) heap[i] = (neighbour){INFINITY, INT64_MAX - 1};
@@ -22,7 +22,7 @@ void replace_farthest(neighbour *heap, int64_t count, neighbour nearer) {
 void write_neighbours(const search *s, neighbour *heap, int64_t query) {
   const mt_array *outputs = s->launch->outputs;
   for (int64_t last = s->k - 1; last >= 0; last--) {
-    if ((last + 1) % STEPS_BETWEEN_LOOKS == 0 && kernel_should_stop(s->launch)) return;
+    if ((last + 1) % STEPS_BETWEEN_POLLS == 0 && kernel_should_stop(s->launch)) return;
     write_part(outputs[0].data, s->single, query * s->k + last, sqrt(heap->square) / s->scale);
     ((int64_t *)outputs[1].data)[query * s->k + last] = heap->index + 1;
     replace_farthest(heap, last, heap[last]);
@@ -47,9 +47,9 @@ mt_status check_coordinates(search *s) {
   double largest = DBL_MIN;
   for (int input = 0; input < 2; input++) {
     const mt_array *x = &s->launch->inputs[input];
-    for (int64_t i = 0, count = element_count(x); i < count; i += STEPS_BETWEEN_LOOKS) {
+    for (int64_t i = 0, count = element_count(x); i < count; i += STEPS_BETWEEN_POLLS) {
       if (i > 0 && kernel_poll(s->launch) != MT_OK) return MT_ERROR_INTERRUPTED;
-      int64_t end = least_of(count, i + STEPS_BETWEEN_LOOKS);
+      int64_t end = least_of(count, i + STEPS_BETWEEN_POLLS);
       double size = s->single ? largest_among(x->data, true, i, end) : largest_among(x->data, false, i, end);
       if (isnan(size)) return kernel_fail(s->launch, MT_ERROR_DATA, "%s must be finite", input ? "queries" : "points");
       largest = fmax(largest, size);

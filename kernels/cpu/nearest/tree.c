@@ -9,15 +9,15 @@
 
 #define LEAF_POINTS 24
 /* Each child gets about a third of the points or more, which bounds the depth and the number of nodes. */
-#define LEAST_LEAF_POINTS (LEAF_POINTS / 3)
-#define GREATEST_DEPTH 128
+#define MIN_LEAF_POINTS (LEAF_POINTS / 3)
+#define MAX_DEPTH 128
 #define QUERIES_IN_A_RANGE 256
 /* In a tree that outgrows the cache, queries are taken in the order of a grid's cells, so that each finds the nodes
  * that those before it used. */
 #define MIN_POINTS_TO_ORDER 8192
 #define QUERIES_ORDERED_AT_ONCE (1 << 18)
 #define CELL_BITS 15
-#define POINTS_BETWEEN_LOOKS 65536
+#define POINTS_BETWEEN_POLLS 65536
 
 typedef struct node {
   int64_t begin, end;  /* of its records */
@@ -46,7 +46,7 @@ typedef struct tree {
 INLINE double lesser(double a, double b) { return a < b ? a : b; }
 INLINE double greater(double a, double b) { return a > b ? a : b; }
 INLINE bool should_stop_at(const tree *t, int64_t step) {
-  return (step + 1) % POINTS_BETWEEN_LOOKS == 0 && kernel_should_stop(t->s->launch);
+  return (step + 1) % POINTS_BETWEEN_POLLS == 0 && kernel_should_stop(t->s->launch);
 }
 
 /* Building */
@@ -71,14 +71,24 @@ INLINE int measure(const tree *t, int64_t at, int width) {
   return axis;
 }
 
-/* Moves the records that come before the pivot, by the axis and then by index, to the front. Returns where they end. */
-INLINE int64_t partition(const tree *t, int64_t begin, int64_t end, int axis, neighbour pivot, int width) {
-  const double index = (double)pivot.index;
+/* Records are ordered by their coordinate along one axis, and then by their index. */
+typedef struct sort_key {
+  double coordinate, index;
+} sort_key;
+
+INLINE sort_key key_of(const double *record, int axis, int width) { return (sort_key){record[axis], record[width]}; }
+
+INLINE bool comes_before(sort_key a, sort_key b) {
+  return (a.coordinate < b.coordinate) | ((a.coordinate == b.coordinate) & (a.index < b.index));
+}
+
+/* Moves the records that come before the pivot to the front. Returns where they end. */
+INLINE int64_t partition(const tree *t, int64_t begin, int64_t end, int axis, sort_key pivot, int width) {
   int64_t front = begin;
   for (int64_t i = begin; i < end && !should_stop_at(t, i); i++) {
     double *record = t->records + i * (width + 1), *other = t->records + front * (width + 1);
     /* Every record is swapped, since a branch here could not be predicted. */
-    front += (record[axis] < pivot.square) | ((record[axis] == pivot.square) & (record[width] < index));
+    front += comes_before(key_of(record, axis, width), pivot);
     EACH_AXIS(int d = 0; d <= width; d++) {
       double moved = record[d];
       record[d] = other[d];
@@ -88,18 +98,17 @@ INLINE int64_t partition(const tree *t, int64_t begin, int64_t end, int axis, ne
   return front;
 }
 
-/* The median of a few records that are taken at random, as its coordinate and its index. */
-static neighbour choose_pivot(tree *t, int64_t begin, int64_t end, int axis) {
+/* The median of a few records that are taken at random. */
+static sort_key choose_pivot(tree *t, int64_t begin, int64_t end, int axis) {
   enum { MAX_TAKEN = 31 };
   const int width = (int)t->s->width, count = end - begin > 1024 ? MAX_TAKEN : end - begin > 128 ? 9 : 3;
-  neighbour sorted[MAX_TAKEN];
+  sort_key sorted[MAX_TAKEN];
   for (int i = 0; i < count; i++) {
     t->pivot_state = t->pivot_state * UINT64_C(6364136223846793005) + 1;
     int64_t place = begin + (int64_t)((t->pivot_state >> 24) % (uint64_t)(end - begin));
-    const double *record = t->records + place * (width + 1);
-    neighbour taken = {record[axis], (int64_t)record[width]};
+    sort_key taken = key_of(t->records + place * (width + 1), axis, width);
     int j = i;
-    for (; j > 0 && is_nearer(taken, sorted[j - 1]); j--) sorted[j] = sorted[j - 1];
+    for (; j > 0 && comes_before(taken, sorted[j - 1]); j--) sorted[j] = sorted[j - 1];
     sorted[j] = taken;
   }
   return sorted[count / 2];
@@ -131,8 +140,7 @@ static void build(tree *t, int64_t at) {
 
 /* Searching */
 
-/* Its square. */
-INLINE double distance_to_box(const tree *t, int64_t at, const double *query, int width) {
+INLINE double squared_distance_to_box(const tree *t, int64_t at, const double *query, int width) {
   const double *box = t->boxes + at * 2 * width;
   double square = 0;
   EACH_AXIS(int d = 0; d < width; d++) {
@@ -162,15 +170,15 @@ INLINE bool search_for(const tree *t, const double *query, neighbour *heap, int6
   struct {
     double square;
     int64_t at;
-  } later[GREATEST_DEPTH];
+  } later[MAX_DEPTH];
   later[0].square = 0, later[0].at = 0;
   for (int waiting = 1; waiting > 0;) {
     double square = later[--waiting].square;
     const node *n = &t->nodes[later[waiting].at];
     while (may_be_nearer(n, square, heap) && n->children != 0) {
       const int64_t left = n->children;
-      const double to_left = distance_to_box(t, left, query, width),
-                   to_right = distance_to_box(t, left + 1, query, width);
+      const double to_left = squared_distance_to_box(t, left, query, width),
+                   to_right = squared_distance_to_box(t, left + 1, query, width);
       const int64_t is_right = to_right < to_left;
       later[waiting].square = greater(to_left, to_right), later[waiting++].at = left + 1 - is_right;
       square = lesser(to_left, to_right);
@@ -252,7 +260,7 @@ static mt_status search_all(tree *t) {
 
 mt_status search_tree(const search *s) {
   const mt_launch *launch = s->launch;
-  const int64_t count = s->point_count, width = s->width, most_nodes = 2 * (count / LEAST_LEAF_POINTS) + 1;
+  const int64_t count = s->point_count, width = s->width, most_nodes = 2 * (count / MIN_LEAF_POINTS) + 1;
   const int workers = kernel_workers(launch, s->query_count, QUERIES_IN_A_RANGE);
   /* The gap keeps the workers' heaps on cache lines of their own. */
   tree t = {.s = s, .node_count = 1, .heap_stride = s->k + 8};

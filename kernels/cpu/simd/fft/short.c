@@ -8,26 +8,26 @@ INLINE fft_bundle minus_i(fft_bundle a, fft_bundle b) { return (fft_bundle){a.re
 INLINE fft_bundle times(fft_bundle a, double b) { return (fft_bundle){a.re * b, a.im * b}; }
 
 /* One butterfly: its inputs and outputs, and its twiddles, of which the first butterfly of a group has none. */
-typedef struct wings {
+typedef struct butterfly_operands {
   const fft_bundle *in;
   fft_bundle *out;
   const fft_number *roots;
   int64_t in_step, out_step, twiddle_step;
-} wings;
+} butterfly_operands;
 
-INLINE fft_bundle take(const wings *w, int j) { return w->in[j * w->in_step]; }
-INLINE void give(const wings *w, bool twiddled, int j, fft_bundle value) {
+INLINE fft_bundle take(const butterfly_operands *w, int j) { return w->in[j * w->in_step]; }
+INLINE void give(const butterfly_operands *w, bool twiddled, int j, fft_bundle value) {
   if (twiddled && j > 0) value = FFT_PRODUCT(fft_bundle, value, w->roots[j * w->twiddle_step]);
   w->out[j * w->out_step] = value;
 }
 
-INLINE void butterfly_of_2(const wings *w, bool twiddled) {
+INLINE void butterfly_of_2(const butterfly_operands *w, bool twiddled) {
   fft_bundle a = take(w, 0), b = take(w, 1);
   give(w, twiddled, 0, plus(a, b));
   give(w, twiddled, 1, minus(a, b));
 }
 
-INLINE void butterfly_of_4(const wings *w, bool twiddled) {
+INLINE void butterfly_of_4(const butterfly_operands *w, bool twiddled) {
   fft_bundle even_sum = plus(take(w, 0), take(w, 2)), even_difference = minus(take(w, 0), take(w, 2));
   fft_bundle odd_sum = plus(take(w, 1), take(w, 3)), odd_difference = minus(take(w, 1), take(w, 3));
   give(w, twiddled, 0, plus(even_sum, odd_sum));
@@ -37,7 +37,7 @@ INLINE void butterfly_of_4(const wings *w, bool twiddled) {
 }
 
 /* Inputs j and radix - j meet conjugate roots, which halves the work. `pairs` has room for `radix` bundles. */
-INLINE void odd_butterfly(const wings *w, bool twiddled, int radix, fft_bundle *pairs) {
+INLINE void odd_butterfly(const butterfly_operands *w, bool twiddled, int radix, fft_bundle *pairs) {
   fft_bundle first = take(w, 0), total = first;
 #pragma GCC unroll 2
   for (int j = 1; j <= radix / 2; j++) {
@@ -61,7 +61,7 @@ INLINE void odd_butterfly(const wings *w, bool twiddled, int radix, fft_bundle *
   }
 }
 
-INLINE void butterfly(const wings *w, bool twiddled, int radix, fft_bundle *pairs) {
+INLINE void butterfly(const butterfly_operands *w, bool twiddled, int radix, fft_bundle *pairs) {
   if (radix == 2) {
     butterfly_of_2(w, twiddled);
   } else if (radix == 4) {
@@ -75,7 +75,7 @@ INLINE void butterfly(const wings *w, bool twiddled, int radix, fft_bundle *pair
 INLINE void pass(const fft_short *plan, int radix, int64_t groups, int64_t span, const fft_bundle *restrict in,
                  fft_bundle *restrict out, fft_bundle *pairs) {
   for (int64_t group = 0; group < groups; group++) {
-    wings w = {in + group * span * radix, out + group * span, plan->roots, span, groups * span, 0};
+    butterfly_operands w = {in + group * span * radix, out + group * span, plan->roots, span, groups * span, 0};
     butterfly(&w, false, radix, pairs);
     for (int64_t i = 1; i < span; i++) {
       w.in++;
@@ -97,6 +97,7 @@ fft_bundle *fft_short_run(const fft_short *plan, fft_bundle *lines, fft_bundle *
     case 3: pass(plan, 3, groups, span, lines, spare, few); break;
     case 4: pass(plan, 4, groups, span, lines, spare, NULL); break;
     case 5: pass(plan, 5, groups, span, lines, spare, few); break;
+    /* All other radices are odd. Saying so keeps the even butterflies out of this copy of the pass. */
     default: pass(plan, radix | 1, groups, span, lines, spare, many);
     }
     groups *= radix;

@@ -5,13 +5,13 @@
 
 #define BLOCK_WINDOWS 512
 
-/* The state of a block's windows. A place is the offset in bytes from a window's corner, in the image. */
-typedef struct contest {
+/* The maxima so far of a block's windows. A place is the offset in bytes from a window's corner, in the image. */
+typedef struct maxima {
   const strips *strips;
   int64_t bytes, first_place;
   bool is_first;
   char *best, *places; /* the second may be NULL */
-} contest;
+} maxima;
 
 #define REAL float
 #define VECTOR floats
@@ -35,23 +35,24 @@ typedef struct job {
   int64_t block_bytes, worker_bytes;
 } job;
 
-static void pool_block(const job *work, strips *s, contest *c, const box *block) {
+static void pool_block(const job *work, strips *s, maxima *m, const box *block) {
   const mt_launch *launch = work->launch;
   const sliding *source = &work->plan.source;
   const bool single = source->size == sizeof(float);
-  c->bytes = volume_of(block->count) * source->size;
+  m->bytes = volume_of(block->count) * source->size;
   for (int64_t index = 0; index < count_boxes(&work->plan.chunks); index++) {
     if (index > 0 && kernel_should_stop(launch)) return;
     const box chunk = box_at(&work->plan.chunks, index);
     fill_strips(&work->plan, s, launch->inputs[work->is_backward].data, block, &chunk);
-    c->is_first = index == 0, c->first_place = chunk_offset(source, &chunk);
-    (single ? compete_float32 : compete_float64)(c);
+    m->is_first = index == 0, m->first_place = chunk_offset(source, &chunk);
+    (single ? update_maxima_float32 : update_maxima_float64)(m);
   }
   if (work->is_backward) {
-    (single ? reward_float32 : reward_float64)(source, c, block, launch->inputs[0].data, launch->outputs->data);
+    (single ? add_gradients_float32 : add_gradients_float64)(source, m, block, launch->inputs[0].data,
+                                                             launch->outputs->data);
   } else {
     const int64_t strides[] = {source->down.windows * source->across.windows, source->across.windows, 1};
-    store_block(source->size, launch->outputs->data, strides, block, c->best, block->count[COLUMNS], NULL);
+    store_block(source->size, launch->outputs->data, strides, block, m->best, block->count[COLUMNS], NULL);
   }
 }
 
@@ -59,8 +60,8 @@ static void pool_items(void *argument, int64_t begin, int64_t end, int worker) {
   const job *work = argument;
   char *scratch = work->scratch + worker * work->worker_bytes;
   strips *s = strips_at(&work->plan, scratch);
-  contest c = {.strips = s, .best = scratch + bytes_of_strips(&work->plan)};
-  if (work->is_backward) c.places = c.best + work->block_bytes;
+  maxima m = {.strips = s, .best = scratch + bytes_of_strips(&work->plan)};
+  if (work->is_backward) m.places = m.best + work->block_bytes;
   for (int64_t index = begin * work->blocks; index < end * work->blocks; index++) {
     const box block = box_at(&work->plan.blocks, index);
     if (index % work->blocks > 0) {
@@ -68,7 +69,7 @@ static void pool_items(void *argument, int64_t begin, int64_t end, int worker) {
     } else if (work->is_backward) {
       if (!clear_planes(work->launch, &work->plan.source, block.first[PLANES], block.count[PLANES])) return;
     }
-    pool_block(work, s, &c, &block);
+    pool_block(work, s, &m, &block);
   }
 }
 

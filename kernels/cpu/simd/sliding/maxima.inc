@@ -3,38 +3,38 @@
 typedef PLACE NAME(places) __attribute__((vector_size(VECTOR_BYTES)));
 #define CHOOSE(mask, x, y) (((NAME(places))(x) & (mask)) | ((NAME(places))(y) & ~(mask)))
 
-/* Lets a chunk's taps compete for each window. A tap wins if it is larger than the best so far, or is the first NaN. */
-INLINE void NAME(compete_as)(bool keeps_places, const contest *c) {
-  const term *terms = c->strips->terms;
-  const int64_t count = c->strips->term_count;
-  for (int64_t at = 0; at < c->bytes; at += VECTOR_BYTES) {
-    VECTOR best = c->is_first ? -(REAL)INFINITY - (VECTOR){0} : (VECTOR)load_floats(c->best + at);
+/* Compares each window's maximum so far with a chunk's taps. A tap wins if it is larger, or is the first NaN. */
+INLINE void NAME(update_maxima_as)(bool keeps_places, const maxima *m) {
+  const term *terms = m->strips->terms;
+  const int64_t count = m->strips->term_count;
+  for (int64_t at = 0; at < m->bytes; at += VECTOR_BYTES) {
+    VECTOR best = m->is_first ? -(REAL)INFINITY - (VECTOR){0} : (VECTOR)load_floats(m->best + at);
     NAME(places) places = {0};
-    if (keeps_places && !c->is_first) places = (NAME(places))load_floats(c->places + at);
+    if (keeps_places && !m->is_first) places = (NAME(places))load_floats(m->places + at);
     for (int64_t q = 0; q < count; q++) {
-      VECTOR x = (VECTOR)load_floats(c->strips->data + terms[q].strip + at);
+      VECTOR x = (VECTOR)load_floats(m->strips->data + terms[q].strip + at);
       NAME(places) wins = ~(x <= best) & (best >= -(REAL)INFINITY);
       best = (VECTOR)CHOOSE(wins, x, best);
-      if (keeps_places) places = CHOOSE(wins, (PLACE)(c->first_place + terms[q].weight) - (NAME(places)){0}, places);
+      if (keeps_places) places = CHOOSE(wins, (PLACE)(m->first_place + terms[q].weight) - (NAME(places)){0}, places);
     }
-    store_floats(c->best + at, (floats)best);
-    if (keeps_places) store_floats(c->places + at, (floats)places);
+    store_floats(m->best + at, (floats)best);
+    if (keeps_places) store_floats(m->places + at, (floats)places);
   }
 }
 
-static void NAME(compete)(const contest *c) {
-  if (c->places != NULL) {
-    NAME(compete_as)(true, c);
+static void NAME(update_maxima)(const maxima *m) {
+  if (m->places != NULL) {
+    NAME(update_maxima_as)(true, m);
   } else {
-    NAME(compete_as)(false, c);
+    NAME(update_maxima_as)(false, m);
   }
 }
 
 /* Adds each window's gradient at its winner. Where all was -inf, that is its first element that is not padding. */
-static void NAME(reward)(const sliding *source, const contest *c, const box *block, const void *grad, void *to) {
+static void NAME(add_gradients)(const sliding *source, const maxima *m, const box *block, const void *grad, void *to) {
   const sliding_axis down = source->down, across = source->across;
-  const REAL *best = (const REAL *)c->best;
-  const PLACE *places = (const PLACE *)c->places;
+  const REAL *best = (const REAL *)m->best;
+  const PLACE *places = (const PLACE *)m->places;
   for (int64_t i = block->first[ROWS]; i < block->first[ROWS] + block->count[ROWS]; i++) {
     const int64_t top = i * down.stride - down.padding;
     for (int64_t image = block->first[PLANES]; image < block->first[PLANES] + block->count[PLANES]; image++) {

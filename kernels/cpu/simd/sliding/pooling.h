@@ -36,13 +36,13 @@ static inline sliding signals_as_rows(sliding source) {
 
 /* Sets planes to zero, for a gradient to be added to. False if the host has asked to stop. */
 static inline bool clear_planes(const mt_launch *launch, const sliding *source, int64_t first, int64_t count) {
-  enum { BYTES_BETWEEN_LOOKS = 1 << 22 };
+  enum { BYTES_BETWEEN_POLLS = 1 << 22 };
   char *to = (char *)launch->outputs->data + first * source->image_stride * source->size;
-  for (int64_t left = count * source->image_stride * source->size;; left -= BYTES_BETWEEN_LOOKS) {
-    memset(to, 0, (size_t)least_of(left, BYTES_BETWEEN_LOOKS));
-    if (left <= BYTES_BETWEEN_LOOKS) return true;
+  for (int64_t left = count * source->image_stride * source->size;; left -= BYTES_BETWEEN_POLLS) {
+    memset(to, 0, (size_t)least_of(left, BYTES_BETWEEN_POLLS));
+    if (left <= BYTES_BETWEEN_POLLS) return true;
     if (kernel_should_stop(launch)) return false;
-    to += BYTES_BETWEEN_LOOKS;
+    to += BYTES_BETWEEN_POLLS;
   }
 }
 

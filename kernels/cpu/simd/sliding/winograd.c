@@ -118,7 +118,7 @@ static void transform_kernels(const sliding *source, const char *weights, int64_
 /* Adds one output's sums to its totals, which are two lines of results. Returns whether those are finite. */
 static bool transform_sums(const job *work, const char *sums, int64_t bytes, bool adds, char *totals) {
   const int64_t point_bytes = TILE_ROWS * work->row_bytes, line_bytes = 2 * work->row_bytes;
-  floats zeros = {0};
+  floats zeros = {0}; /* they become NaN if a total is not finite */
   for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
     floats m[POINTS];
     UNROLLED for (int i = 0; i < POINTS; i++) m[i] = load_floats(sums + i * point_bytes + at);
