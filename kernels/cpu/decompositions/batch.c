@@ -8,13 +8,17 @@ enum {
   ALIGNMENT = 64,
   THIN = 4,               /* with so few columns or rows, LAPACK is no faster at any length */
   RANGE_WORK = 1 << 14,   /* in m n k, for a thread's range */
+  LANES_GAIN = 4,         /* how many times longer a range is in lanes */
+  GROUP_BYTES = 1 << 18,  /* the most that a group's buffers take, so that they stay in a core's own cache */
   THREADED_WORK = 1 << 22 /* from here, a lone matrix gains by LAPACK's own threads */
 };
 
 typedef struct batch {
+  const decomposition *kernel;
   const method *method;
   problem problem;
   int parts;
+  bool in_lanes;
   char *memory;
   uint64_t worker_bytes;
   _Atomic int64_t first_failure;
@@ -25,28 +29,31 @@ typedef struct block {
   int64_t top, bottom, left, right;
 } block;
 
-static inline void write_elements(const mt_array *out, int64_t index, block b, source from, double unit, int parts) {
+INLINE void write_elements(const mt_array *out, int64_t index, block b, source from, double unit, bool single,
+                           int parts) {
   double imaginary_unit = from.conjugated ? -unit : unit;
-  bool single = is_single(out->dtype);
   void *to = out->data;
   for (int64_t i = b.top; i < b.bottom; i++) {
+    const double *row = (const double *)from.data + i * from.row_step * parts;
+    int64_t start = index * out->strides[0] + i * out->strides[1];
     for (int64_t j = b.left; j < b.right; j++) {
-      const double *element = (const double *)from.data + (i * from.row_step + j * from.column_step) * parts;
-      int64_t at = (index * out->strides[0] + i * out->strides[1] + j * out->strides[2]) * parts;
-      for (int part = 0; part < parts; part++, at++) {
-        /* Adding zero drops the sign that reflections and conjugation give to a zero. */
-        write_part(to, single, at, element[part] * (part == 0 ? unit : imaginary_unit) + 0.0);
-      }
+      const double *element = row + j * from.column_step * parts;
+      int64_t at = (start + j * out->strides[2]) * parts;
+      /* Adding zero drops the sign that reflections and conjugation give to a zero. */
+      write_part(to, single, at, element[0] * unit + 0.0);
+      if (parts == 2) write_part(to, single, at + 1, element[1] * imaginary_unit + 0.0);
     }
   }
 }
 
 INLINE void write_block(const problem *p, const mt_array *out, block b, source from) {
   double unit = from.scaled ? p->unit : 1;
-  if (is_complex(out->dtype)) {
-    write_elements(out, p->index, b, from, unit, 2);
+  if (out->dtype == MT_FLOAT64) {
+    write_elements(out, p->index, b, from, unit, false, 1);
+  } else if (out->dtype == MT_FLOAT32) {
+    write_elements(out, p->index, b, from, unit, true, 1);
   } else {
-    write_elements(out, p->index, b, from, unit, 1);
+    write_elements(out, p->index, b, from, unit, is_single(out->dtype), 2);
   }
 }
 
@@ -72,10 +79,9 @@ void write_count(const problem *p, int output, int64_t count) {
 }
 
 /* Copies a matrix to columns that are `step` elements apart. */
-static inline void read_typed(const mt_array *in, int64_t index, block b, bool transposed, double *to, int64_t step,
-                              int parts) {
+INLINE void read_typed(const mt_array *in, int64_t index, block b, bool transposed, double *to, int64_t step,
+                       bool single, int parts) {
   int64_t row_step = transposed ? step : 1, column_step = transposed ? 1 : step;
-  bool single = is_single(in->dtype);
   for (int64_t i = b.top; i < b.bottom; i++) {
     for (int64_t j = b.left; j < b.right; j++) {
       int64_t at = (index * in->strides[0] + i * in->strides[1] + j * in->strides[2]) * parts;
@@ -89,10 +95,13 @@ static void read_elements(const problem *p, int input, bool transposed, double *
   const mt_array *in = &p->launch->inputs[input];
   FOR_PIECES(p->launch, top, bottom, 0, in->shape[1], in->shape[2]) {
     FOR_PIECES(p->launch, left, right, 0, in->shape[2], 1) {
-      if (is_complex(in->dtype)) {
-        read_typed(in, p->index, (block){top, bottom, left, right}, transposed, to, step, 2);
+      block b = {top, bottom, left, right};
+      if (in->dtype == MT_FLOAT64) {
+        read_typed(in, p->index, b, transposed, to, step, false, 1);
+      } else if (in->dtype == MT_FLOAT32) {
+        read_typed(in, p->index, b, transposed, to, step, true, 1);
       } else {
-        read_typed(in, p->index, (block){top, bottom, left, right}, transposed, to, step, 1);
+        read_typed(in, p->index, b, transposed, to, step, is_single(in->dtype), 2);
       }
     }
   }
@@ -147,16 +156,17 @@ static void *carve(char *memory, uint64_t *used, int64_t count, size_t item_size
   return place;
 }
 
-static uint64_t place_buffers(problem *p, char *memory, int parts) {
+INLINE uint64_t place_buffers(const batch *b, problem *p, char *memory) {
   uint64_t used = 0;
-  size_t scalar_size = (size_t)parts * sizeof(double);
+  size_t real_size = (b->in_lanes ? (size_t)b->kernel->group_size : 1) * sizeof(double);
+  size_t scalar_size = (size_t)b->parts * real_size;
   p->a = carve(memory, &used, p->m * p->n, scalar_size);
   p->left = carve(memory, &used, p->room.left, scalar_size);
   p->right = carve(memory, &used, p->room.right, scalar_size);
   p->sides = carve(memory, &used, p->room.sides, scalar_size);
   p->work = carve(memory, &used, p->room.work, scalar_size);
   p->extra = carve(memory, &used, p->room.extra, scalar_size);
-  p->reals = carve(memory, &used, p->room.reals, sizeof(double));
+  p->reals = carve(memory, &used, p->room.reals, real_size);
   p->integers = carve(memory, &used, p->room.integers, sizeof(lapack_int));
   return used;
 }
@@ -173,21 +183,37 @@ static void write_not_numbers(const problem *p) {
   }
 }
 
+static void solve_matrix(batch *b, problem *p) {
+  bool finite = read_matrix(p, b->method->flags, b->parts);
+  /* A copy that an interrupt has left unfinished must not reach LAPACK. */
+  if (p->blas != NULL && kernel_should_stop(p->launch)) return;
+  if (!finite) {
+    write_not_numbers(p);
+  } else if (!b->method->solve(p)) {
+    keep_least(&b->first_failure, p->index);
+  }
+}
+
+/* A group takes about as long however few matrices it has: as long as three 3x3 ones alone, or eight of 16x16. */
+static bool are_worth_a_group(const problem *p, int64_t count) {
+  return count > 2 && count >= 2 + (p->k + least_of(greatest_of(p->m, p->n), 24)) / 5;
+}
+
 static void solve_matrices(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
   batch *b = argument;
   problem p = b->problem;
   p.blas = blas;
-  place_buffers(&p, b->memory + (size_t)worker * b->worker_bytes, b->parts);
-  for (p.index = begin; p.index < end; p.index++) {
-    bool finite = read_matrix(&p, b->method->flags, b->parts);
-    /* A copy that an interrupt has left unfinished must not reach LAPACK. */
-    if (blas != NULL && kernel_should_stop(p.launch)) return;
-    if (!finite) {
-      write_not_numbers(&p);
-    } else if (!b->method->solve(&p)) {
-      keep_least(&b->first_failure, p.index);
+  place_buffers(b, &p, b->memory + (size_t)worker * b->worker_bytes);
+  while (b->in_lanes && are_worth_a_group(&p, end - begin)) {
+    int count = (int)least_of(end - begin, b->kernel->group_size);
+    p.index = begin;
+    for (uint64_t left = b->kernel->solve_in_lanes(&p, count); left != 0; left &= left - 1) {
+      p.index = begin + __builtin_ctzll(left);
+      solve_matrix(b, &p);
     }
+    begin += count;
   }
+  for (p.index = begin; p.index < end; p.index++) solve_matrix(b, &p);
 }
 
 static void solve_with_own_code(void *argument, int64_t begin, int64_t end, int worker) {
@@ -208,10 +234,16 @@ static void measure(const blas_table *blas, void *argument, int64_t begin, int64
   b->problem.room = b->method->measure(&query);
 }
 
-static mt_status run_decomposition(const mt_launch *launch) {
+static bool suits_lanes(const batch *b, int64_t count) {
+  int group_size = b->kernel->group_size;
+  return b->kernel->solve_in_lanes != NULL && are_worth_a_group(&b->problem, least_of(count, group_size)) &&
+         b->parts == 1 && b->problem.k <= MAX_ORDER_IN_LANES && b->worker_bytes <= GROUP_BYTES / (uint64_t)group_size;
+}
+
+mt_status run_decomposition(const mt_launch *launch) {
   const mt_array *in = &launch->inputs[0];
-  batch b = {.parts = parts_of(in->dtype), .first_failure = INT64_MAX};
-  method_index chosen = *(const method_index *)launch->kernel_data;
+  batch b = {.kernel = launch->kernel_data, .parts = parts_of(in->dtype), .first_failure = INT64_MAX};
+  method_index chosen = b.kernel->method;
   b.method = &(b.parts == 2 ? complex_methods : real_methods)[chosen];
   int64_t count = in->shape[0], m = in->shape[1], n = in->shape[2], k = least_of(m, n);
   int64_t sides = chosen == METHOD_LSTSQ ? launch->inputs[1].shape[2] : chosen == METHOD_PINV ? k : 0;
@@ -242,7 +274,12 @@ static mt_status run_decomposition(const mt_launch *launch) {
 
   int64_t work = m * n * (k + sides) * b.parts, grain = RANGE_WORK / (work + 32) + 1;
   bool threaded_inside = !own && count == 1 && work >= THREADED_WORK;
-  b.worker_bytes = place_buffers(&b.problem, NULL, b.parts);
+  b.worker_bytes = place_buffers(&b, &b.problem, NULL);
+  if (own && suits_lanes(&b, count)) {
+    b.in_lanes = true;
+    b.worker_bytes = place_buffers(&b, &b.problem, NULL);
+    grain = pieces_of(LANES_GAIN * grain, b.kernel->group_size) * b.kernel->group_size;
+  }
   b.memory = kernel_scratch(launch, b.worker_bytes * (uint64_t)kernel_workers(launch, count, grain));
   if (b.memory == NULL) return MT_ERROR_MEMORY;
   status = own               ? kernel_parallel_for(launch, count, grain, solve_with_own_code, &b)
@@ -253,22 +290,3 @@ static mt_status run_decomposition(const mt_launch *launch) {
   return launch->services->fail_matrix(launch, b.first_failure,
                                        "has a spectrum on which the iteration did not converge");
 }
-
-// clang-format off
-#define DECOMPOSITION(name, method) \
-  {name, run_decomposition, MT_INEXACTS & ~MT_HALVES, MT_KERNEL_STRIDED, &(const method_index){method}}
-// clang-format on
-const mt_kernel decompositions_kernels[] = {
-    DECOMPOSITION("qr", METHOD_QR),
-    DECOMPOSITION("lu", METHOD_LU),
-    DECOMPOSITION("svd", METHOD_SVD),
-    DECOMPOSITION("svdvals", METHOD_SVD),
-    DECOMPOSITION("eigh", METHOD_EIGH),
-    DECOMPOSITION("eigvalsh", METHOD_EIGH),
-    DECOMPOSITION("eig", METHOD_EIG),
-    DECOMPOSITION("eigenvalues", METHOD_EIG),
-    DECOMPOSITION("matrix_exp", METHOD_EXP),
-    DECOMPOSITION("least_squares", METHOD_LSTSQ),
-    DECOMPOSITION("pseudo_inverse", METHOD_PINV),
-    {NULL, NULL, 0, 0, NULL},
-};

@@ -43,7 +43,7 @@ static bool own_eigh(const problem *p) {
   scalar *a = p->a;
   double *d = p->reals, *e = d + n, floor = DBL_MIN;
   basis v = {p->vectors ? p->left : NULL, n, p->launch};
-  reduce_to_hessenberg(p, v.data);
+  reduce_to_hessenberg(p, v.data, true);
   for (int64_t j = 0; j < n; j++) {
     d[j] = creal(a[j * n + j]);
     e[j] = j + 1 < n ? creal(a[j * n + j + 1]) : 0;

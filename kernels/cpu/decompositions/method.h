@@ -2,7 +2,10 @@
  *
  * Every method works on a finite, column-major copy in float64 or complex128. Each has code of our own, and
  * calls LAPACK for a large matrix if it is present. They are written once, in the .inc files, for a type `scalar`.
- * Their long loops end early on an interrupt, after which a method may return anything. */
+ * Their long loops end early on an interrupt, after which a method may return anything.
+ *
+ * simd/decompositions repeats the arithmetic of the real qr, eigh and svd for many small matrices at once, and must
+ * give the same bits. */
 #ifndef MT_CPU_DECOMPOSITIONS_METHOD_H
 #define MT_CPU_DECOMPOSITIONS_METHOD_H
 
@@ -43,6 +46,14 @@ typedef struct problem {
   lapack_int *integers;
 } problem;
 
+static inline int64_t columns_of_q(const problem *p) { return p->launch->outputs[0].shape[2]; }
+
+static inline int64_t columns_of_u(const problem *p) {
+  if (!p->vectors) return 0;
+  if (p->launch->input_count > 1) return p->k; /* for least squares and the pseudo-inverse */
+  return p->transposed ? p->launch->outputs[2].shape[1] : p->launch->outputs[0].shape[2];
+}
+
 enum { SMALL_ELEMENTS = 1 << 13 };
 
 /* To ask between steps that each pass over the matrix. A small one is finished before an interrupt could matter. */
@@ -57,13 +68,21 @@ enum {
   SCALES_DOWN = 1 << 3  /* a huge one too, so that squares of its elements are finite */
 };
 
+enum { SAFE_EXPONENT = 400 };
+
 /* The power of two to divide numbers by, given the largest of them, so that their squares and those of their rounding
  * errors are normal. It is 0 for all but the huge and the tiny. */
 static inline int excess_exponent(double largest) {
-  enum { SAFE_EXPONENT = 400 };
   if (largest > ldexp(1, SAFE_EXPONENT)) return ilogb(largest) - SAFE_EXPONENT;
   return largest > 0 && largest < ldexp(1, -SAFE_EXPONENT) ? ilogb(largest) + SAFE_EXPONENT / 2 : 0;
 }
+
+/* A sum of squares that is no larger may have lost digits to underflow. */
+#define LEAST_SAFE_SQUARES 0x1p-900
+
+/* An iteration drops an element that is negligible beside its neighbours, which keeps small eigenvalues accurate. If
+ * that takes it more than PATIENT_STEPS for each row, negligible beside the whole matrix will do. */
+enum { PATIENT_STEPS = 15, MOST_STEPS = 150 };
 
 typedef struct method {
   room (*measure)(const problem *p); /* each buffer has only one element */
@@ -73,6 +92,19 @@ typedef struct method {
 } method;
 
 extern const method real_methods[], complex_methods[];
+
+enum { MAX_ORDER_IN_LANES = 32 };
+
+/* The `data` of a kernel. */
+typedef struct decomposition {
+  method_index method;
+  /* NULL, or the method for up to `group_size` real matrices from p->index on, whose buffers are so many times as
+   * large. It returns a bit for each matrix that it has left to `solve`. */
+  uint64_t (*solve_in_lanes)(const problem *p, int count);
+  int group_size;
+} decomposition;
+
+mt_status run_decomposition(const mt_launch *launch);
 
 /* A matrix of doubles, or of pairs of them if the output that it goes to is complex. Steps count elements. */
 typedef struct source {

@@ -1,7 +1,5 @@
 /* QR by Householder reflections. `left` holds q, and `right` the taus. */
 
-static int64_t columns_of_q(const problem *p) { return p->launch->outputs[0].shape[2]; }
-
 static void lapack_reflect(const problem *p, scalar *taus, scalar *work, lapack_int work_size) {
   lapack_int m = (lapack_int)p->m;
   p->blas->LAPACK(dgeqrf, zgeqrf)(LAPACK_COL_MAJOR, m, (lapack_int)p->n, p->a, m, taus, work, work_size);

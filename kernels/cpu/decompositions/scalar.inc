@@ -36,7 +36,7 @@ static inline scalar times_power_of_two(scalar a, int exponent) {
 }
 
 /* Whether a sum of squares has neither overflowed nor lost digits to underflow. */
-static inline bool safe_squares(double sum) { return sum > 0x1p-900 && sum < 0x1p900; }
+static inline bool safe_squares(double sum) { return sum > LEAST_SAFE_SQUARES && sum < 1 / LEAST_SAFE_SQUARES; }
 
 static inline double sum_of_squares(const scalar *x, int64_t count) {
   double sum = 0;

@@ -131,7 +131,7 @@ static bool splits(const scalar *block, int64_t n, double floor) {
 static bool reduce_to_schur(const problem *p, scalar *z) {
   scalar *h = p->a;
   int64_t n = p->n;
-  reduce_to_hessenberg(p, z);
+  reduce_to_hessenberg(p, z, false);
   for (int64_t j = 0; j + 2 < n; j++) memset(h + j * n + j + 2, 0, (size_t)(n - j - 2) * sizeof *h);
   double floor = DBL_MIN / DBL_EPSILON;
   for (int64_t last = n - 1, steps = 0, tries = 0; last > 0;) {

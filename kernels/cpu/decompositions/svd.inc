@@ -1,12 +1,6 @@
 /* The singular value decomposition of a matrix that is not wide, by Golub and Kahan's bidiagonal QR iteration.
  * `left` holds u, `right` v (from LAPACK, its adjoint), and `reals` starts with the singular values. */
 
-static int64_t columns_of_u(const problem *p) {
-  if (!p->vectors) return 0;
-  if (p->launch->input_count > 1) return p->k; /* for least squares and the pseudo-inverse */
-  return p->transposed ? p->launch->outputs[2].shape[1] : p->launch->outputs[0].shape[2];
-}
-
 static bool lapack_svd(const problem *p, scalar *work, lapack_int work_size) {
   lapack_int m = (lapack_int)p->m, n = (lapack_int)p->n;
   char job = !p->vectors ? 'N' : columns_of_u(p) > p->n ? 'A' : 'S';

@@ -25,6 +25,7 @@ INLINE scalar reflection_of(const mt_launch *launch, scalar *x, int64_t count) {
 
 /* The copy for short vectors has no trace of interrupts, which small matrices would feel. */
 static inline scalar make_reflection(const mt_launch *launch, scalar *x, int64_t count) {
+  if (!IS_COMPLEX && count == 1) return 0;
   return count <= PIECE_ELEMENTS ? reflection_of(NULL, x, count) : reflection_of(launch, x, count);
 }
 
@@ -75,16 +76,18 @@ static void multiply_reflections(const mt_launch *launch, scalar *q, int64_t row
 }
 
 /* Makes the copy a upper Hessenberg, with a real subdiagonal and with reflections below that. Unless q is NULL, the a
- * that was is q a q^H. It uses two columns of `work`. */
-static void reduce_to_hessenberg(const problem *p, scalar *q) {
+ * that was is q a q^H. If it is `hermitian`, what lies above the diagonal is left unfinished. It uses two columns of
+ * `work`. */
+static void reduce_to_hessenberg(const problem *p, scalar *q, bool hermitian) {
   int64_t n = p->n;
   scalar *a = p->a, *work = p->work, *taus = work + n;
   for (int64_t j = 0; j + 1 < n; j++) {
     if (is_stopped(p)) return;
     scalar *v = a + j * n + j + 1;
-    int64_t rest = n - j - 1;
+    int64_t rest = n - j - 1, top = hermitian ? j + 1 : 0;
     taus[j] = make_reflection(NULL, v, rest);
-    reflect_rows(a + (j + 1) * n, n, n, rest, v, taus[j], work);
+    if (taus[j] == 0) continue;
+    reflect_rows(a + (j + 1) * n + top, n, n - top, rest, v, taus[j], work);
     reflect_columns(p->launch, v + n, n, rest, rest, v, conjugate(taus[j]));
   }
   if (q != NULL) multiply_reflections(p->launch, q, n, n, a, taus, n - 1, 1);
@@ -141,11 +144,17 @@ static inline void swap_columns(basis b, int64_t first, int64_t second) {
   if (b.data != NULL) long_swap(b.launch, b.data + first * b.rows, b.data + second * b.rows, b.rows, 1);
 }
 
-/* Sorts values, ascending for a direction of 1 and descending for -1, along with the columns of two bases. */
+/* Which of the values from `start` on comes first, in ascending order for a direction of 1 and descending for -1. */
+static inline int64_t place_of_first(const double *values, int64_t start, int64_t n, double direction) {
+  int64_t best = start;
+  for (int64_t j = start + 1; j < n; j++) best = values[j] * direction < values[best] * direction ? j : best;
+  return best;
+}
+
+/* Sorts values in that order, along with the columns of two bases. */
 static void sort_spectrum(double *values, int64_t n, double direction, basis left, basis right) {
   FOR_UNTIL_STOPPED(left.launch, i, 0, n - 1, left.rows) {
-    int64_t best = i;
-    for (int64_t j = i + 1; j < n; j++) best = values[j] * direction < values[best] * direction ? j : best;
+    int64_t best = place_of_first(values, i, n, direction);
     if (best == i) continue;
     double kept = values[i];
     values[i] = values[best];
@@ -154,10 +163,6 @@ static void sort_spectrum(double *values, int64_t n, double direction, basis lef
     swap_columns(right, i, best);
   }
 }
-
-/* An iteration drops an element that is negligible beside its neighbours, which keeps small eigenvalues accurate. If
- * that takes it more than PATIENT_STEPS for each row, negligible beside the whole matrix will do. */
-enum { PATIENT_STEPS = 15, MOST_STEPS = 150 };
 
 static inline bool negligible(double size, double neighbours, double floor) {
   return size <= DBL_EPSILON / 2 * neighbours || size <= floor;
@@ -170,7 +175,7 @@ static double floor_beside(const void *parts, int64_t count) {
 }
 
 /* The first row of the block that ends at `last` and has no negligible element off its diagonal. */
-static int64_t start_of_block(const double *diagonal, double *off, int64_t last, double floor) {
+INLINE int64_t start_of_block(const double *diagonal, double *off, int64_t last, double floor) {
   int64_t first = last;
   while (first > 0 && !negligible(fabs(off[first - 1]), fabs(diagonal[first - 1]) + fabs(diagonal[first]), floor)) {
     first--;
