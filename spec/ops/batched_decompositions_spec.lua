@@ -190,6 +190,21 @@ describe("batches of small decompositions", function()
     end
   end)
 
+  -- If each column is 2^-22 of the one before, the k-th pivot of Gaussian elimination gives the k-th value to about
+  -- 2^-44 of itself. A pivot is the ratio of two leading minors. Those of I + c J, where J is all ones, are 1 + k c.
+  it("keep the small values of a graded matrix accurate, in any order of its columns", function()
+    for _, n in ipairs({ 2, 3, 6 }) do
+      local k = mt.linspace(1, n, n)
+      local function pivots(c) return (1 + k * c) / (1 + (k - 1) * c) end
+      local grades, scales = 2 ^ (-22 * k), 2 ^ (-22 * mt.rand({ COUNT, 1, n }):argsort():astype("float64"))
+      for _, dtype in ipairs({ "float64", "complex128" }) do
+        local x = ((mt.eye(n) + 1) * scales):astype(dtype)
+        assert.is_true(mt.allclose(x:svdvals() / (grades * pivots(n + 2):sqrt()), 1, 2 ^ -42, 0))
+        assert.is_true(mt.allclose((x * scales.mT):eigvalsh() / (grades * grades * pivots(1)):flip(), 1, 2 ^ -42, 0))
+      end
+    end
+  end)
+
   it("give the first element of r the opposite sign to the matrix's, as LAPACK does", function()
     local x = mt.randn { COUNT, 3, 3 }
     local _, r = x:qr()

@@ -11,7 +11,7 @@ static bool lapack_eigh(const problem *p, scalar *work, double *reals, lapack_in
 
 static room measure_eigh(const problem *p) {
   int64_t n = p->n;
-  if (p->blas == NULL) return (room){.left = p->vectors ? n * n : 0, .work = 2 * n, .reals = 2 * n};
+  if (p->blas == NULL) return (room){.left = p->vectors ? n * n : 0, .work = 2 * n, .reals = 3 * n};
   scalar work = 0;
   double reals = 0;
   lapack_int integers = 0;
@@ -43,6 +43,8 @@ static bool own_eigh(const problem *p) {
   scalar *a = p->a;
   double *d = p->reals, *e = d + n, floor = DBL_MIN;
   basis v = {p->vectors ? p->left : NULL, n, p->launch};
+  bool ordered = needs_ordering(p);
+  if (ordered) put_in_order(p, true);
   reduce_to_hessenberg(p, v.data, true);
   for (int64_t j = 0; j < n; j++) {
     d[j] = creal(a[j * n + j]);
@@ -60,6 +62,7 @@ static bool own_eigh(const problem *p) {
     tridiagonal_step(d, e, first, last, v);
   }
   sort_spectrum(d, n, 1, v, (basis){NULL, 0, NULL});
+  if (ordered && p->vectors) restore_order(p, v.data);
   return true;
 }
 

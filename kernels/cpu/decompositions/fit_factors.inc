@@ -22,13 +22,8 @@ static int64_t place_of(const fit *f, int64_t column) { return (int64_t)creal(f-
 
 static void order_columns(const fit *f) {
   const problem *p = f->p;
-  const scalar *a = p->a;
   for (int64_t j = 0; j < p->n; j++) f->places[j] = (double)j;
-  FOR_UNTIL_STOPPED(p->launch, j, 0, p->n, p->m) {
-    double size = 0;
-    FOR_UNTIL_STOPPED(p->launch, i, 0, p->m, 1) size = larger(size, size_of(a[j * p->m + i]));
-    f->sizes[j] = size;
-  }
+  measure_columns(p->launch, p->a, p->m, p->n, f->sizes);
   sort_spectrum(f->sizes, p->n, -1, (basis){p->a, p->m, p->launch}, (basis){f->places, 1, NULL});
 }
 

@@ -84,6 +84,9 @@ static inline int excess_exponent(double largest) {
  * that takes it more than PATIENT_STEPS for each row, negligible beside the whole matrix will do. */
 enum { PATIENT_STEPS = 15, MOST_STEPS = 150 };
 
+/* A column that is so many times as large as an earlier one makes a matrix graded: see grading.inc. */
+enum { GRADED_RATIO = 1 << 10 };
+
 typedef struct method {
   room (*measure)(const problem *p); /* each buffer has only one element */
   bool (*solve)(const problem *p);   /* false if an iteration did not converge */

@@ -9,6 +9,7 @@
 // clang-format off
 #include "cpu/decompositions/scalar.inc"
 #include "cpu/decompositions/unitary.inc"
+#include "cpu/decompositions/grading.inc"
 #include "cpu/decompositions/qr.inc"
 #include "cpu/decompositions/lu.inc"
 #include "cpu/decompositions/svd.inc"

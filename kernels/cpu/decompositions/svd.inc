@@ -10,7 +10,7 @@ static bool lapack_svd(const problem *p, scalar *work, lapack_int work_size) {
 
 static room measure_svd(const problem *p) {
   int64_t m = p->m, n = p->n;
-  room r = {.left = m * columns_of_u(p), .right = p->vectors ? n * n : 0, .work = m + 2 * n + n * n, .reals = 2 * n};
+  room r = {.left = m * columns_of_u(p), .right = p->vectors ? n * n : 0, .work = m + 2 * n + n * n, .reals = 3 * n};
   if (p->blas == NULL) return r;
   scalar size = 0;
   lapack_svd(p, &size, -1);
@@ -123,9 +123,12 @@ static source transposed(source from) {
 }
 
 static bool solve_svd(const problem *p) {
+  bool ordered = p->blas == NULL && needs_ordering(p);
+  if (ordered) put_in_order(p, false);
   if (!(p->blas != NULL ? lapack_svd(p, p->work, (lapack_int)p->room.work) : own_svd(p))) return false;
   write_result(p, p->vectors ? 1 : 0, scaled(by_columns(p->reals, 1)));
   if (!p->vectors) return true;
+  if (ordered) restore_order(p, p->right);
   source u = by_columns(p->left, p->m), vh = by_columns(p->right, p->n);
   if (p->blas == NULL) {
     vh = transposed(vh);

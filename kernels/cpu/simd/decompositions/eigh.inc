@@ -55,11 +55,14 @@ static uint64_t eigh_in_lanes(const problem *p, int count) {
   int64_t n = p->n;
   cell *d = (cell *)p->reals, *e = d + n;
   basis v = {p->left, p->vectors ? n : 0};
+  bool ordered = needs_ordering(p);
+  if (ordered) put_in_order(p, true);
   reduce_to_tridiagonal(&all, d, e);
   blocks b;
   b.last = n - 1;
   for (int steps = 0; next_blocks(&all, &b, d, e, &steps);) tridiagonal_step(&all, &b, d, e, v);
   sort_spectrum(d, n, 1, v, (basis){v.data, 0});
+  if (ordered && p->vectors) restore_order(p, v.data);
   write_cells(&all, 0, by_columns(d, 1));
   if (p->vectors) write_cells(&all, 1, by_columns(v.data, n));
   return matrices_left(&all);

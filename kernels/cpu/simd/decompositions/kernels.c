@@ -12,6 +12,7 @@
 // clang-format off
 #include "cpu/simd/decompositions/group.inc"
 #include "cpu/simd/decompositions/unitary.inc"
+#include "cpu/simd/decompositions/grading.inc"
 #include "cpu/simd/decompositions/qr.inc"
 #include "cpu/simd/decompositions/eigh.inc"
 #include "cpu/simd/decompositions/svd.inc"

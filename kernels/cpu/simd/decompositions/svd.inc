@@ -131,6 +131,8 @@ static uint64_t svd_in_lanes(const problem *p, int count) {
   int64_t n = p->n;
   cell *d = (cell *)p->reals, *e = d + n;
   basis u = {p->left, p->vectors ? p->m : 0}, v = {p->right, p->vectors ? n : 0};
+  bool ordered = needs_ordering(p);
+  if (ordered) put_in_order(p, false);
   reduce_to_bidiagonal(&all, d, e);
   blocks b;
   b.last = n - 1;
@@ -145,6 +147,7 @@ static uint64_t svd_in_lanes(const problem *p, int count) {
   sort_spectrum(d, n, -1, u, v);
   write_cells(&all, p->vectors ? 1 : 0, by_columns(d, 1));
   if (p->vectors) {
+    if (ordered) restore_order(p, v.data);
     cell_matrix left = by_columns(u.data, p->m), right = by_columns(v.data, n);
     write_cells(&all, 0, p->transposed ? right : left);
     write_cells(&all, 2, transposed(p->transposed ? left : right));
