@@ -284,6 +284,13 @@ describe("a recurrent layer", function()
     assert.is_false(mt.allclose(layer:eval()(sequence), (layer(-sequence))))
   end)
 
+  it("drops nothing of the first layer's input", function()
+    local layer = scrambled(nn.GRU(1, 2, 2, { dropout = 1 }))
+    local _, in_training = layer(sequence)
+    local _, in_evaluation = layer:eval()(sequence)
+    close(in_evaluation[1], in_training[1])
+  end)
+
   it("gives the state back when there are no tokens", function()
     local h = randn { 1, 2, 3 }
     local y, last = nn.GRU(4, 3)(mt.zeros { 2, 0, 4 }, h)
