@@ -158,7 +158,7 @@ const char *describe_value(lua_State *L, int index) {
     if (lua_isinteger(L, index)) return lua_pushfstring(L, "the number %I", lua_tointeger(L, index));
     return lua_pushfstring(L, "the number %f", lua_tonumber(L, index));
   case LUA_TSTRING:
-    if (lua_rawlen(L, index) > LONGEST_NAME) return lua_pushliteral(L, "a string");
+    if (lua_rawlen(L, index) > MAX_NAME_LENGTH) return lua_pushliteral(L, "a string");
     return lua_pushfstring(L, "the string \"%s\"", lua_tostring(L, index));
   default:
     b = binding_find(L);

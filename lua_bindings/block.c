@@ -3,7 +3,7 @@
 
 enum { NESTED = 1, ARRAYS, LENGTHS }; /* on the stack */
 /* A few tables that hold each other many times over would otherwise fill Lua's memory. */
-enum { MOST_ITEMS = 1 << 16 };
+enum { MAX_ITEMS = 1 << 16 };
 
 typedef struct flattening {
   binding *b;
@@ -11,7 +11,7 @@ typedef struct flattening {
 } flattening;
 
 static void check_room(lua_State *L, int count) {
-  if (count >= MOST_ITEMS) raise_error(L, "block", "arrays must hold at most %d items", (int)MOST_ITEMS);
+  if (count >= MAX_ITEMS) raise_error(L, "block", "arrays must hold at most %d items", (int)MAX_ITEMS);
 }
 
 /* Pops a value that lies within `level` lists. The first array that is met decides how deep all must lie. */

@@ -2,7 +2,7 @@
 #include "recording.h"
 #include "watched.h"
 
-#define MOST_PROGRAMS 64
+#define MAX_PROGRAMS 64
 
 /* It anchors a list: the function, room for a call's tensors, and then the programs' boxes, the one that was last used
  * first. */
@@ -123,7 +123,7 @@ static bool find_program(lua_State *L, compiled_call *call) {
 
 static void keep_program(lua_State *L, const compiled_call *call) {
   compiled *self = call->self;
-  bool is_full = self->count == MOST_PROGRAMS;
+  bool is_full = self->count == MAX_PROGRAMS;
   move_to_front(L, call, FIRST_PLACE + self->count - is_full);
   self->count += !is_full;
   if (!is_full || self->has_warned) return;
@@ -133,7 +133,7 @@ static void keep_program(lua_State *L, const compiled_call *call) {
       "a compiled function has been recorded over %d times, which is slow. Each new shape records it again, and "
       "so does each new value of a number, a string or an object among its arguments; pass a number that "
       "changes in a tensor",
-      MOST_PROGRAMS);
+      MAX_PROGRAMS);
 }
 
 static int call_plainly(lua_State *L, const compiled_call *call) {

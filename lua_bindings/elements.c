@@ -10,7 +10,7 @@
 #endif
 
 /* Tables for a tensor with no elements take memory that nothing has counted. */
-#define MOST_EMPTY_TABLES (INT64_C(1) << 26)
+#define MAX_EMPTY_TABLES (INT64_C(1) << 26)
 
 static int item(lua_State *L) {
   binding *b = binding_of(L);
@@ -203,7 +203,7 @@ static int totable(lua_State *L) {
   check_facts(L, b, 1, "totable", &x);
   int64_t tables = 1;
   for (int d = 0; d < x.meta.ndim && x.meta.shape[d] > 0; d++) tables *= x.meta.shape[d];
-  if (meta_empty(&x.meta) && tables > MOST_EMPTY_TABLES) {
+  if (meta_empty(&x.meta) && tables > MAX_EMPTY_TABLES) {
     raise_error(L, "totable", "the shape %s would take %I empty tables", SHAPE_TEXT(b->cx, &x.meta),
                 (lua_Integer)tables);
   }

@@ -3,7 +3,7 @@
 
 #include "binding.h"
 
-#define HIGHEST_RATE 100000000
+#define MAX_SAMPLE_RATE 100000000
 
 /* A list that the engine can read while Lua's collector, and so any finalizer, runs. Its items lie in a userdata that
  * is left on the stack, with a table above it that holds the strings and tensors they point to. */
@@ -182,8 +182,8 @@ static mt_entries metadata_option(lua_State *L) {
 static int rate_option(lua_State *L) {
   if (push_option(L, 3, "rate") == LUA_TNIL) return 0;
   int64_t rate = check_whole_number(L, -1, "save", "rate");
-  if (rate < 1 || rate > HIGHEST_RATE)
-    raise_error(L, "save", "rate must be from 1 to %d, not %I", HIGHEST_RATE, (lua_Integer)rate);
+  if (rate < 1 || rate > MAX_SAMPLE_RATE)
+    raise_error(L, "save", "rate must be from 1 to %d, not %I", MAX_SAMPLE_RATE, (lua_Integer)rate);
   return (int)rate;
 }
 

@@ -5,7 +5,7 @@
 #include "library.h"
 #include "spelling.h"
 
-#define MOST_NAMES 1024
+#define MAX_NAMES 1024
 
 /* Its address is the registry's key for the name that the module last lacked. */
 static const char missing_key = 0;
@@ -38,10 +38,10 @@ static bool has_key(lua_State *L, int reference, const char *name) {
 }
 
 static const char *nearest_key(lua_State *L, int reference, const char *name) {
-  const char **names = (const char **)new_userdata(L, (MOST_NAMES + 1) * sizeof *names);
+  const char **names = (const char **)new_userdata(L, (MAX_NAMES + 1) * sizeof *names);
   int count = 0;
   lua_rawgeti(L, LUA_REGISTRYINDEX, reference);
-  for (lua_pushnil(L); count < MOST_NAMES && lua_next(L, -2); lua_pop(L, 1)) {
+  for (lua_pushnil(L); count < MAX_NAMES && lua_next(L, -2); lua_pop(L, 1)) {
     if (lua_type(L, -2) == LUA_TSTRING) names[count++] = lua_tostring(L, -2);
   }
   names[count] = NULL;

@@ -3,7 +3,7 @@
 #include "library.h"
 #include "watched.h"
 
-#define MOST_OPTIONS 31
+#define MAX_OPTIONS 31
 
 static int raise_from_library(lua_State *L) { raise_error(L, luaL_checkstring(L, 1), "%s", luaL_checkstring(L, 2)); }
 
@@ -15,10 +15,10 @@ static int describe(lua_State *L) {
 
 static int check_option_names(lua_State *L) {
   enum { FUNCTION = 1, OPTIONS, NAMES };
-  const char *names[MOST_OPTIONS + 1] = {NULL};
+  const char *names[MAX_OPTIONS + 1] = {NULL};
   luaL_checktype(L, NAMES, LUA_TTABLE);
-  luaL_checkstack(L, MOST_OPTIONS + LUA_MINSTACK, NULL);
-  for (int i = 0; i < MOST_OPTIONS && lua_rawgeti(L, NAMES, i + 1) == LUA_TSTRING; i++) names[i] = lua_tostring(L, -1);
+  luaL_checkstack(L, MAX_OPTIONS + LUA_MINSTACK, NULL);
+  for (int i = 0; i < MAX_OPTIONS && lua_rawgeti(L, NAMES, i + 1) == LUA_TSTRING; i++) names[i] = lua_tostring(L, -1);
   check_options(L, OPTIONS, luaL_checkstring(L, FUNCTION), names);
   return 0;
 }

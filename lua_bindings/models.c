@@ -20,8 +20,8 @@ static int read_json(lua_State *L) {
 }
 #else
 /* Settings are small, and the cap does not count Lua's memory. */
-#define MOST_BYTES (16 << 20)
-#define LARGEST_EXACT_INTEGER 0x1p53
+#define MAX_SETTINGS_BYTES (16 << 20)
+#define MAX_EXACT_INTEGER 0x1p53
 
 /* It lies in a userdata, whose finalizer deletes the value if Lua raises while that is being copied. */
 typedef struct document {
@@ -38,7 +38,7 @@ static int close_document(lua_State *L) {
 
 static void parse_source(mt_context *cx, mt_source *source, void *result) {
   document *d = result;
-  if (source->size > MOST_BYTES) fail_file(cx, "a file of settings may have at most %d bytes", MOST_BYTES);
+  if (source->size > MAX_SETTINGS_BYTES) fail_file(cx, "a file of settings may have at most %d bytes", MAX_SETTINGS_BYTES);
   /* Real files have integers beyond 64 bits, which Jansson would otherwise refuse. */
   d->value = parse_json_file(cx, &d->json, "the JSON", source, JSON_DECODE_INT_AS_REAL);
 }
@@ -63,7 +63,7 @@ static void push_value(lua_State *L, const jansson *json, json_t *value) {
     lua_pushlstring(L, json->string_value(value), json->string_length(value));
   } else if (json_is_number(value)) {
     double number = json->number_value(value);
-    bool is_whole = number == trunc(number) && fabs(number) <= LARGEST_EXACT_INTEGER;
+    bool is_whole = number == trunc(number) && fabs(number) <= MAX_EXACT_INTEGER;
     is_whole ? lua_pushinteger(L, (lua_Integer)number) : lua_pushnumber(L, number);
   } else {
     lua_pushboolean(L, json_is_true(value));

@@ -5,7 +5,7 @@
 #include "binding.h"
 #include "spelling.h"
 
-#define LONGEST_WITH_HOLES 1024
+#define MAX_LENGTH_WITH_HOLES 1024
 
 static _Noreturn void refuse_option(lua_State *L, int key, const char *function, const char *const *names) {
   if (lua_type(L, key) != LUA_TSTRING) {
@@ -161,7 +161,7 @@ lua_Integer check_list(lua_State *L, int index, const char *function, const char
     raise_error(L, function, "%s must be a plain list, but has a key that is %s", argument, describe_value(L, -2));
   }
   /* A few dozen items can give a table any length, and callers allocate by it. */
-  if (count >= length || length <= LONGEST_WITH_HOLES) return length;
+  if (count >= length || length <= MAX_LENGTH_WITH_HOLES) return length;
   for (lua_Integer i = 1; i <= length; i++, lua_pop(L, 1)) {
     if (lua_rawgeti(L, index, i) == LUA_TNIL)
       raise_error(L, function, "%s must be a plain list, but has a hole at %I", argument, i);

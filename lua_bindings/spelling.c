@@ -10,13 +10,13 @@ const translation translations[] = {
 
 /* A name in lower case, without underscores. It is empty if the name is too long. */
 typedef struct letters {
-  char text[LONGEST_NAME + 1];
+  char text[MAX_NAME_LENGTH + 1];
   int count;
 } letters;
 
 static letters letters_of(const char *name, size_t length) {
   letters result = {0};
-  for (size_t i = 0; i < length && length <= LONGEST_NAME; i++) {
+  for (size_t i = 0; i < length && length <= MAX_NAME_LENGTH; i++) {
     if (name[i] != '_')
       result.text[result.count++] = (char)(name[i] >= 'A' && name[i] <= 'Z' ? name[i] | ' ' : name[i]);
   }
@@ -28,7 +28,7 @@ static int least(int a, int b) { return a < b ? a : b; }
 /* Levenshtein's, with a swap of neighbours as one edit, by the last three rows of its table. */
 static int edit_distance(const letters *a, const letters *b, int cost_of_change, int cost_of_gap) {
   const char *from = a->text, *to = b->text;
-  int rows[3][LONGEST_NAME + 1] = {{0}};
+  int rows[3][MAX_NAME_LENGTH + 1] = {{0}};
   for (int i = 0; i <= a->count; i++) rows[0][i] = i * cost_of_gap;
   for (int done = 0; done < b->count; done++) {
     const int *above = rows[done % 3];

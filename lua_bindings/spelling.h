@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* A longer string is not taken for a name. */
-#define LONGEST_NAME 40
+#define MAX_NAME_LENGTH 40
 #define NO_SLIP 1000
 
 /* The insertions, deletions, changes and swaps of neighbours between two names, if they are as few as a slip of the

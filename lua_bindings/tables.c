@@ -5,7 +5,7 @@
 #include "invocation.h"
 
 /* A table may hold one row many times over, so a shape with no elements can still take for ever to walk. */
-#define MOST_EMPTY_ROWS (INT64_C(1) << 26)
+#define MAX_EMPTY_ROWS (INT64_C(1) << 26)
 
 typedef struct reader {
   lua_State *L;
@@ -146,7 +146,7 @@ static bool read_plain(reader *r, int index, int depth, mt_dtype dtype) {
   r->meta.dtype = r->has_dtype ? dtype : (empty ? MT_FLOAT64 : MT_INT64);
   mt_tensor *x = push_new_tensor(L, r->b, &r->meta, r->function)->tensor;
   int top = lua_gettop(L);
-  if (empty && dims_product(r->b->cx, r->meta.ndim - 1, r->meta.shape) > MOST_EMPTY_ROWS) {
+  if (empty && dims_product(r->b->cx, r->meta.ndim - 1, r->meta.shape) > MAX_EMPTY_ROWS) {
     raise_error(L, r->function, "%s has too many empty rows; use zeros", r->argument);
   }
   r->data = tensor_data(x);

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#define DEEPEST 64
-#define LONGEST 3000000
+#define MAX_DEPTH 64
+#define MAX_TEMPLATE_LENGTH 3000000
 #define STACK_MARGIN 8
 
 enum { NODE_TENSOR, NODE_CONSTANT, NODE_TABLE };
@@ -53,8 +53,8 @@ static int next_number(walk *w) {
 
 static void describe(walk *w, int index, bool is_constant, int depth) {
   lua_State *L = w->L;
-  if (depth > DEEPEST) raise_error(L, w->function, "%s contains itself, or has tables over %d deep", w->what, DEEPEST);
-  if (w->position > LONGEST) raise_error(L, w->function, "%s holds over a million values", w->what);
+  if (depth > MAX_DEPTH) raise_error(L, w->function, "%s contains itself, or has tables over %d deep", w->what, MAX_DEPTH);
+  if (w->position > MAX_TEMPLATE_LENGTH) raise_error(L, w->function, "%s holds over a million values", w->what);
   luaL_checkstack(L, STACK_MARGIN, NULL);
   bool is_leaf = !is_constant && is_tensor(L, w->b, index);
   bool is_table = !is_constant && is_plain_table(L, index);

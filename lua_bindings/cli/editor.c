@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_PATH_BYTES (1 << 20)
+#define MAX_PATH_BYTES (1 << 20)
 
 typedef struct editor {
   line_editor *lines; /* NULL where lines are read plain */
@@ -64,14 +64,14 @@ static const char *push_history_path(lua_State *L) {
 }
 
 typedef struct path_list {
-  char *text; /* with room for MOST_PATH_BYTES */
+  char *text; /* with room for MAX_PATH_BYTES */
   size_t used;
 } path_list;
 
 static void add_path(void *user, const char *path) {
   path_list *list = user;
-  if (list->used >= MOST_PATH_BYTES) return;
-  list->used += (size_t)snprintf(list->text + list->used, MOST_PATH_BYTES - list->used, "%s\n", path);
+  if (list->used >= MAX_PATH_BYTES) return;
+  list->used += (size_t)snprintf(list->text + list->used, MAX_PATH_BYTES - list->used, "%s\n", path);
 }
 
 /* paths(start): the paths that start so, each folder with its slash. They come in one string, each ending in "\n". */
@@ -79,9 +79,9 @@ static int list_paths(lua_State *L) {
   const char *start = luaL_checkstring(L, 1);
   luaL_Buffer paths;
   /* The room is taken first, since an error of Lua's would leak what the system found. */
-  path_list list = {luaL_buffinitsize(L, &paths, MOST_PATH_BYTES), 0};
+  path_list list = {luaL_buffinitsize(L, &paths, MAX_PATH_BYTES), 0};
   if (strpbrk(start, "*?[") == NULL) system_list_paths(start, add_path, &list);
-  luaL_pushresultsize(&paths, list.used < MOST_PATH_BYTES ? list.used : 0);
+  luaL_pushresultsize(&paths, list.used < MAX_PATH_BYTES ? list.used : 0);
   return 1;
 }
 

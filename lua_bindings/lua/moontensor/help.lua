@@ -5,7 +5,7 @@ local mt = require "moontensor"
 local synopsis = require "moontensor.manual.synopsis"
 local text = require "moontensor.text"
 
-local WIDEST = 100
+local MAX_WIDTH = 100
 
 local INTRODUCTION = [[
 Indices and axes count from 1. `*` is elementwise; the matrix product is `a:matmul(b)`. Optional arguments may be named
@@ -104,7 +104,7 @@ end
 ---@param ... any nothing, a name, or the thing itself
 local function help(...)
   local topic, file = ..., io.output()
-  local page = setmetatable({ width = math.min(text.width(file), WIDEST), paint = text.painter(file) }, Page)
+  local page = setmetatable({ width = math.min(text.width(file), MAX_WIDTH), paint = text.painter(file) }, Page)
   if select("#", ...) == 0 or topic == mt or topic == help then
     page:add_overview()
   else

@@ -10,9 +10,9 @@ local arguments = checks.arguments
 -- processor's cache, and a wider range of lengths would waste time on padding.
 local TOKENS_IN_BATCH = 512
 local TOKENS_IN_BATCH_OFF_CPU = 16384
-local SHORTEST_IN_BATCH = 0.8
+local MIN_LENGTH_RATIO = 0.8
 -- For one short text, the calls from Lua are a fair part of the time, so each length gets a program.
-local MOST_TOKENS_IN_PROGRAM = 128
+local MAX_TOKENS_IN_PROGRAM = 128
 
 ---@class moontensor.models.Encoder
 ---@field tokenizer moontensor.Tokenizer
@@ -35,7 +35,7 @@ local function batches_of(encoded, most_tokens)
   for _, i in ipairs(order) do
     local batch = batches[#batches]
     local longest = batch and lengths[batch[1]]
-    if batch and (#batch + 1) * longest <= most_tokens and lengths[i] >= SHORTEST_IN_BATCH * longest then
+    if batch and (#batch + 1) * longest <= most_tokens and lengths[i] >= MIN_LENGTH_RATIO * longest then
       batch[#batch + 1] = i
     else
       batches[#batches + 1] = { i }
@@ -65,7 +65,7 @@ return function(network, tokenizer, recipe, options)
     local ids, real, mask = tensors[1], tensors[2], tensors[3]
     return pool(layers.float32(network.encode(ids, mask)), real)
   end
-  local short_pass = recurring(pass, MOST_TOKENS_IN_PROGRAM)
+  local short_pass = recurring(pass, MAX_TOKENS_IN_PROGRAM)
 
   local function embed_batch(encoded, batch)
     local count, tokens = #batch, #encoded[batch[1]]
@@ -76,7 +76,7 @@ return function(network, tokenizer, recipe, options)
     end
     real = real:to(device)
     local mask = #encoded[batch[count]] < tokens and real:equal(1):reshape { count, 1, 1, tokens } or nil
-    local run = count == 1 and tokens <= MOST_TOKENS_IN_PROGRAM and short_pass or pass
+    local run = count == 1 and tokens <= MAX_TOKENS_IN_PROGRAM and short_pass or pass
     -- The ids stay on the CPU, where checking them costs the device no wait.
     return run { ids, real:reshape { count, tokens, 1 }, mask }
   end

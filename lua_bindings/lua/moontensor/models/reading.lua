@@ -6,8 +6,8 @@ local nn = mt.nn
 
 -- A long prompt is read in parts, so that its activations stay small.
 local TOKENS_AT_ONCE = 256
-local LEAST_GROWTH = 64
-local MOST_PROGRAMS = 16
+local MIN_GROWTH = 64
+local MAX_PROGRAMS = 16
 
 ---Causal attention of some tokens to the earlier ones and themselves. The tensors are {1, heads, tokens, width}.
 ---@alias moontensor.models.Attend fun(layer: integer, q: any, k: any, v: any, scale: number?): moontensor.Tensor
@@ -29,7 +29,7 @@ end
 ---@param tokens integer
 ---@return integer
 local function room_for(tokens)
-  local step = LEAST_GROWTH
+  local step = MIN_GROWTH
   while 8 * step <= tokens do
     step = 2 * step
   end
@@ -58,7 +58,7 @@ return function(network, device)
     local mask = mt.arange(1, cache.shape[5] + 1, on_device):less_equal(position)
     local x = network.decode(id:reshape { 1, 1 }, position, attention_in(cache, position, mask))
     return network.logits(x[{ 1, 1 }])
-  end, MOST_PROGRAMS)
+  end, MAX_PROGRAMS)
 
   -- Starts a text. Its function reads the next ids, and gives the logits that follow the last of them.
   return function()

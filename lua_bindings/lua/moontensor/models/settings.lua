@@ -2,7 +2,7 @@
 -- models.load adds its own name, the folder's and the caller's position.
 local compat = require "moontensor.compat"
 
-local LARGEST_SIZE = 2 ^ 31 - 1
+local MAX_SIZE = 2 ^ 31 - 1
 
 ---@class moontensor.models.Settings
 ---@field file string
@@ -58,7 +58,7 @@ end
 ---@return integer
 function Settings:size(key, default, least)
   least = least or 1
-  local function accepts(value) return compat.to_integer(value) and value >= least and value <= LARGEST_SIZE end
+  local function accepts(value) return compat.to_integer(value) and value >= least and value <= MAX_SIZE end
   return compat.to_integer(self:get(key, default, "a whole number from " .. least, accepts)) --[[@as integer]]
 end
 

@@ -18,7 +18,7 @@ require "moontensor.onnx.ops"
 local onnx = {}
 
 local NEWEST_OPSET = 21
-local MOST_SHAPES = 16
+local MAX_SHAPES = 16
 
 ---@class moontensor.onnx.Model
 ---@field inputs moontensor.onnx.Port[]
@@ -87,7 +87,7 @@ local function new_model(graph, path)
     end
     return by_name
   end
-  local call = can_record and recurring(compute, MOST_SHAPES) or compute
+  local call = can_record and recurring(compute, MAX_SHAPES) or compute
   local function check_and_call(given) return call(ports.arguments(inputs, given)) end
 
   -- The caller gets descriptions of its own, so that changing them does no harm.

@@ -5,7 +5,7 @@ local tensors = require "moontensor.onnx.tensors"
 
 local ports = {}
 
-local LONGEST_NAME = 40
+local MAX_NAME_LENGTH = 40
 
 ---@class moontensor.onnx.Port
 ---@field name string
@@ -18,7 +18,7 @@ local LONGEST_NAME = 40
 ---@return integer|string
 local function dimension_of(dim)
   if dim.dim_value and dim.dim_value >= 0 then return dim.dim_value end
-  return #dim.dim_param <= LONGEST_NAME and dim.dim_param:match "^[A-Za-z_][A-Za-z0-9_]*$" or -1
+  return #dim.dim_param <= MAX_NAME_LENGTH and dim.dim_param:match "^[A-Za-z_][A-Za-z0-9_]*$" or -1
 end
 
 ---@param proto table

@@ -6,9 +6,9 @@ local native = require "moontensor.onnx.native"
 
 local protobuf = {}
 
-local MOST_FIELDS = 2 ^ 21
-local MOST_DEPTH = 64
-local LONGEST_STRING = 2 ^ 20
+local MAX_FIELDS = 2 ^ 21
+local MAX_DEPTH = 64
+local MAX_STRING_BYTES = 2 ^ 20
 local WINDOW = 16384
 
 local VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
@@ -110,7 +110,7 @@ end
 
 function Reader:count_field()
   self.fields = self.fields + 1
-  if self.fields > MOST_FIELDS then self:refuse(("it has more than %d fields"):format(MOST_FIELDS)) end
+  if self.fields > MAX_FIELDS then self:refuse(("it has more than %d fields"):format(MAX_FIELDS)) end
 end
 
 ---Finds the payload of a field, and leaves the position at its start.
@@ -153,7 +153,7 @@ function Reader:store(message, field, limit, depth)
   elseif kind == "integer" then
     value = self:integer(limit)
   elseif kind == "string" then
-    if length > LONGEST_STRING then self:refuse(("a string has more than %d bytes"):format(LONGEST_STRING)) end
+    if length > MAX_STRING_BYTES then self:refuse(("a string has more than %d bytes"):format(MAX_STRING_BYTES)) end
     value = self:read(self.position, length)
   elseif type(kind) == "table" then
     value = self:message(kind, limit, depth + 1)
@@ -188,7 +188,7 @@ local defaults = setmetatable({}, {
 ---@param depth integer
 ---@return table
 function Reader:message(schema, limit, depth)
-  if depth > MOST_DEPTH then self:refuse(("its messages are nested more than %d deep"):format(MOST_DEPTH)) end
+  if depth > MAX_DEPTH then self:refuse(("its messages are nested more than %d deep"):format(MAX_DEPTH)) end
   local message = setmetatable({}, defaults[schema])
   while self.position < limit do
     self:count_field()

@@ -6,11 +6,11 @@ local mt = require "moontensor"
 local tensors = {}
 
 local PIECE_BYTES = 262144
-local MOST_DIMENSIONS = 16
+local MAX_DIMENSIONS = 16
 -- Smaller tensors are copied, so that a model of only those does not hold on to its file.
-local LEAST_MAPPED_BYTES = 16384
+local MIN_MAPPED_BYTES = 16384
 -- A process may have only some tens of thousands of mappings, so the tensors of any further files are copied.
-local MOST_MAPPED_FILES = 4096
+local MAX_MAPPED_FILES = 4096
 
 -- By ONNX's number: the name, the bytes of an element, and the field that has the elements when raw_data does not.
 ---@type any[][]
@@ -111,7 +111,7 @@ local function read_elements(reader, spans, are_varints, shape, data_type)
     refuse_misfit(dtype, shape)
   end
   if not are_varints and #spans == 1 then
-    if length < LEAST_MAPPED_BYTES then return mt.frombytes(reader:read(spans[1].offset, length), shape, dtype) end
+    if length < MIN_MAPPED_BYTES then return mt.frombytes(reader:read(spans[1].offset, length), shape, dtype) end
     return reader.file:tensor(spans[1].offset, length, shape, dtype, true)
   end
 
@@ -172,7 +172,7 @@ local function read_external(reader, proto)
   if length and length ~= bytes then refuse_misfit(dtype, proto.dims) end
   local succeeded, result = pcall(function()
     local file = reader:beside(location)
-    local may_map = bytes >= LEAST_MAPPED_BYTES and reader.data_files <= MOST_MAPPED_FILES
+    local may_map = bytes >= MIN_MAPPED_BYTES and reader.data_files <= MAX_MAPPED_FILES
     return file:tensor(offset, bytes, proto.dims, dtype, may_map)
   end)
   if not succeeded then error(errors.within(errors.quote(location), result), 0) end
@@ -185,7 +185,7 @@ end
 local function read(reader, proto)
   tensors.dtype(proto.data_type)
   if proto.segment then errors.raise "segments are not supported" end
-  if #proto.dims > MOST_DIMENSIONS then errors.raise("it has more than %d dimensions", MOST_DIMENSIONS) end
+  if #proto.dims > MAX_DIMENSIONS then errors.raise("it has more than %d dimensions", MAX_DIMENSIONS) end
   for _, size in ipairs(proto.dims) do
     if size < 0 then errors.raise("its shape is %s", errors.list(proto.dims)) end
   end

@@ -10,7 +10,7 @@ local names = {}
 local KEYWORDS = text.words [[and break do else elseif end false for function goto if in local nil not or repeat return
   then true until while]]
 local INDENT = "  "
-local MOST_LISTED = 400
+local MAX_LISTED = 400
 
 ---@param set table<string, any>
 ---@return string[]
@@ -138,7 +138,7 @@ function names.complete(scope, line, width, paths)
   local insertion = common_start(matches):sub(#word + 1)
   if insertion ~= "" or #matches == 1 then return insertion end
   table.sort(matches)
-  return nil, #matches > MOST_LISTED and #matches .. " names" or text.columns(matches, width)
+  return nil, #matches > MAX_LISTED and #matches .. " names" or text.columns(matches, width)
 end
 
 ---What was probably meant, if the error is about a name that stands for nothing.

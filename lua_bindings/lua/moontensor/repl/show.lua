@@ -5,8 +5,8 @@ local mt = require "moontensor"
 local synopsis = require "moontensor.manual.synopsis"
 local text = require "moontensor.text"
 
-local MOST_ENTRIES = 100
-local DEEPEST = 4
+local MAX_ENTRIES = 100
+local MAX_DEPTH = 4
 
 ---@param t table
 ---@param count integer the length of its list part
@@ -33,14 +33,14 @@ local function describe(value, width, ancestors, depth)
   if type(value) == "string" and depth > 0 then return (("%q"):format(value):gsub("\\\n", "\\n")) end
   local metatable = debug.getmetatable(value)
   if type(value) ~= "table" or metatable and rawget(metatable, "__tostring") then return tostring(value) end
-  if ancestors[value] or depth == DEEPEST then return "{...}" end
+  if ancestors[value] or depth == MAX_DEPTH then return "{...}" end
 
   ancestors[value] = true
   local function inner(v) return describe(v, width - 2, ancestors, depth + 1) end
   local count = compat.rawlen(value)
   local keys = other_keys(value, count)
   local entries = {}
-  for i = 1, math.min(count + #keys, MOST_ENTRIES) do
+  for i = 1, math.min(count + #keys, MAX_ENTRIES) do
     if i <= count then
       entries[i] = inner(rawget(value, i))
     else
@@ -49,7 +49,7 @@ local function describe(value, width, ancestors, depth)
       entries[i] = label .. " = " .. inner(rawget(value, key))
     end
   end
-  if count + #keys > MOST_ENTRIES then entries[#entries + 1] = ("... %d more"):format(count + #keys - MOST_ENTRIES) end
+  if count + #keys > MAX_ENTRIES then entries[#entries + 1] = ("... %d more"):format(count + #keys - MAX_ENTRIES) end
   ancestors[value] = nil
 
   local line = table.concat(entries, ", ")

@@ -2,7 +2,7 @@
 local console = require "moontensor.console"
 
 local ROUND_SECONDS = 0.05
-local MOST_ROUNDS, ENOUGH_SECONDS = 7, 2
+local MAX_ROUNDS, ENOUGH_SECONDS = 7, 2
 
 ---@class moontensor.Timing
 ---@field median number seconds for one call
@@ -55,7 +55,7 @@ return function(fn, ...)
   end
 
   local times = { seconds / calls }
-  while #times < MOST_ROUNDS and #times * seconds < ENOUGH_SECONDS do
+  while #times < MAX_ROUNDS and #times * seconds < ENOUGH_SECONDS do
     times[#times + 1] = run(calls, fn, ...) / calls
   end
   table.sort(times)

@@ -16,7 +16,7 @@ local state = require "moontensor.library.state"
 
 local module = {}
 
-local DEEPEST = 200
+local MAX_DEPTH = 200
 
 ---@type table<table, moontensor.ModuleRecord>
 local records = setmetatable({}, { __mode = "k" })
@@ -79,7 +79,7 @@ local function parts_of(root)
   local parts, is_passed_over = {}, {}
   local function visit(holder, prefix, owner, depth)
     native.heed_interrupt "nn.Module"
-    if depth > DEEPEST then native.raise("nn.Module", "its fields have tables over " .. DEEPEST .. " deep") end
+    if depth > MAX_DEPTH then native.raise("nn.Module", "its fields have tables over " .. MAX_DEPTH .. " deep") end
     local count = #parts
     is_passed_over[holder] = true
     for _, key in ipairs(ordered_keys(holder)) do

@@ -8,7 +8,7 @@ local native = require "moontensor.library.native"
 
 local NAME = "optim.least_squares"
 local INFINITY = 1 / 0
-local MOST_DAMPING_STEPS = 30
+local MAX_DAMPING_STEPS = 30
 
 -- Shares of the predicted fall in cost that a step achieves: enough to take it, to keep the radius, and to widen that.
 local ACCEPTABLE, FAIR, GOOD = 1e-4, 0.25, 0.75
@@ -62,7 +62,7 @@ end
 local function best_step(model, radius)
   local squares, slope, damping = model.values:square(), model.values * model.projection, 0
   local step = -model.projection / model.values
-  for _ = 1, MOST_DAMPING_STEPS do
+  for _ = 1, MAX_DAMPING_STEPS do
     local length = norm_of(step)
     if length <= 1.1 * radius then break end
     damping = damping + (length / radius - 1) / ((step / length):square() / (squares + damping)):sum():item()

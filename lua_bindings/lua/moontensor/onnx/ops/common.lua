@@ -5,7 +5,7 @@ local mt = require "moontensor"
 
 local common = {}
 
-local LARGEST_EXACT = 2 ^ 53
+local MAX_EXACT_INTEGER = 2 ^ 53
 
 ---The elements as Lua integers. Those beyond 2^53, with which files mean "to the end", are cut to that.
 ---@param x moontensor.Tensor
@@ -13,7 +13,7 @@ local LARGEST_EXACT = 2 ^ 53
 function common.integers(x)
   local list = x:astype("float64"):flatten():totable()
   for i, number in ipairs(list) do
-    list[i] = compat.to_integer(math.max(-LARGEST_EXACT, math.min(number, LARGEST_EXACT)))
+    list[i] = compat.to_integer(math.max(-MAX_EXACT_INTEGER, math.min(number, MAX_EXACT_INTEGER)))
     if not list[i] then errors.raise("%s is not a whole number", tostring(number)) end
   end
   return list

@@ -7,7 +7,7 @@ local mt = require "moontensor"
 local ports = require "moontensor.onnx.ports"
 local run = require "moontensor.onnx.run"
 
-local MOST_OUTPUTS = 4096
+local MAX_OUTPUTS = 4096
 
 ---@param graph moontensor.onnx.Graph
 ---@param inputs integer
@@ -28,7 +28,7 @@ define("If", "condition: flag, *, then_branch: graph, else_branch: graph", funct
   local branch = p.condition and p.then_branch or p.else_branch
   check_counts(branch, 0, p.output_count)
   return compat.unpack(run.graph(branch, {}, p.frame), 1, p.output_count)
-end, { outputs = MOST_OUTPUTS })
+end, { outputs = MAX_OUTPUTS })
 
 ---Stacks what each iteration gave for an output of the body. With no iterations, only the file can say its shape.
 ---@param body moontensor.onnx.Graph
@@ -76,7 +76,7 @@ define("Loop", "trip_count: int?, condition: flag?, carried: ...?, *, body: grap
     carried[i] = stack_output(p.body, i + 1, iterations)
   end
   return compat.unpack(carried, 1, p.output_count)
-end, { outputs = MOST_OUTPUTS, reads_data = true })
+end, { outputs = MAX_OUTPUTS, reads_data = true })
 
 ---@param p table
 ---@param inputs table the first states, and then the tensors to scan
@@ -134,5 +134,5 @@ define(
   "Scan",
   SCAN,
   function(p) return compat.unpack(p.opset < 9 and scan_batch(p) or scan(p, p.inputs), 1, p.output_count) end,
-  { outputs = MOST_OUTPUTS }
+  { outputs = MAX_OUTPUTS }
 )
