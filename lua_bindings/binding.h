@@ -59,7 +59,7 @@ binding *binding_open(lua_State *L, mt_context *cx, const binding_options *optio
 binding *binding_find(lua_State *L);
 /* Pops the userdata that holds a binding, and makes it the state's. */
 void binding_register(lua_State *L);
-/* The running function's. It raises if the state is closing. */
+/* The running function's binding, from its first upvalue. Raises if the state is closing. */
 binding *binding_of(lua_State *L);
 MT_EXPORT int luaopen_moontensor_models(lua_State *L);
 MT_EXPORT int luaopen_moontensor_testing(lua_State *L);
@@ -74,7 +74,7 @@ static inline void follow_coroutine(lua_State *L, binding *b) {
   if (L != b->coroutine) switch_coroutine(L, b);
   if (b->mode_may_be_stale) drop_stale_mode(L, b);
 }
-/* The second takes what the first gave, which is never negative. */
+/* begin_no_grad returns a number, never negative, that end_no_grad takes to restore the mode. */
 int begin_no_grad(lua_State *L, binding *b);
 void end_no_grad(lua_State *L, binding *b, int before);
 
@@ -96,7 +96,7 @@ int call_unrecorded(lua_State *L, binding *b);
 
 /* Pops a table, which is then kept alive until finish_loan. */
 struct loan *new_loan(lua_State *L, binding *b);
-/* The storage's release finishes the loan. */
+/* Arranges for finish_loan to be called when the storage is released. */
 void begin_loan(struct loan *loan, mt_storage *storage);
 void finish_loan(void *loan);
 /* Lets go of the tables of the loans that have finished. It allocates nothing. */
@@ -116,10 +116,11 @@ void add_metamethods(lua_State *L, binding *b, const luaL_Reg *metamethods);
  * to. */
 void add_direct_methods(lua_State *L, binding *b, const luaL_Reg *methods);
 void add_direct_metamethods(lua_State *L, binding *b, const luaL_Reg *metamethods);
-/* Into the table on top of the stack. */
+/* Like add_functions, but into the table on top of the stack. */
 void set_functions_of(lua_State *L, binding *b, const luaL_Reg *functions);
 void add_fields(lua_State *L, binding *b, const tensor_field *fields); /* a static list that ends with no name */
-/* It leaves out our names under "nn.", which push_namespace puts in a new table when they are wanted. */
+/* Adds a function for each of the op's names, except for those in a table that is made on first use, such as mt.nn.
+ * push_namespace makes that table. */
 void add_op_functions(lua_State *L, binding *b, const mt_op *op);
 void push_namespace(lua_State *L, binding *b, const char *prefix);
 
@@ -135,12 +136,15 @@ void open_dtypes(lua_State *L, binding *b);
 void open_settings(lua_State *L, binding *b);
 void open_programs(lua_State *L, binding *b);
 void open_compile(lua_State *L, binding *b);
-void open_transforms(lua_State *L, binding *b);
+void open_derivatives(lua_State *L, binding *b);
+void open_vmap(lua_State *L, binding *b);
 void open_printing(lua_State *L, binding *b);
 void open_gradients(lua_State *L, binding *b);
 void open_devices(lua_State *L, binding *b);
 void open_library(lua_State *L, binding *b);
 void open_files(lua_State *L, binding *b);
+
+/* The submodules that are written in C. */
 int open_internal(lua_State *L);
 int open_tokenizers(lua_State *L);
 int open_models_native(lua_State *L);
@@ -193,11 +197,10 @@ bool retry_after_collecting(lua_State *L, binding *b, size_t scope, uint64_t wri
 static inline bool should_attempt(lua_State *L, binding *b, size_t scope, int attempt) {
   return attempt == 0 || (attempt == 1 && failed(b->cx) && retry_after_collecting(L, b, scope, b->cx->writes));
 }
-/* Raises if the host has asked to stop. A loop over a table calls the second with its counter, and so looks now and
- * then.
- */
-#define ITEMS_BETWEEN_INTERRUPTS 4096
+/* Raises if the host has asked to stop. */
 void heed_interrupt(lua_State *L, binding *b, const char *function);
+/* The same for a loop over a table, which passes its counter so that only some of its iterations check. */
+#define ITEMS_BETWEEN_INTERRUPTS 4096
 static inline void heed_interrupt_at(lua_State *L, binding *b, int64_t count, const char *function) {
   if (count % ITEMS_BETWEEN_INTERRUPTS == 0) heed_interrupt(L, b, function);
 }

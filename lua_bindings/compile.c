@@ -4,8 +4,8 @@
 
 #define MAX_PROGRAMS 64
 
-/* It anchors a list: the function, room for a call's tensors, and then the programs' boxes, the one that was last used
- * first. */
+/* Its anchor is a list: the function, the room, and then the programs' boxes, most recently used first. The room is a
+ * userdata that calls reuse for their list of tensors, so that they need not allocate one. */
 typedef struct compiled {
   int count;
   bool has_warned;
@@ -37,7 +37,8 @@ typedef struct compiled_call {
   box_list tensors;
 } compiled_call;
 
-/* A call has the room to itself, since a finalizer may call the function meanwhile. One that fails loses it. */
+/* A call takes the room out of the list, since a finalizer may call the function meanwhile. A call that raises does not
+ * put it back, and the next one allocates another. */
 static void take_room(lua_State *L, compiled_call *call) {
   lua_rawgeti(L, call->list, ROOM_PLACE);
   call->room = lua_gettop(L);

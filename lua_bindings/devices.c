@@ -30,7 +30,8 @@ static int synchronize(lua_State *L) {
   return 0;
 }
 
-/* A composite chooses its ops as it runs, so those that it may call are found by running its samples. */
+/* Whether the composite `op` may call the primitive. A composite chooses its ops as it runs, so
+ * `scripts/check-devices table` finds them by running its samples, and writes them to parts.def. */
 static bool is_part_of(const mt_op *primitive, const mt_op *op) {
   static const char *const parts[][2] = {
 #include "parts.def"

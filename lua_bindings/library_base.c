@@ -26,7 +26,7 @@ static int next_item(lua_State *L) {
   return lua_rawgeti(L, 1, index) == LUA_TNIL ? 0 : 2;
 }
 
-/* It takes "#" or a place from 1, but none from the end. */
+/* Unlike Lua's, it takes no negative index. */
 static int base_select(lua_State *L) {
   int count = lua_gettop(L) - 1;
   if (lua_type(L, 1) == LUA_TSTRING) {
@@ -38,7 +38,7 @@ static int base_select(lua_State *L) {
   return first > count ? 0 : count - (int)first + 1;
 }
 
-/* It sees past `__metatable`. */
+/* Unlike Lua's, it ignores `__metatable`. */
 static int base_getmetatable(lua_State *L) {
   if (!lua_getmetatable(L, 1)) lua_pushnil(L);
   return 1;

@@ -6,6 +6,8 @@
 
 #include "system.h"
 
+/* Loading into the wrong Lua. */
+
 /* The start of a message, and its arguments. */
 #define BUILT_FOR "moontensor: this module was built for Lua 5.%d%s"
 #define OUR_VERSION LUA_VERSION_NUM % 100, LUA_VERSION_NUM == 501 ? " and LuaJIT" : ""
@@ -76,6 +78,8 @@ void check_lua_version(lua_State *L) {
   luaL_checkversion(L);
 #endif
 }
+
+/* The 5.4 API on older Luas. */
 
 #if LUA_VERSION_NUM == 501
 void copy_value(lua_State *L, int from, int to) {
@@ -156,6 +160,8 @@ int raise_type_error(lua_State *L, int index, const char *expected) {
 }
 #endif
 
+/* Other differences. */
+
 void emit_warning(lua_State *L, const char *text) {
 #if LUA_VERSION_NUM >= 504
   lua_warning(L, text, 0);
@@ -199,8 +205,7 @@ static bool hooks_are_suspended(lua_State *L) {
   return after == remove_hook;
 }
 
-/* Lua names a hook's frame from 5.3 on. Before that, a hook that is a Lua function is known by being debug.gethook's.
- */
+/* From 5.3 on, Lua names a hook's frame. Before that, we look for a frame that runs debug.gethook's function. */
 static bool has_hook_frame(lua_State *L) {
   int top = lua_gettop(L);
   push_library(L, "debug");

@@ -130,8 +130,7 @@ static inline const char *push_bytes_and_return_them(lua_State *L, const char *b
 #endif
 
 #if LUA_VERSION_NUM <= 502
-/* The getters give the type of what they push. Since lua_type is declared pure, that costs nothing where it is unused.
- */
+/* The getters return the type of what they push. With lua_type declared pure, an unused result costs nothing. */
 LUA_API int(lua_type)(lua_State *L, int index) __attribute__((pure));
 
 static inline int get_item_and_type(lua_State *L, int index, lua_Integer i) {
@@ -277,7 +276,7 @@ static inline void collector_step(lua_State *L, size_t bytes) {
 static inline void collect_fully(lua_State *L) { lua_gc(L, LUA_GCCOLLECT, 0); }
 static inline size_t lua_heap_bytes(lua_State *L) { return (size_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024; }
 
-/* The rest. */
+/* Other differences. */
 
 /* Lua's own `warn`. Before 5.4 there is none, and the text is dropped. */
 void emit_warning(lua_State *L, const char *text);

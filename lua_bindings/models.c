@@ -38,7 +38,8 @@ static int close_document(lua_State *L) {
 
 static void parse_source(mt_context *cx, mt_source *source, void *result) {
   document *d = result;
-  if (source->size > MAX_SETTINGS_BYTES) fail_file(cx, "a file of settings may have at most %d bytes", MAX_SETTINGS_BYTES);
+  if (source->size > MAX_SETTINGS_BYTES)
+    fail_file(cx, "a file of settings may have at most %d bytes", MAX_SETTINGS_BYTES);
   /* Real files have integers beyond 64 bits, which Jansson would otherwise refuse. */
   d->value = parse_json_file(cx, &d->json, "the JSON", source, JSON_DECODE_INT_AS_REAL);
 }

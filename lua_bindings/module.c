@@ -80,7 +80,8 @@ static void open_parts(lua_State *L, binding *b) {
   open_settings(L, b);
   open_programs(L, b);
   open_compile(L, b);
-  open_transforms(L, b);
+  open_derivatives(L, b);
+  open_vmap(L, b);
   open_printing(L, b);
   open_gradients(L, b);
   open_devices(L, b);

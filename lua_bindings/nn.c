@@ -62,7 +62,7 @@ static int push_quantized(lua_State *L, binding *b, int64_t bits, const char *fu
   return 1;
 }
 
-/* The shapes of the results do not tell the bits, so those are taken from the call. */
+/* The shapes of the results do not tell the bits, so those are taken from the call. The op refuses all but 4 and 8. */
 static int64_t bits_of(lua_State *L, const invocation *call) {
   int parameter = PARAMETER(call->signature, bits);
   const mt_value *bits = &call->args[parameter];

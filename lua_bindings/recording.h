@@ -1,4 +1,4 @@
-/* What mt.program, mt.compile and mt.vmap share: calling a Lua function while the engine records. */
+/* What mt.program, mt.compile and mt.vmap share: recording a Lua function, and running what was recorded. */
 #ifndef MT_LUA_RECORDING_H
 #define MT_LUA_RECORDING_H
 
@@ -17,29 +17,40 @@ enum { ARGUMENTS_TEMPLATE = 1, RESULTS_TEMPLATE, WATCHED_FIELDS };
 
 typedef enum recording_kind { RECORDS_PROGRAM, RECORDS_COMPILED, RECORDS_VMAP } recording_kind;
 
-/* recording.c */
+/* program_boxes.c. In these functions, `box` is the place of a program_box on the stack. */
 
 /* Pushes a box with empty trees, and then its template of arguments, for the caller to add to. */
 program_box *push_program_box(lua_State *L, const binding *b);
+/* Pushes the box's ARGUMENTS_TEMPLATE, RESULTS_TEMPLATE or WATCHED_FIELDS. */
 void push_template(lua_State *L, int box, int which);
-/* Calls the function at `fn` with arguments like those from `first` on, which the box at `box` has been told of. The
- * box gets the program. For a vmap, whose `axes` are one for each tensor, it pushes the results and returns how many.
- */
-int record_function(lua_State *L, binding *b, recording_kind kind, int fn, int box, int first, const int64_t *axes);
+/* The program in a box. Raises if it has been freed. */
+mt_program *program_in(lua_State *L, int box, const char *function);
 /* Runs the box's program on these tensors, and pushes its results as its function returned them. */
 int run_program_box(lua_State *L, binding *b, int box, const box_list *args, const char *function);
 /* The same for the `count` values from `first` on, if they are small tensors that its last graph takes. Otherwise it
  * does nothing, and returns -1. */
 int try_small_run(lua_State *L, binding *b, int box, int first, int count);
+/* Given the `count` result tensors on top of the stack, pushes the tables and constants that the box's function
+ * returned them in. Returns the number of values that the function returned. */
+int gather_results(lua_State *L, int box, int count);
 /* Lists the boxes of the stack from `first` to its top, which are tensors. */
 void list_boxes(lua_State *L, binding *b, box_list *list, int first, const char *function);
-/* The program in a box; it raises if that has been freed. */
-mt_program *program_in(lua_State *L, int box, const char *function);
-/* Registers a new metatable that hides itself, and returns its reference. */
+static inline mt_tensor *const *unbox_all(mt_context *cx, const box_list *list, const char *what) {
+  return unbox_list(cx, list, 0, list->count, what);
+}
+
+/* Registers a metatable that getmetatable does not reveal, and returns its reference. */
 int new_callable_type(lua_State *L, binding *b, const char *name, const luaL_Reg *metamethods);
 bool has_callable_type(lua_State *L, int index, int reference);
 /* The userdata at 1, which must have that metatable. */
 void *check_callable_type(lua_State *L, int reference, const char *function);
+
+/* recording.c */
+
+/* Records the function at `fn` on stand-ins for the arguments from `first` on, which the caller has added to the box's
+ * tree, and stores the program in the box. A vmap has an entry of `axes` for each tensor, and keeps no program: it
+ * pushes the results and returns their number. */
+int record_function(lua_State *L, binding *b, recording_kind kind, int fn, int box, int first, const int64_t *axes);
 
 /* compile.c */
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define MAX_DEPTH 64
-#define MAX_TEMPLATE_LENGTH 3000000
+#define MAX_TEMPLATE_LENGTH 3000000 /* a value in a table takes three entries */
 #define STACK_MARGIN 8
 
 enum { NODE_TENSOR, NODE_CONSTANT, NODE_TABLE };
@@ -53,7 +53,8 @@ static int next_number(walk *w) {
 
 static void describe(walk *w, int index, bool is_constant, int depth) {
   lua_State *L = w->L;
-  if (depth > MAX_DEPTH) raise_error(L, w->function, "%s contains itself, or has tables over %d deep", w->what, MAX_DEPTH);
+  if (depth > MAX_DEPTH)
+    raise_error(L, w->function, "%s contains itself, or has tables over %d deep", w->what, MAX_DEPTH);
   if (w->position > MAX_TEMPLATE_LENGTH) raise_error(L, w->function, "%s holds over a million values", w->what);
   luaL_checkstack(L, STACK_MARGIN, NULL);
   bool is_leaf = !is_constant && is_tensor(L, w->b, index);

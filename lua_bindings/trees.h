@@ -1,8 +1,7 @@
 /* The arguments and the results of a recorded function: values that may be tensors, or nested tables of them. A tree
- * describes such values but for their tensors, so that others can be matched against it, or built from it.
+ * describes their structure without their tensors, so that other values can be matched against it or built from it.
  *
- * Anything else in them is a constant. That includes a table with a metatable, which is an object, known by identity.
- */
+ * Anything else in them is a constant. So is a table with a metatable, which is compared by identity. */
 #ifndef MT_LUA_TREES_H
 #define MT_LUA_TREES_H
 
@@ -17,10 +16,11 @@ typedef struct value_tree {
 
 #define EMPTY_TREE ((value_tree){.is_flat = true})
 
-/* Adds the value at an absolute `index` to a tree; with `is_constant`, as it is. `what` is for errors. */
+/* Adds the value at an absolute `index` to a tree. With `is_constant`, even a tensor or a table counts as a constant.
+ * `what` names the value in errors. */
 void tree_add(lua_State *L, binding *b, value_tree *tree, int template, int index, bool is_constant,
               const char *function, const char *what);
-/* Whether the tree's count of values, from `first` on, are like it. If so it pushes their tensors in order. With
+/* Whether the values from `first` on have the tree's structure. If so it pushes their tensors in order. With
  * `takes_operands` it pushes whatever stands in a tensor's place. It allocates nothing but room on the stack. */
 bool tree_match(lua_State *L, const binding *b, const value_tree *tree, int template, int first, bool takes_operands);
 /* Pushes new values like the tree's, with the tensors from `first` on. */

@@ -60,6 +60,7 @@ void repeat_watched_writes(lua_State *L, int box) {
   }
 }
 
+/* Whether the box has an entry for the table and the key at the bottom of the stack. */
 static bool is_noted(lua_State *L, int box) {
   bool found = false;
   for (int place = 1; place <= count_of(L, box) && !found; place++, lua_pop(L, 3)) {
@@ -69,8 +70,8 @@ static bool is_noted(lua_State *L, int box) {
   return found;
 }
 
-/* The stack has a table, a key and a value. A field that has been read or written before tells nothing new when it is
- * read. */
+/* The stack has a table, a key and a value. A read is noted only if it is the field's first use, since the value of a
+ * later one follows from what is already noted. */
 static void note(lua_State *L, bool is_write) {
   if (binding_of(L)->cx->recorder == NULL) return;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &watcher_key);

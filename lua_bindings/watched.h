@@ -7,11 +7,12 @@
 
 #include "binding.h"
 
-/* Between these, the fields are noted in the box. The first pushes a value, and gives its index for the second, which
- * cannot raise. */
+/* Between these two calls, the fields are noted in the box. begin_watching pushes the box that was being noted in
+ * before, or nil, and returns its index. end_watching restores that one, and cannot raise. */
 int begin_watching(lua_State *L, int box);
 void end_watching(lua_State *L, int outer);
 
+/* Whether each field that the recording read still has the same value. */
 bool watched_reads_hold(lua_State *L, int box);
 void repeat_watched_writes(lua_State *L, int box);
 

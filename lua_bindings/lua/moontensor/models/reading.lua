@@ -25,7 +25,8 @@ local function attention_in(cache, positions, mask)
   end
 end
 
----The cache grows by steps of at most a quarter. So its shapes recur, and little of it is read in vain.
+---The cache's size for so many tokens. It grows in steps, so that its shapes recur, and a large cache grows by at most
+---a quarter, since attention reads the unused room too.
 ---@param tokens integer
 ---@return integer
 local function room_for(tokens)
