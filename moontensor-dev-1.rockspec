@@ -15,7 +15,8 @@ description = {
   license = "MIT",
 }
 
-supported_platforms = { "linux" }
+-- It has never been tried on macOS. For Windows, see docs/windows.md.
+supported_platforms = { "linux", "macosx" }
 dependencies = { "lua >= 5.1, < 5.6" }
 
 build = {
