@@ -81,6 +81,26 @@ install_missing() {
   } >&2 </dev/null 9<"$root/scripts"
 }
 
+# install_from_conda_forge PREFIX PACKAGE...
+install_from_conda_forge() {
+  local installer
+  installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "please install micromamba or conda, to get these from conda-forge: ${*:2}"
+  say "installing from conda-forge in $1: ${*:2}"
+  "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+# make_once FOLDER FUNCTION [TEXT...] calls the function to fill the folder, unless it has done so already and neither
+# its own source nor the texts have changed since.
+make_once() {
+  local recipe
+  recipe=$({ declare -f "$2" && printf '%s\n' "${@:3}"; } | cksum)
+  [[ ! -f $1/recipe || $(<"$1/recipe") != "$recipe" ]] || return 0
+  rm -rf "$1"
+  "$2"
+  echo "$recipe" >"$1/recipe"
+}
+
 # configure [CMake options]
 # shellcheck disable=SC2120 # other scripts pass them
 configure() {
@@ -94,6 +114,9 @@ configure() {
   printf '%s\n' "$output" >&2
   return 1
 }
+
+# cached VARIABLE: its value in the build's CMake cache.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
 # The CMake option for a build that is only to be tested here.
 one_instruction_set() {
@@ -138,7 +161,9 @@ show_build() {
   [[ -z $announced ]] || printf '%s' "$erase"
 } >&2
 
-# build_targets [TARGET...]. The lock lets several scripts start at once, as in a pipeline.
+# build_targets [TARGET...] builds the default targets and those named. The lock lets several scripts start at once, as
+# in a pipeline.
+# shellcheck disable=SC2120 # other scripts pass them
 build_targets() {
   local lock=()
   has_program flock >/dev/null && lock=(flock "$build")

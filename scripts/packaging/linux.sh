@@ -45,7 +45,7 @@ stage_linux() {
     patchelf --force-rpath --set-rpath "\$ORIGIN/$(realpath -m --relative-to="$stage/${file%/*}" "$stage/$bundle")" "$stage/$file"
   done
   for library in "${libraries[@]}" LAPACKE; do
-    file=$(sed -n "s/^MOONTENSOR_${library}_LIBRARY:FILEPATH=//p" "$build/CMakeCache.txt")
+    file=$(cached "MOONTENSOR_${library}_LIBRARY")
     bundle_library "$file"
     # A host of the static library links SLEEF itself, and finds the other libraries by the same path.
     if [[ $library == SLEEF ]]; then link_hosts_with_bundled "$file"; fi

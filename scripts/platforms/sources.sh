@@ -41,3 +41,16 @@ get_sources() (
     mv -T "${unpacked[0]}" "$sources/$package" 2>/dev/null || [[ -d $sources/$package ]] || return
   done
 )
+
+# prepare_lua FOLDER gets the sources of Lua 5.4, and copies its public headers into the folder. It sets `lua_library`
+# to the library's C files, and `lua_program` to that of the interpreter.
+prepare_lua() {
+  local file source=$sources/lua5.4/src
+  get_sources lua5.4
+  mkdir -p "$1"
+  cp "$source"/{lua,luaconf,lualib,lauxlib}.h "$1"
+  lua_library=() lua_program=$source/lua.c
+  for file in "$source"/*.c; do
+    [[ $file == "$lua_program" || $file == */luac.c ]] || lua_library+=("$file")
+  done
+}

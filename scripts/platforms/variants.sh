@@ -29,7 +29,7 @@ configure_variant() {
 
 build_variant() {
   configure_variant "$@"
-  build_targets all
+  build_targets
 }
 
 # run_specs [busted's arguments], by the command in `lua`.
@@ -41,21 +41,3 @@ evaluate() { "$build/moontensor" -e "$1"; }
 
 # The files that the interpreter has mapped once it has decomposed a large matrix.
 mapped_files() { evaluate 'mt.linalg.svd(mt.eye(50)); print(io.open("/proc/self/maps"):read "a")' | grep -o '/.*' | sort -u; }
-
-# make_once FOLDER FUNCTION calls the function to fill the folder, unless it has done so since it was last edited.
-make_once() {
-  local recipe
-  recipe=$(declare -f "$2" | cksum)
-  [[ ! -f $1/recipe || $(<"$1/recipe") != "$recipe" ]] || return 0
-  rm -rf "$1"
-  "$2"
-  echo "$recipe" >"$1/recipe"
-}
-
-# install_from_conda_forge PREFIX PACKAGE...
-install_from_conda_forge() {
-  local installer
-  installer=$(command -v micromamba || command -v mamba || command -v conda) || fail "please install micromamba or conda"
-  say "installing from conda-forge in $1: ${*:2}"
-  "$installer" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
-}
