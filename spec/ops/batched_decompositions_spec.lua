@@ -213,6 +213,12 @@ describe("batches of small decompositions", function()
     assert.is_true(mt.allclose(r[{ {}, 1, 1 }], expected, 4 * EPSILON, 0))
   end)
 
+  it("complete a basis for matrices without columns", function()
+    local x, identities = mt.zeros({ COUNT, 3, 0 }), mt.broadcast_to(mt.eye(3), { COUNT, 3, 3 })
+    assert.is_true(x:qr({ mode = "complete" }) == identities and x:svd() == identities)
+    assert.is_true(select(3, x.mT:svd()) == identities)
+  end)
+
   it("have gradients", function()
     testing.check_grad(function(x)
       local q, r = x:qr()

@@ -6,11 +6,11 @@
 
 enum {
   ALIGNMENT = 64,
-  THIN = 4,               /* with so few columns or rows, LAPACK is no faster at any length */
-  RANGE_WORK = 1 << 14,   /* in m n k, for a thread's range */
-  LANES_GAIN = 4,         /* how many times longer a range is in lanes */
-  GROUP_BYTES = 1 << 18,  /* the most that a group's buffers take, so that they stay in a core's own cache */
-  THREADED_WORK = 1 << 22 /* from here, a lone matrix gains by LAPACK's own threads */
+  THIN = 4,                     /* with so few columns or rows, LAPACK is no faster at any length */
+  RANGE_WORK = 1 << 14,         /* in m n k, for a thread's range */
+  LANES_GAIN = 4,               /* lanes are about so many times as fast, so a range is longer */
+  MAX_BYTES_IN_LANE = 12 << 10, /* for one matrix's buffers, so that a group's stay in a core's own cache */
+  THREADED_WORK = 1 << 22       /* from here, a lone matrix gains by LAPACK's own threads */
 };
 
 typedef struct batch {
@@ -194,9 +194,12 @@ static void solve_matrix(batch *b, problem *p) {
   }
 }
 
-/* A group takes about as long however few matrices it has: as long as three 3x3 ones alone, or eight of 16x16. */
-static bool are_worth_a_group(const problem *p, int64_t count) {
-  return count > 2 && count >= 2 + (p->k + least_of(greatest_of(p->m, p->n), 24)) / 5;
+/* A group takes as long however few matrices it has: as long as five 3x3 ones do alone, or twelve of 16x16. A full
+ * group always gains. */
+static bool are_worth_a_group(const batch *b, int64_t count) {
+  const problem *p = &b->problem;
+  int64_t break_even = 4 + (p->k + least_of(greatest_of(p->m, p->n), 24)) / 4;
+  return count >= least_of(break_even, b->kernel->group_size);
 }
 
 static void solve_matrices(const blas_table *blas, void *argument, int64_t begin, int64_t end, int worker) {
@@ -204,7 +207,7 @@ static void solve_matrices(const blas_table *blas, void *argument, int64_t begin
   problem p = b->problem;
   p.blas = blas;
   place_buffers(b, &p, b->memory + (size_t)worker * b->worker_bytes);
-  while (b->in_lanes && are_worth_a_group(&p, end - begin)) {
+  while (b->in_lanes && are_worth_a_group(b, end - begin)) {
     int count = (int)least_of(end - begin, b->kernel->group_size);
     p.index = begin;
     for (uint64_t left = b->kernel->solve_in_lanes(&p, count); left != 0; left &= left - 1) {
@@ -235,9 +238,8 @@ static void measure(const blas_table *blas, void *argument, int64_t begin, int64
 }
 
 static bool suits_lanes(const batch *b, int64_t count) {
-  int group_size = b->kernel->group_size;
-  return b->kernel->solve_in_lanes != NULL && are_worth_a_group(&b->problem, least_of(count, group_size)) &&
-         b->parts == 1 && b->problem.k <= MAX_ORDER_IN_LANES && b->worker_bytes <= GROUP_BYTES / (uint64_t)group_size;
+  if (b->kernel->solve_in_lanes == NULL || b->parts != 1 || !are_worth_a_group(b, count)) return false;
+  return b->problem.k <= MAX_ORDER_IN_LANES && b->worker_bytes <= MAX_BYTES_IN_LANE;
 }
 
 mt_status run_decomposition(const mt_launch *launch) {

@@ -1,6 +1,6 @@
 /* Graded matrices in lanes. `reals` has room for the sizes of the columns at its start, and ends with the swaps. */
 
-/* Whether any lane does. The others are given equal sizes, so that they stay as they are. */
+/* Whether any lane is graded. The columns of the others are given equal sizes, so that they keep their order. */
 static bool needs_ordering(const problem *p) {
   cell *a = p->a, *sizes = (cell *)p->reals, least;
   selection graded;

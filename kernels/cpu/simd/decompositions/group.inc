@@ -13,7 +13,7 @@ typedef lane_mask selection[VECTORS];
 typedef struct group {
   const problem *p; /* its buffers hold cells, and its index is that of the first matrix */
   int count;        /* the lanes beyond so many matrices repeat the last */
-  selection left;   /* to the code for one matrix. Their lanes may hold anything */
+  selection left;   /* the matrices that are left to the code for one matrix. Their lanes may hold anything */
 } group;
 
 INLINE doubles zero_unless(lane_mask mask, doubles x) { return (doubles)((lane_mask)x & mask); }
@@ -39,7 +39,7 @@ static uint64_t matrices_left(const group *all) {
   return bits & ~(UINT64_MAX << all->count);
 }
 
-/* A matrix of cells. Its steps count them. */
+/* A matrix of cells. Its steps are counted in cells. */
 typedef struct cell_matrix {
   cell *data;
   int64_t row_step, column_step;
@@ -77,6 +77,7 @@ INLINE void move_one(char *memory, const int64_t *offsets, bool single, bool sto
   }
 }
 
+/* Copies between the cells and the group's matrices in `array`, which hold floats if `single`. */
 INLINE void move_cells(const group *all, const mt_array *array, cell_matrix cells, bool single, bool storing) {
   int64_t size = single ? 4 : 8, offsets[GROUP_SIZE];
   for (int i = 0; i < GROUP_SIZE; i++) offsets[i] = least_of(i, all->count - 1) * array->strides[0] * size;
@@ -86,10 +87,6 @@ INLINE void move_cells(const group *all, const mt_array *array, cell_matrix cell
   int64_t lines = array->shape[across], length = array->shape[along], stride = array->strides[along];
   int64_t line_stride = array->strides[across], step = cells.column_step;
   char *first = (char *)array->data + all->p->index * array->strides[0] * size;
-  /* The next group's memory has time to arrive while this one is worked on. */
-  int64_t group_bytes = GROUP_SIZE * lines * length * size;
-  bool packed = array->strides[0] == lines * length, more = all->p->index + 2 * (int64_t)GROUP_SIZE <= array->shape[0];
-  for (int64_t at = 0; packed && more && at < group_bytes; at += 64) __builtin_prefetch(first + group_bytes + at);
   for (int64_t i = 0; i < lines; i++) {
     char *line = first + i * line_stride * size;
     cell *x = cells.data + i * cells.row_step;

@@ -1,7 +1,7 @@
 /* Householder reflections and plane rotations in lanes, and what the iterations on their results share.
  *
  * A lane that takes no part in a step must keep even the signs of its zeros, on which those of later reflections and
- * shifts depend. So it has minus zero added, or its old value selected. */
+ * shifts depend. So it has plus zero subtracted, or its old value selected. */
 
 /* Where x has nothing below its first element, tau and v are plus zero. */
 static void make_reflection(group *all, cell *x, int64_t count, cell tau) {
@@ -74,7 +74,7 @@ typedef struct rotations {
   cell cosine, sine, length;
 } rotations;
 
-/* Makes one vector of them. Those of the lanes that are not `active` do nothing. */
+/* Makes the rotations of vector g, which take (x, y) to (length, 0). A lane that is not `active` gets the identity. */
 INLINE void make_rotation(group *all, rotations *r, int g, lane_mask active, doubles x, doubles y) {
   x = select_lanes(active, x, splat(1));
   y = zero_unless(active, y);
