@@ -17,14 +17,24 @@ end
 ---@return string
 function errors.list(list) return "{" .. table.concat(list, ", ") .. "}" end
 
----Puts the context before a caught error, in the place of a position inside this module and the name that
----onnx.c adds.
+---Puts the context before a caught error. It drops a position inside this module, and the name that onnx.c adds.
 ---@param context string
 ---@param problem any
 ---@return any
 function errors.within(context, problem)
   if type(problem) ~= "string" then return problem end
   return context .. ": " .. problem:gsub("^moontensor%.onnx[%w_.]*:%d+: ", ""):gsub("^onnx%.load: ", "")
+end
+
+---Returns the result of `fn(...)`. If that raises, so does this, with the context before the message.
+---@param context string
+---@param fn function
+---@param ... any
+---@return any
+function errors.call_within(context, fn, ...)
+  local succeeded, result = pcall(fn, ...)
+  if not succeeded then error(errors.within(context, result), 0) end
+  return result
 end
 
 return errors

@@ -160,8 +160,7 @@ function graphs.build(source, proto, outer)
     local name = node_proto.name ~= "" and errors.quote(node_proto.name) or i
     local node = { operator = operators.by_name[node_proto.op_type], inputs = {}, outputs = {}, subgraphs = {} }
     node.label = ("node %s (%s)"):format(name, node_proto.op_type)
-    local succeeded, problem = pcall(fill_node, source, node, node_proto, scope)
-    if not succeeded then error(errors.within(node.label, problem), 0) end
+    errors.call_within(node.label, fill_node, source, node, node_proto, scope)
     if #node.outputs > 0 then graph.nodes[#graph.nodes + 1] = node end
   end
   for i, output in ipairs(proto.output) do

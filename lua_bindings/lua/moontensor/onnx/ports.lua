@@ -50,9 +50,7 @@ end
 function ports.describe(protos, kind)
   local list = {}
   for i, proto in ipairs(protos) do
-    local succeeded, port = pcall(describe, proto, kind == "input")
-    if not succeeded then error(errors.within(kind .. " " .. errors.quote(proto.name), port), 0) end
-    list[i] = port
+    list[i] = errors.call_within(kind .. " " .. errors.quote(proto.name), describe, proto, kind == "input")
   end
   return list
 end
@@ -104,9 +102,7 @@ function ports.arguments(inputs, given)
     end
   end
   for i, port in ipairs(inputs) do
-    local succeeded, result = pcall(check, port, given[port.name])
-    if not succeeded then error(errors.within("input " .. names[i], result), 0) end
-    arguments[i] = result
+    arguments[i] = errors.call_within("input " .. names[i], check, port, given[port.name])
   end
   return arguments
 end

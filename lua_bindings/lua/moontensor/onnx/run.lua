@@ -54,7 +54,7 @@ end
 ---@param frame moontensor.onnx.Frame
 local function run_in_stage(node, frame)
   local succeeded, problem
-  -- A recorded tensor's shape can be read only within its recording, so Shape and Size step outside by themselves.
+  -- Shape and Size must read a recorded tensor's shape within the recording, and then leave it to make their result.
   if node.stage == schedule.DATA or node.operator.shape_only then
     succeeded, problem = pcall(run_node, node, frame)
   else
@@ -63,8 +63,8 @@ local function run_in_stage(node, frame)
   if not succeeded then error(errors.within(node.label, problem), 0) end
 end
 
----Computes the constant nodes for good. That waits for the first run, so that loading takes time and memory in
----proportion to the file.
+---Replaces the constant nodes with their values. That waits for the first run, so that loading takes time and
+---memory in proportion to the file.
 ---@param graph moontensor.onnx.Graph
 local function fold_constants(graph)
   local others, frame = {}, {}

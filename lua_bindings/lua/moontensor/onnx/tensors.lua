@@ -170,13 +170,11 @@ local function read_external(reader, proto)
   local dtype, width = DTYPES[proto.data_type][1], DTYPES[proto.data_type][2]
   local bytes = mt.placeholder(proto.dims, dtype).size * width
   if length and length ~= bytes then refuse_misfit(dtype, proto.dims) end
-  local succeeded, result = pcall(function()
+  return errors.call_within(errors.quote(location), function()
     local file = reader:beside(location)
     local may_map = bytes >= MIN_MAPPED_BYTES and reader.data_files <= MAX_MAPPED_FILES
     return file:tensor(offset, bytes, proto.dims, dtype, may_map)
   end)
-  if not succeeded then error(errors.within(errors.quote(location), result), 0) end
-  return result
 end
 
 ---@param reader moontensor.onnx.Reader
@@ -199,9 +197,7 @@ end
 ---@param proto table a TensorProto
 ---@return moontensor.Tensor
 function tensors.read(reader, proto)
-  local succeeded, result = pcall(read, reader, proto)
-  if not succeeded then error(errors.within("tensor " .. errors.quote(proto.name), result), 0) end
-  return result
+  return errors.call_within("tensor " .. errors.quote(proto.name), read, reader, proto)
 end
 
 ---@param reader moontensor.onnx.Reader

@@ -53,8 +53,8 @@ local function linear_model(search, jacobian, residuals)
   return { values = values[kept], directions = directions[kept], projection = projection[kept] }
 end
 
----The step that is best for the model among those about as long as `radius` or shorter, which counts in norms of the
----residuals. Newton's method finds its damping, on the reciprocal of its length, which is nearly linear in that.
+---The model's best step that is no longer than about `radius`, in units of the residuals' norm. Newton's method finds
+---the damping, from the reciprocal of the step's length, which is nearly linear in the damping.
 ---@param model moontensor.LinearModel
 ---@param radius number
 ---@return moontensor.Tensor step along the model's directions
