@@ -8,13 +8,13 @@ import re
 import signal
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import sides
 from accuracy import worst_errors
-from rows import ROWS, Limit, Race
+from rows import SECTIONS, Limit, Race
 from sides import Side, Worker
 from works import Work, remove_files
 
@@ -92,7 +92,7 @@ def error_cell(race: Race) -> str:
     return f"{ours:.2g} / {lapack:.2g}" + ("" if ours <= MOST_ERROR_RATIO * lapack else f" {verdict(False)}")
 
 
-def run_race(race: Race, rounds: int) -> None:
+def run_race(race: Race, rounds: int) -> Iterator[list[str]]:
     error, work = error_cell(race), race.work()
     [ours] = entrants([race.ours], work)
     groups = [entrants(against.sides, against.work(work)) for against in race.against]
@@ -108,20 +108,32 @@ def run_race(race: Race, rounds: int) -> None:
             times.setdefault(against.label or runner.worker.name, duration(runner.seconds()))
         ratios = [theirs / mine for theirs, mine in zip(ranked[0].samples, ours.samples, strict=True)]
         ratio = statistics.median(ratios)
-        print_row(
+        yield [
             race.name,
             duration(ours.seconds()),
             ", ".join(f"{name} {time}" for name, time in times.items()),
             f"{figure(ratio)}× ({figure(min(ratios))}–{figure(max(ratios))})",
             "" if against.target is None else f"{against.target:.2g}× {verdict(ratio >= against.target)}",
             error if against is race.against[0] else "",
-        )
+        ]
 
 
-def run_limit(limit: Limit) -> None:
+def run_limit(limit: Limit) -> list[str]:
     value = limit.measure()
     target = "" if limit.most is None else f"at most {limit.most:g}{limit.unit} {verdict(value <= limit.most)}"
-    print_row(limit.name, f"{value:.3g}{limit.unit}", "", "", target, "")
+    return [limit.name, f"{value:.3g}{limit.unit}", "", "", target, ""]
+
+
+def run_section(title: str, rows: Sequence[Race | Limit], rounds: int) -> None:
+    """The last column is left out where no row has an error to show."""
+    columns = None if any(isinstance(row, Race) and row.accuracy for row in rows) else -1
+    print(f"\n### {title}\n")
+    print_row(*["Work", "Ours", "Against", "Ratio (range)", "Target", "Error: ours / LAPACK's"][:columns])
+    print("|" + "|".join(["---", "--:", "---", "--:", "---", "---"][:columns]) + "|")
+    for row in rows:
+        for cells in run_race(row, rounds) if isinstance(row, Race) else [run_limit(row)]:
+            print_row(*cells[:columns])
+        remove_files()
 
 
 def processor() -> str:
@@ -139,25 +151,21 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    every_name = [row.name for rows in SECTIONS.values() for row in rows]
     for name in options.names:
-        if not any(name.lower() in row.name.lower() for row in ROWS):
+        if not any(name.lower() in each.lower() for each in every_name):
             parser.error(f"no row's name contains {name!r}; --list shows them")
-    rows = [row for row in ROWS if any(name.lower() in row.name.lower() for name in options.names or [""])]
+    chosen = [each for each in every_name if any(name.lower() in each.lower() for name in options.names or [""])]
     if options.list:
-        print(*(row.name for row in rows), sep="\n")
+        print(*chosen, sep="\n")
         return
 
     load = os.getloadavg()[0]
     print(f"{processor()}, {len(sides.CORES)} cores, load {load:.1f}. {sides.OURS[0].ask('describe')}.")
-    print(f"{sides.OPENBLAS[0].ask('describe')}.\n")
-    print_row("Work", "Ours", "Against", "Ratio (range)", "Target", "Error: ours / LAPACK's")
-    print("|---|--:|---|--:|---|---|")
-    for row in rows:
-        if isinstance(row, Race):
-            run_race(row, options.rounds)
-        else:
-            run_limit(row)
-        remove_files()
+    print(f"{sides.OPENBLAS[0].ask('describe')}.")
+    for title, section in SECTIONS.items():
+        if rows := [row for row in section if row.name in chosen]:
+            run_section(title, rows, options.rounds)
     named = sides.NUMPY, sides.PYTORCH, sides.JAX, sides.CASADI, sides.ONNX_RUNTIME, sides.EIGEN
     peers = [side[0] for side in named if side[0].process]
     peers += [worker for worker in sides.WORKERS if worker.name.startswith("llama.cpp") and worker.process][:1]

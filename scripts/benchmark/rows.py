@@ -281,22 +281,14 @@ def neighbours() -> Iterator[Race]:
     yield Race("nearest of 20,000 in 384 dimensions, one thread", neighbour_works.among_embeddings, [product], ours)
 
 
-ROWS = [
-    *one_call(),
-    *batches(),
-    *decompositions(),
-    *growth(),
-    *large(),
-    *applications(),
-    *compiled(),
-    *layers(),
-    *training(),
-    *inference(),
-    *encoders(),
-    *writers(),
-    *onnx_files(),
-    *tokenizing(),
-    *signals(),
-    *neighbours(),
-    *files(),
-]
+# The rows, under the headings that they have in docs/performance.md.
+SECTIONS: dict[str, Sequence[Race | Limit]] = {
+    "Single calls": [*one_call()],
+    "Batches and large tensors": [*batches(), *decompositions(), *growth(), *large()],
+    "Filters and gradients, in plain calls": [*applications()],
+    "Compiled functions, on one thread": [*compiled()],
+    "Networks": [*layers(), *training(), *inference()],
+    "Pretrained models": [*encoders(), *writers(), *onnx_files(), *tokenizing()],
+    "Signals and neighbours, on one thread": [*signals(), *neighbours()],
+    "Files": [*files()],
+}
