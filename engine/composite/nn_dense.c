@@ -78,12 +78,13 @@ mt_tensor *compose_quantize(mt_context *cx, mt_call *call) {
     return refuse(cx, "group_size must divide the length of weight's rows, but it is %" PRId64 " and weight is %s",
                   size, SHAPE_TEXT(cx, weight));
   }
-  const int64_t step = meta_known(&weight->meta) ? ELEMENTS_QUANTIZED_AT_ONCE / (weight->shape[1] + 1) + 1 : rows;
-  if (!meta_known(&weight->meta) || step >= rows || is_meta(weight)) {
+  const bool has_elements = meta_known(&weight->meta) && !meta_empty(&weight->meta) && !is_meta(weight);
+  const int64_t step = has_elements ? (ELEMENTS_QUANTIZED_AT_ONCE - 1) / weight->shape[1] + 1 : rows;
+  if (!has_elements || step >= rows) {
     quantized whole = quantize_rows(cx, call, weight, groups);
     return several(cx, call, 2, (mt_tensor *[]){whole.codes, whole.scales});
   }
-  mt_tensor *codes = CALL(cx, empty, INTS(rows, weight->shape[1] * bits / 8), MT_INT8, call->device);
+  mt_tensor *codes = CALL(cx, empty, INTS(rows, weight->shape[1] / (8 / bits)), MT_INT8, call->device);
   mt_tensor *scales = CALL(cx, empty, INTS(rows, groups), MT_BFLOAT16, call->device);
   for (int64_t row = 0; row < rows && !failed(cx); row += step) {
     size_t scope = scope_open(cx);

@@ -125,6 +125,11 @@ describe("quantize", function()
         end
       end)
 
+      it("takes no time for the rows of an empty matrix", function()
+        local packed = nn.quantize(mt.zeros({ 2 ^ 52, 0 }, "float32"), { bits = bits })
+        assert.same({ { 2 ^ 52, 0 }, 0 }, { packed.shape, packed.bytes })
+      end)
+
       it("errs by less than a step of each group", function()
         for _, size in ipairs { 2, 6, 32, 96 } do
           local magnitudes = mt.tensor({ 1, 1e30, 1e-30, 0 }, "float32"):reshape { 2, 2, 1 }
