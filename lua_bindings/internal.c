@@ -153,6 +153,12 @@ static int unrecorded(lua_State *L) {
   return lua_gettop(L);
 }
 
+/* heed_interrupt(name), for a loop in Lua whose ops are too small to look for an interrupt. */
+static int check_interrupt(lua_State *L) {
+  heed_interrupt(L, binding_of(L), luaL_checkstring(L, 1));
+  return 0;
+}
+
 int open_internal(lua_State *L) {
   lua_newtable(L);
   lua_pushlightuserdata(L, binding_of(L));
@@ -167,6 +173,7 @@ int open_internal(lua_State *L) {
                              {"translations", list_translations},
                              {"is_recording", is_recording},
                              {"unrecorded", unrecorded},
+                             {"heed_interrupt", check_interrupt},
                              {0}},
                 1);
   return 1;

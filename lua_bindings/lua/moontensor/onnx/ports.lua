@@ -1,4 +1,5 @@
 -- A model's inputs and outputs: what the file says of them, and checking a caller's arguments against that.
+local compat = require "moontensor.compat"
 local errors = require "moontensor.onnx.errors"
 local mt = require "moontensor"
 local tensors = require "moontensor.onnx.tensors"
@@ -79,9 +80,9 @@ local function check(port, given)
   if not port.sequence then return check_tensor(port, given) end
   if type(given) ~= "table" then errors.raise "it must be a list of tensors" end
   local list = {}
-  for i, x in ipairs(given) do
+  for i = 1, compat.rawlen(given) do
     -- Files often give a sequence the shape of a scalar, whatever its tensors are.
-    list[i] = check_tensor({ name = port.name, dtype = port.dtype }, x)
+    list[i] = check_tensor({ name = port.name, dtype = port.dtype }, rawget(given, i))
   end
   return list
 end
@@ -96,13 +97,13 @@ function ports.arguments(inputs, given)
   for i, port in ipairs(inputs) do
     names[i], is_input[port.name] = errors.quote(port.name), true
   end
-  for name in pairs(given) do
+  for name in next, given do
     if not is_input[name] then
       errors.raise("it has no input %s; its inputs are %s", errors.quote(tostring(name)), errors.list(names))
     end
   end
   for i, port in ipairs(inputs) do
-    arguments[i] = errors.call_within("input " .. names[i], check, port, given[port.name])
+    arguments[i] = errors.call_within("input " .. names[i], check, port, rawget(given, port.name))
   end
   return arguments
 end

@@ -3,6 +3,7 @@ local common = require "moontensor.onnx.ops.common"
 local compat = require "moontensor.compat"
 local define = require("moontensor.onnx.operators").define
 local errors = require "moontensor.onnx.errors"
+local internal = require "moontensor.internal"
 local mt = require "moontensor"
 local ports = require "moontensor.onnx.ports"
 local run = require "moontensor.onnx.run"
@@ -55,6 +56,7 @@ end
 ---@param first integer
 ---@return table outputs the others
 local function iterate(p, inputs, carried, first)
+  internal.heed_interrupt "its body"
   local outputs = run.graph(p.body, inputs, p.frame)
   for i = 1, carried.n do
     carried[i], outputs[first + i - 1] = outputs[first + i - 1], nil
