@@ -34,8 +34,8 @@ files["**/hosts/neovim/**"] = { std = "luajit", globals = { "vim" } }
 files["spec/hosts/neovim.lua"] = { std = "luajit", globals = { "vim" } }
 files["examples/hosts/nginx/**"] = { std = "ngx_lua" }
 
--- These are programs for Lua 5.4 alone: our interpreter, the host of the faults or `lua5.4` runs them.
-files["spec/faults/**"] = { std = "lua54" }
+-- These are programs for Lua 5.4 alone: our interpreter or `lua5.4` runs them.
+files["spec/faults/large.lua"] = { std = "lua54" }
 files["spec/fuzz/**"] = { std = "lua54" }
 files["scripts/**"] = { std = "lua54" }
 files["scripts/benchmark/one_call.lua"] = { std = "min" }

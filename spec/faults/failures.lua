@@ -3,11 +3,13 @@ local mt = require "moontensor"
 
 local arguments = require "moontensor.testing.arguments"
 local cases = require "spec.laws.cases"
+local compat = require "spec.support.compat"
 local gradients = require "moontensor.testing.gradients"
 local jobs = require "spec.faults.jobs"
 local sweep = require "spec.faults.sweep"
 
 local STRIDE = 80
+local JOBS_IN_PROCESS = 100
 
 local function add(name, scenario)
   local surround = scenario.surround or function(run) run() end
@@ -18,7 +20,7 @@ end
 
 local function call(fn, args)
   mt.seed(1)
-  return { fn(table.unpack(args, 1, args.n)) }
+  return { fn(compat.unpack(args, 1, args.n)) }
 end
 
 local function requiring_grad(x)
@@ -70,7 +72,7 @@ local function placeholders_of(case) return case:inputs(case.sample.no_symbols a
 
 local function record(case, placeholders)
   local bound = case:bound()
-  return mt.program(function(...) return table.unpack(bound { ... }) end, table.unpack(placeholders))
+  return mt.program(function(...) return compat.unpack(bound { ... }) end, compat.unpack(placeholders))
 end
 
 -- A program's first run on some shapes goes step by step and leaves a trace, which later ones repeat.
@@ -79,7 +81,7 @@ local function program_run(number, make_program, make_inputs)
     prepare = function()
       local program = make_program()
       for _ = 2, number do
-        program(table.unpack(make_inputs()))
+        program(compat.unpack(make_inputs()))
       end
       return { program = program, args = make_inputs() }
     end,
@@ -144,11 +146,12 @@ local function scenarios_of(case)
   return list
 end
 
--- Collections cost less where only one family's samples are alive.
+-- Collections take most of the time, and cost less where only the samples of the waiting jobs are alive.
 local function forget_samples()
   for _, row in ipairs(cases.rows) do
     row.cases = nil
   end
+  cases.rows = {}
 end
 
 assert(next(cases.load_errors) == nil, "some samples cannot be loaded")
@@ -161,9 +164,13 @@ for _, row in ipairs(cases.rows) do
       end
     end
   end
+  if jobs.waiting() >= JOBS_IN_PROCESS then jobs.run(forget_samples) end
 end
 jobs.run(forget_samples)
+forget_samples()
 
-require "spec.faults.scenarios"(add, program_run)
-jobs.run(forget_samples)
+for _, part in ipairs { "engine", "library", "files", "models" } do
+  require("spec.faults.scenarios." .. part)(add, program_run)
+  jobs.run()
+end
 jobs.conclude()

@@ -11,21 +11,24 @@
 
 static struct {
   fault_kind kind;
-  lua_Integer spared; /* events before the first that fails */
-  bool for_good, struck;
+  lua_Integer events, spared; /* how many have come, and how many come before the first that fails */
+  bool for_good;
 } fault = {.kind = FAULT_NONE};
 
 static lua_State *script_state;
+static mt_context *script_context;
 static size_t engine_blocks, engine_bytes, lua_bytes;
 
 bool strikes(fault_kind kind) {
-  if (kind != fault.kind || fault.spared-- > 0 || (fault.struck && !fault.for_good)) return false;
-  return fault.struck = true;
+  if (kind != fault.kind) return false;
+  lua_Integer before = fault.events++;
+  return fault.for_good ? before >= fault.spared : before == fault.spared;
 }
 
 static void *allocate(void *user, size_t bytes, size_t alignment) {
   (void)user;
   void *memory = NULL;
+  if (strikes(FAULT_INTERRUPT)) mt_interrupt(script_context, true);
   if (strikes(FAULT_ENGINE) || posix_memalign(&memory, alignment, bytes) != 0) return NULL;
   engine_blocks++;
   engine_bytes += bytes;
@@ -46,7 +49,8 @@ static void *allocate_for_lua(void *user, void *memory, size_t old_bytes, size_t
   if (bytes > old_bytes) {
     if (bytes - old_bytes > LUA_LIMIT - lua_bytes || strikes(FAULT_LUA)) return NULL;
     /* Restarting only clears the collector's credit, and so is safe in the midst of an allocation. */
-    if (strikes(FAULT_COLLECTION)) lua_gc(script_state, LUA_GCRESTART);
+    if (strikes(FAULT_COLLECTION)) lua_gc(script_state, LUA_GCRESTART, 0);
+    if (strikes(FAULT_INTERRUPT)) mt_interrupt(script_context, true);
   }
   lua_bytes += bytes - old_bytes;
   if (bytes > 0) return realloc(memory, bytes);
@@ -64,17 +68,18 @@ static mt_context *new_context(char *message) {
                         message);
 }
 
-/* attempt(kind, spared, for_good, fn, argument): whether the fault struck, and then what pcall gives. */
+/* attempt(kind, spared, for_good, fn, argument): how many events of that kind came, and then what pcall gives. */
 static int attempt(lua_State *L) {
-  fault_kind kind = luaL_checkoption(L, 1, NULL, (const char *[]){"engine", "lua", "disk", "collection", NULL});
+  static const char *const kinds[] = {"engine", "lua", "disk", "collection", "interrupt", NULL};
+  fault_kind kind = luaL_checkoption(L, 1, NULL, kinds);
   fault.spared = luaL_checkinteger(L, 2);
   fault.for_good = lua_toboolean(L, 3);
-  fault.struck = false;
+  fault.events = 0;
   lua_settop(L, 5);
   fault.kind = kind;
   bool returned = lua_pcall(L, 1, 1, 0) == LUA_OK;
   fault.kind = FAULT_NONE;
-  lua_pushboolean(L, fault.struck);
+  lua_pushinteger(L, fault.events);
   lua_pushboolean(L, returned);
   lua_pushvalue(L, 4);
   return 3;
@@ -117,6 +122,8 @@ static int in_new_state(lua_State *L) {
   return 1;
 }
 
+const char *error_text(lua_State *L) { return lua_isstring(L, -1) ? lua_tostring(L, -1) : "the error is no string"; }
+
 void finish(lua_State *L, bool passed) {
   lua_close(L);
   bool leaked = engine_blocks != 0 || engine_bytes != 0;
@@ -125,7 +132,7 @@ void finish(lua_State *L, bool passed) {
 }
 
 int main(int argc, char **argv) {
-  mt_context *cx = argc == 2 ? new_context(NULL) : NULL;
+  mt_context *cx = script_context = argc == 2 ? new_context(NULL) : NULL;
   lua_State *L = script_state = lua_newstate(allocate_for_lua, NULL);
   if (cx == NULL || L == NULL) {
     (void)fputs("usage: fault_host SCRIPT\n", stderr);
@@ -134,7 +141,9 @@ int main(int argc, char **argv) {
   luaL_openlibs(L);
   mt_lua_open(L, cx, 0);
   mt_context_release(cx);
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  lua_newtable(L);
+  lua_setglobal(L, "arg");
+  lua_getfield(L, LUA_REGISTRYINDEX, "_LOADED");
   lua_newtable(L);
   luaL_setfuncs(L, (luaL_Reg[]){{"attempt", attempt}, {"blocks", blocks}, {"in_new_state", in_new_state}, {0}}, 0);
   lua_pushlightuserdata(L, L);
@@ -142,6 +151,6 @@ int main(int argc, char **argv) {
   open_watch(L);
   lua_setfield(L, -2, "host");
   bool raised = luaL_dofile(L, argv[1]);
-  if (raised) (void)fprintf(stderr, "%s\n", luaL_tolstring(L, -1, NULL));
+  if (raised) (void)fprintf(stderr, "%s\n", error_text(L));
   finish(L, !raised);
 }

@@ -11,12 +11,14 @@ jobs.is_short = pattern == nil
 local turn = 0
 function jobs.takes_turn(stride)
   turn = turn + 1
-  return not jobs.is_short or (turn * 2654435761 >> 16) % stride == 0
+  return not jobs.is_short or math.floor(turn * 2654435761 / 65536) % stride == 0
 end
 
 function jobs.add(name, run)
   if jobs.is_short or name:find(pattern) then queue[#queue + 1] = { name = name, run = run } end
 end
+
+function jobs.waiting() return #queue end
 
 -- Says what the running job does next, and how many seconds of the processor's time that may take.
 function jobs.begin(activity, seconds) host.begin(("%d %s"):format(current, activity), seconds) end
@@ -36,6 +38,13 @@ local function run_from(first, last, prepare)
 end
 
 local passed, total = true, 0
+
+-- Calls `run`, and then `clean_up` even if that has raised.
+function jobs.with_clean_up(run, clean_up)
+  local ran, message = pcall(run)
+  clean_up()
+  if not ran then error(message, 0) end
+end
 
 -- Runs the jobs that have been added, after `prepare` in each new process.
 function jobs.run(prepare)

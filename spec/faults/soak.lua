@@ -1,95 +1,71 @@
--- moontensor soak.lua MODE CALLS: makes mixed calls under that collector, and fails unless memory stays flat.
+-- soak.lua WORK MODE CALLS: makes mixed calls under that collector, and fails unless memory stays flat.
+--
+-- WORK names a file in soak/. Each of its entries has how often it is chosen, about how many calls it makes, and a
+-- function. That gets a 4x4 matrix, and a table in which to keep what should outlive the call.
 local mt = require "moontensor"
 
-local mode, calls = arg[1], math.tointeger(tonumber(arg[2]))
-collectgarbage(mode)
+local process = require "spec.support.process"
+
+local work_name, mode, calls = arg[1], arg[2], assert(tonumber(arg[3]))
+-- The Luas before 5.4 start with the incremental collector, and most have no name for it.
+if mode ~= "incremental" or _VERSION >= "Lua 5.4" then collectgarbage(mode) end
 math.randomseed(1)
 mt.seed(1)
 
-local random = math.random
-local weights = mt.randn({ 4, 4 }, { requires_grad = true })
-local long, kept = mt.rand { 6000 }, {}
-local program = mt.program(function(a) return (a * a + 1):sum(), a.mT end, mt.placeholder { "n", -1 })
-local path = os.tmpname()
+local MIB = 2 ^ 20
 
--- How often each is chosen, how many calls it makes, and the calls.
-local WORK = {
-  { 300, 4, function(a) return (a + 1) * a - a.T end },
-  { 100, 4, function(a) a[random(4)][random(4)] = a:get(1, 1) + a[{ 2, 2 }] - a:get(1, 1) end },
-  { 100, 3, function(a) return a:matmul(a):det():item() end },
-  { 60, 3, function() return mt.tensor { { 1, 2.5 }, { random(), 4 } }:sum(1):totable() end },
-  { 40, 3, function(a) kept[random(50)] = mt.zeros({ random(9), random(40) }):add_(a[{ 1, 1 }]) end },
-  { 20, 3, function(a) return mt.sort(a[mt.greater(a, 0)]) end },
-  { 20, 2, function(a) return pcall(mt.inverse, a * 0) end },
-  { 20, 2, function(a) return program(a[{ { 1, random(4) }, { 1, random(4) } }]) end },
-  { 10, 2, function(a) local _ <close> = mt.concat { a, a * 2 } end },
-  { 10, 2, function() kept[random(50)] = long[{ { 1, random(6000) } }] * 2 end },
-  { 5, 3, function(a) kept[random(50)] = mt.tanh(weights:matmul(a)) * weights end },
-  {
-    5,
-    6,
-    function(a)
-      weights:matmul(a):square():sum():backward()
-      mt.no_grad(mt.multiply_, weights.grad, 0)
-    end,
-  },
-  { 2, 3, function(a) return mt.linalg.svd(a), mt.fft.rfft(a), tostring(a) end },
-  { 2, 4, function() return mt.program(mt.add, mt.placeholder { -1 }, mt.placeholder { -1, 1 }).constraints end },
-  { 1, 1, function() return mt.load(path .. ".csv") end },
-}
-
-local choices = {}
-for _, work in ipairs(WORK) do
-  for _ = 1, work[1] do
-    choices[#choices + 1] = work
-  end
-end
-
-local function resident_bytes()
-  local file <close> = assert(io.open "/proc/self/status")
-  return 1024 * file:read("a"):match "VmRSS:%s*(%d+)"
-end
+local function resident_bytes() return 1024 * process.read_file("/proc/self/status"):match "VmRSS:%s*(%d+)" end
 
 local function held_bytes()
   local memory = mt.memory()
   return memory.used + memory.cached + 1024 * collectgarbage "count"
 end
 
-local function run(count)
-  local a, peak, made = mt.randn { 4, 4 }, 0, 0
-  for turn = 1, math.maxinteger do
-    local work = choices[random(#choices)]
-    work[3](a)
-    made = made + work[2]
+local function run(choices, count)
+  local a, kept, peak, made, turn = mt.randn { 4, 4 }, {}, 0, 0, 0
+  while made < count do
+    local work = choices[math.random(#choices)]
+    work[3](a, kept)
+    made, turn = made + work[2], turn + 1
     if turn % 256 == 0 then peak = math.max(peak, held_bytes()) end
-    if made >= count then break end
   end
-  local resident = resident_bytes()
   assert(next(kept), "nothing has outlived a call")
-  kept = {}
-  collectgarbage()
-  collectgarbage()
-  return { peak = peak, resident = resident, alive = mt.memory().used + 1024 * collectgarbage "count" }
+  return { peak = peak, resident = resident_bytes() }
 end
 
-mt.save(path .. ".csv", mt.eye(3))
-local early, late = run(calls // 4), run(calls - calls // 4)
-os.remove(path)
-os.remove(path .. ".csv")
+local function measure(choices, count)
+  local figures = run(choices, count)
+  collectgarbage()
+  collectgarbage()
+  figures.alive = mt.memory().used + 1024 * collectgarbage "count"
+  return figures
+end
+
+local function soak(load_work)
+  local choices = {}
+  for _, work in ipairs(load_work()) do
+    for _ = 1, work[1] do
+      choices[#choices + 1] = work
+    end
+  end
+  local early = measure(choices, calls / 4)
+  return early, measure(choices, calls * 3 / 4)
+end
+
+-- The work writes files as it loads, so it runs in a scratch directory, from which it must still find our modules.
+package.path = require("lfs").currentdir() .. "/?.lua;" .. package.path
+local load_work = assert(loadfile("spec/faults/soak/" .. work_name .. ".lua"))
+local scratch = process.in_scratch_directory()
+local ran, early, late = pcall(soak, load_work)
+scratch.close()
+assert(ran, early)
 
 -- A leak of one byte in every ten calls would pass the first of these allowances in ten million.
 local passed = true
-for _, limit in ipairs { { "alive", 1 << 19 }, { "peak", 4 << 20 }, calls >= 5e6 and { "resident", 8 << 20 } or nil } do
-  local name, allowance = table.unpack(limit)
-  print(
-    ("%s, %s: %.2f MiB after a quarter, %.2f MiB after %d calls"):format(
-      mode,
-      name,
-      early[name] / 2 ^ 20,
-      late[name] / 2 ^ 20,
-      calls
-    )
-  )
+for _, limit in ipairs { { "alive", 0.5 }, { "peak", 4 }, calls >= 5e6 and { "resident", 8 } or nil } do
+  local name, allowance = limit[1], limit[2] * MIB
+  local line = "%s, %s, %s: %.2f MiB after a quarter, %.2f MiB after %d calls"
+  print(line:format(work_name, mode, name, early[name] / MIB, late[name] / MIB, calls))
   passed = passed and late[name] <= early[name] + allowance
 end
 assert(passed, "memory has grown")

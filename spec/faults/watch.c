@@ -43,7 +43,7 @@ static _Noreturn void be_the_child(lua_State *L) {
   setitimer(ITIMER_PROF, &often, NULL);
   bool raised = lua_pcall(L, 0, 0, 0) != LUA_OK;
   setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
-  if (raised) (void)fprintf(stderr, "%s\n", luaL_tolstring(L, -1, NULL));
+  if (raised) (void)fprintf(stderr, "%s\n", error_text(L));
   finish(L, !raised);
 }
 

@@ -4,87 +4,40 @@ local mt = require "moontensor"
 
 local arguments = require "moontensor.testing.arguments"
 local cases = require "spec.laws.cases"
+local compat = require "spec.support.compat"
 local internal = require "moontensor.internal"
 local jobs = require "spec.faults.jobs"
+local models = require "moontensor.models"
+local onnx = require "moontensor.onnx"
 local process = require "spec.support.process"
+local right = require "spec.faults.right_calls"
 local values = require "spec.faults.wrong_values"
 
 local STRIDE = 24
 local QUICK_SECONDS = 1
 
-local function matrix() return mt.tensor { { 4.0, 7 }, { 2, 6 } } end
-local function leaf() return mt.tensor({ 1.0, 2 }, { requires_grad = true }) end
-local function program() return mt.program(mt.add, mt.placeholder { "n", 2 }, mt.placeholder { -1, "m" }) end
+-- These print, assert, or trust the address that they are given.
+local NOT_SWEPT = { terminal = true, testing = true, unsafe = true }
 
-local function keyed(...)
-  local keys = { 1, { 1, 2 }, { { 1, 2, step = 1 }, "..." }, { mt.tensor { 1 }, 1 }, mt.tensor { true, false } }
-  for i, key in ipairs(keys) do
-    keys[i] = { matrix(), key, ... }
-  end
-  return table.unpack(keys)
-end
-
--- Calls that are right, for what has no samples. Anything else starts from one matrix, and from two.
-local RIGHT_CALLS = {
-  Adam = function() return { { leaf() }, { lr = 0.1, betas = { 0.9, 0.9 } } } end,
-  Conv2d = function() return { 2, 2, { 1, 1 }, { padding = 1, groups = 2, device = "cpu" } } end,
-  Embedding = function() return { 2, 2, 1 } end,
-  LayerNorm = function() return { { 2, 2 }, { eps = 0.1 } } end,
-  LSTM = function() return { 2, 2, { bidirectional = true } } end,
-  MultiheadAttention = function() return { 2, 2, { kdim = 1 } } end,
-  Sequential = function() return { { mt.abs } } end,
-  clip_grad_norm = function() return { { leaf() }, 1 } end,
-  least_squares = function() return { mt.sin, { 1.0 }, { max_iterations = 2 } } end,
-  __call = function() return { program(), matrix(), matrix() } end,
-  __index = function() return { program(), "outputs" }, keyed() end,
-  __newindex = function() return keyed(1) end,
-  __concat = function() return { matrix(), "text" } end,
-  backward = function() return { leaf() * 2, { 1, 1 } } end,
-  broadcast_shapes = function() return { { 2, 1 }, { 3 } } end,
-  can_cast = function() return { "int8", "int16" } end,
-  frombytes = function() return { "abcd", { 2 }, "int16", { device = "cpu" } }, { "", { 0, 2 } } end,
-  get = function() return { matrix(), 1, 2 } end,
-  grad = function()
-    local x = leaf()
-    return { { x * x }, { x }, { grad_outputs = { { 1, 1 } }, create_graph = true } }
-  end,
-  has_kernel = function() return { "det", "cpu" } end,
-  isdtype = function() return { "int8", { "integral" } } end,
-  load = function()
-    mt.save("right.csv", matrix())
-    mt.save("right.npz", { x = matrix() })
-    local text = {
-      columns = { 1 },
-      header = false,
-      skip = 0,
-      footer = 0,
-      decimal = ".",
-      thousands = "_",
-      missing = { "?" },
-      delimiter = ",",
-      comment = "#",
-    }
-    return { "right.csv", text }, { "right.npz", { tensors = { "x" }, dtype = "int8", device = "cpu" } }
-  end,
-  no_grad = function() return { mt.abs, matrix() } end,
-  placeholder = function() return { { 2, -1 }, "int8" } end,
-  program = function() return { mt.abs, mt.placeholder { 2 } } end,
-  save = function()
-    return { "a.npy", matrix() }, { "a.csv", matrix(), { names = { "a", "b" } } }, {
-      "a.npz",
-      { x = matrix() },
-      { compress = true },
-    }, { "a.safetensors", { x = matrix() }, { metadata = { a = "b" } } }
-  end,
-  set = function() return { matrix(), 1, 2, 3 } end,
-  set_printoptions = function() return { { precision = 4, threshold = 1000, edgeitems = 3, linewidth = 80 } } end,
-}
+local function last_part(name) return name:match "[^.:]*$" end
 
 local rows_by_name = {}
 for _, row in ipairs(cases.rows) do
   for _, name in ipairs(row.names) do
-    rows_by_name[name:match "[^.]*$"] = row
+    rows_by_name[name] = row
+    rows_by_name["Tensor:" .. last_part(name)] = rows_by_name["Tensor:" .. last_part(name)] or row
   end
+end
+
+local function row_of(name) return rows_by_name[name] or rows_by_name[name:match "^(.*)_$"] end
+
+-- The optional parameters of each public function and method, in the form of `options_of`.
+local public_options = {}
+for line in io.lines "spec/interface/public.txt" do
+  local name, rest = line:match "^lua (%S+) (.*)$"
+  local place, option, default = (rest or ""):match "^(%w+): ([%w_]+)(.*)$"
+  if option or rest == "function" or rest == "method" then public_options[name] = public_options[name] or {} end
+  if option and default ~= "" then table.insert(public_options[name], { name = option, place = tonumber(place) }) end
 end
 
 -- Of an op's samples, the first with each set of options.
@@ -104,14 +57,30 @@ local function sample_calls(row)
   return makers
 end
 
-local function right_calls(name, row)
-  if row then return sample_calls(row) end
-  local make = RIGHT_CALLS[name] or function() return { matrix() }, { matrix(), matrix() } end
-  local makers = {}
-  for i = 1, select("#", make()) do
-    makers[i] = function() return (select(i, make())) end
+local function one_and_two_matrices() return { right.matrix() }, { right.matrix(), right.matrix() } end
+
+-- Functions that each give the arguments of a call. What has no right call starts from one matrix, and from two.
+local function right_calls(name, row, make)
+  local makers = row and sample_calls(row) or {}
+  make = make or right.CALLS[name] or not row and (right.CALLS[last_part(name)] or one_and_two_matrices)
+  for i = 1, make and select("#", make()) or 0 do
+    makers[#makers + 1] = function() return (select(i, make())) end
   end
+  makers.must_return = not row and make ~= one_and_two_matrices and not name:find "^__"
   return makers
+end
+
+-- The parameters that can be given by name. Those that can also be given by place have that as their `place`.
+local function options_of(name, row)
+  if not row then return public_options[name] or {} end
+  local options = {}
+  for i, parameter in ipairs(row.parameters) do
+    if parameter.optional then options[#options + 1] = { name = parameter.name, place = i } end
+  end
+  for _, option in ipairs { row.flags.out and "out" or row.flags.creates and "requires_grad" or nil, row.second_out } do
+    options[#options + 1] = { name = option }
+  end
+  return options
 end
 
 local function sorted_keys(map)
@@ -126,30 +95,25 @@ end
 -- A place is a path of keys into the arguments. Of a list, the first two items serve for all.
 local function add_places(places, value, path)
   if #path > 0 then places[#places + 1] = path end
-  for _, key in ipairs(type(value) == "table" and sorted_keys(value) or {}) do
+  for _, key in ipairs(type(value) == "table" and not getmetatable(value) and sorted_keys(value) or {}) do
     local counts = #path == 0 and key ~= "n" or #path > 0 and (type(key) == "string" or key <= 2)
-    if counts then add_places(places, value[key], table.move({ key }, 1, 1, #path + 1, { table.unpack(path) })) end
+    if counts then add_places(places, value[key], compat.extend({ compat.unpack(path) }, { key })) end
   end
 end
 
-local function places_of(args, row)
+local function places_of(args, options)
   local places, count = {}, args.n or #args
   add_places(places, args, {})
   places[#places + 1] = { count + 1 }
   local last = args[count]
-  local has_options = type(last) == "table" and type(next(last)) == "string"
+  local has_options = type(last) == "table" and not getmetatable(last) and type(next(last)) == "string"
   local function add_option(name)
     if not (has_options and last[name] ~= nil) then
       places[#places + 1] = { has_options and count or count + 1, name }
     end
   end
-  for i, parameter in ipairs(row and row.parameters or {}) do
-    if parameter.optional and i > count - (has_options and 1 or 0) then add_option(parameter.name) end
-  end
-  for _, name in
-    ipairs(row and { row.flags.out and "out" or row.flags.creates and "requires_grad" or nil, row.second_out } or {})
-  do
-    add_option(name)
+  for _, option in ipairs(options) do
+    if not option.place or option.place > count - (has_options and 1 or 0) then add_option(option.name) end
   end
   return places
 end
@@ -178,7 +142,9 @@ local function read_corners(x)
     for d = 1, x.ndim do
       place[d] = index
     end
-    x:get(table.unpack(place))
+    -- A Lua without integers reads a large one, and then refuses it.
+    local was_read, message = pcall(x.get, x, compat.unpack(place))
+    assert(was_read or message:find "beyond 2%^53", message)
   end
 end
 
@@ -190,7 +156,8 @@ local function fault_in(long, returned, result)
   elseif result:find "interrupted$" then
     return not long and "it took too long" or nil
   elseif
-    result:find "attempt to [ia]"
+    result:find "attempt to [aip]"
+    or result:find "attempt to c[ao][lm]"
     or result:find "a metamethod ran"
     or not result:gsub("^%S+:%d+: ", ""):find "^[^:]+: ."
   then
@@ -198,21 +165,22 @@ local function fault_in(long, returned, result)
   end
 end
 
-local function exercise(fn, name, row)
+local function exercise(fn, makers, options)
   local faults = {}
   local function try(what, long, make_args)
     if not jobs.takes_turn(STRIDE) then return end
     jobs.begin("making " .. what, 10)
     local args = make_args()
     jobs.begin(what, long and 0 or QUICK_SECONDS)
-    local returned, result = pcall(fn, table.unpack(args, 1, args.n or #args))
+    local returned, result = pcall(fn, compat.unpack(args, 1, args.n or #args))
     jobs.begin("looking at " .. what, 10)
     local fault = fault_in(long, returned, result)
     if fault and #faults < 5 then faults[#faults + 1] = what .. ": " .. fault end
   end
 
   local tried = {}
-  for number, make in ipairs(right_calls(name, row)) do
+  for number, make in ipairs(makers) do
+    if makers.must_return then fn(compat.unpack(make())) end
     for _, tensor in ipairs(values.tensors) do
       try(
         ("call %d with %s for each tensor"):format(number, tensor.name),
@@ -220,7 +188,7 @@ local function exercise(fn, name, row)
         function() return with_every_tensor(make(), tensor) end
       )
     end
-    for _, place in ipairs(places_of(make(), row)) do
+    for _, place in ipairs(places_of(make(), options)) do
       local where = table.concat(place, ".")
       for _, value in ipairs(tried[where] and values.integers or values.all) do
         try(
@@ -247,46 +215,65 @@ local function exercise(fn, name, row)
   if #faults > 0 then error("\n  " .. table.concat(faults, "\n  "), 0) end
 end
 
-local added = {}
-local function add(label, name, fn)
+local added, reached = {}, {}
+
+-- `name` is the public one, if the function has one.
+local function add(label, name, fn, make)
+  reached[name] = true
   if added[fn] then return end
   added[fn] = true
+  local row = not make and row_of(name) or nil
   jobs.add(label, function()
     local settings, threads = mt.set_printoptions {}, mt.get_num_threads()
-    local _ <close> = setmetatable(
-      {},
-      { __close = function() return mt.set_printoptions(settings), mt.set_num_threads(threads) end }
-    )
-    exercise(fn, name, rows_by_name[name] or rows_by_name[name:match "^(.*)_$"])
+    jobs.with_clean_up(function() exercise(fn, right_calls(name, row, make), options_of(name, row)) end, function()
+      mt.set_printoptions(settings)
+      mt.set_num_threads(threads)
+    end)
   end)
 end
 
-local function add_functions(label, functions)
+local function add_functions(label, prefix, functions)
   for _, name in ipairs(sorted_keys(functions)) do
     local value = functions[name]
-    if type(value) == "function" then add(label .. name, name, value) end
-    if type(value) == "table" then add_functions(label .. name .. ".", value) end
+    if type(value) == "function" then add(label .. prefix .. name, prefix .. name, value) end
+    if type(value) == "table" then add_functions(label, prefix .. name .. ".", value) end
   end
 end
 
-assert(mt.nn and mt.optim and mt.random and mt.signal) -- they are made on first use
-add_functions("mt.", mt)
-local members = internal.members()
-for _, name in ipairs(sorted_keys(members)) do
-  if members[name] == "method" then
-    add("x:" .. name, name, matrix()[name])
-  else
-    local metatable = debug.getmetatable(matrix())
-    add("x." .. name, "field", function(x) return metatable.__index(x, name) end)
-    add("x." .. name .. " =", "field", function(x, value) return metatable.__newindex(x, name, value) end)
+local function add_members()
+  local members, metatable = internal.members(), debug.getmetatable(right.matrix())
+  for _, name in ipairs(sorted_keys(members)) do
+    if members[name] == "method" then
+      add("x:" .. name, "Tensor:" .. name, right.matrix()[name])
+    else
+      add("x." .. name, "field", function(x) return metatable.__index(x, name) end)
+      add("x." .. name .. " =", "field", function(x, value) return metatable.__newindex(x, name, value) end)
+    end
   end
 end
-add_functions("a tensor's ", debug.getmetatable(mt.ones { 1000 }))
-add_functions("a small tensor's ", debug.getmetatable(matrix() + 1 + 1 + 1))
-add_functions("a program's ", debug.getmetatable(program()))
 
--- A variable that closes would do so in each child too.
+local function add_everything()
+  assert(mt.nn and mt.optim and mt.random and mt.signal and mt.spatial) -- they are made on first use
+  add_functions("mt.", "", mt)
+  add_functions("", "models.", models)
+  add_functions("", "onnx.", onnx)
+  add_members()
+  add_functions("a tensor's ", "", debug.getmetatable(mt.ones { 1000 }))
+  add_functions("a small tensor's ", "", debug.getmetatable(right.matrix() + 1 + 1 + 1))
+  add_functions("a program's ", "", debug.getmetatable(right.program()))
+  local function op_calls(name) return row_of(name) and sample_calls(row_of(name))[1] end
+  for _, entry in ipairs(right.of_objects(op_calls)) do
+    add(entry.name, entry.name, entry.fn, entry.make)
+  end
+  for name in pairs(public_options) do
+    assert(reached[name] or NOT_SWEPT[name:match "^%a+"], name .. " is public, but nothing here calls it")
+  end
+end
+
 local scratch = process.in_scratch_directory()
-jobs.run()
-scratch.close()
+jobs.with_clean_up(function()
+  right.write_files()
+  add_everything()
+  jobs.run()
+end, scratch.close)
 jobs.conclude()

@@ -3,8 +3,10 @@
 local mt = require "moontensor"
 
 local host = require "host"
+local numbers = require "spec.support.numbers"
 
-local HUGE = 1 << 40
+local two_to, LARGEST, LEAST = numbers.two_to, numbers.MAX_INTEGER, numbers.MIN_INTEGER
+local HUGE = two_to(40)
 local values = { all = {}, integers = {}, tensors = {} }
 
 local function add(name, make, group, long)
@@ -24,16 +26,16 @@ for _, n in ipairs {
   2,
   17,
   -17,
-  1 << 31,
-  (1 << 32) + 1,
+  two_to(31),
+  two_to(32) + 1,
   -HUGE,
-  1 << 62,
-  math.maxinteger - 1,
-  math.maxinteger,
-  math.mininteger,
-  math.mininteger + (1 << 32),
+  two_to(62),
+  LARGEST - 1,
+  LARGEST,
+  LEAST,
+  LEAST + two_to(32),
 } do
-  constant(tostring(n), n, "integers", math.abs(n) > 1 << 20)
+  constant(tostring(n), n, "integers", math.abs(n) > two_to(20))
 end
 for _, value in ipairs {
   0.5,
@@ -55,7 +57,7 @@ for _, value in ipairs {
   "a\0b",
   "%s%n",
 } do
-  constant(("%q"):format(value), value)
+  constant(type(value) == "string" and ("%q"):format(value) or tostring(value), value)
 end
 constant("nil", nil)
 constant("a long string", ("x"):rep(5000))
@@ -100,7 +102,7 @@ end
 local function sparse()
   local list = {}
   for bit = 61, 0, -1 do
-    list[1 << bit] = 1
+    list[two_to(bit)] = 1
   end
   return list
 end
@@ -132,8 +134,8 @@ for _, shape in ipairs {
   { HUGE, 0 },
   { HUGE, HUGE },
   { -1, -1 },
-  { math.maxinteger, math.maxinteger },
-  { math.mininteger, 1 },
+  { LARGEST, LARGEST },
+  { LEAST, 1 },
   { "n", -1 },
 } do
   constant("{" .. table.concat(shape, ", ") .. "}", shape, nil, true)
@@ -154,8 +156,8 @@ local function shaped(kind, make, long, shapes)
   end
 end
 
-local function broadcast(element)
-  return function(shape) return mt.broadcast_to(mt.tensor(element), shape) end
+local function broadcast(element, dtype)
+  return function(shape) return mt.broadcast_to(mt.tensor(element, dtype), shape) end
 end
 
 local sixteen = repeated(16, 1)
@@ -165,26 +167,21 @@ tensor("a freed small tensor", function() return freed(mt.ones { 2 } + 1) end)
 tensor("a leaf", function() return mt.ones({ 2, 2 }, { requires_grad = true }) end)
 tensor("a tensor of NaNs", function() return mt.full({ 2, 2 }, 0 / 0) end)
 tensor("a tensor of infinities", function() return mt.tensor { math.huge, -math.huge } end)
-tensor("a tensor of extremes", function() return mt.tensor { math.maxinteger, math.mininteger } end)
-tensor("a tensor of the largest integer", function() return mt.tensor(math.maxinteger) end, true)
-tensor("a tensor of the smallest integer", function() return mt.tensor { math.mininteger } end, true)
-tensor("a tensor of the largest uint64", function() return mt.tensor({ -1 }, "uint64") end, true)
+tensor("a tensor of extremes", function() return numbers.int64 { numbers.INT64_MAX, numbers.INT64_MIN } end)
+tensor("a tensor of the largest integer", function() return numbers.int64(numbers.INT64_MAX) end, true)
+tensor("a tensor of the smallest integer", function() return numbers.int64 { numbers.INT64_MIN } end, true)
+tensor("a tensor of the largest uint64", function() return numbers.uint64 { "18446744073709551615" } end, true)
 shaped("ones", mt.ones, false, { {}, { 0 }, sixteen })
-shaped("an empty", mt.zeros, false, { { 0, HUGE }, { HUGE, 0 }, { HUGE, 0, 0 }, { 0, 1 << 29, 1 << 29 } })
-shaped(
-  "an empty int8",
-  function(shape) return mt.zeros(shape, "int8") end,
-  false,
-  { { 0, math.maxinteger }, { math.maxinteger, 0 } }
-)
-shaped("a broadcast", broadcast(1.5), true, { { HUGE }, { 1 << 20, 1 << 20 }, { HUGE, 2, 2 }, repeated(16, 8) })
-shaped("a broadcast integer", broadcast(1), true, { { HUGE }, { 2, HUGE } })
-shaped("a broadcast bool", broadcast(true), true, { { math.maxinteger }, { HUGE, 2 } })
+shaped("an empty", mt.zeros, false, { { 0, HUGE }, { HUGE, 0 }, { HUGE, 0, 0 }, { 0, two_to(29), two_to(29) } })
+shaped("an empty int8", function(shape) return mt.zeros(shape, "int8") end, false, { { 0, LARGEST }, { LARGEST, 0 } })
+shaped("a broadcast", broadcast(1.5), true, { { HUGE }, { two_to(20), two_to(20) }, { HUGE, 2, 2 }, repeated(16, 8) })
+shaped("a broadcast integer", broadcast(1, "int64"), true, { { HUGE }, { 2, HUGE } })
+shaped("a broadcast bool", broadcast(true), true, { { LARGEST }, { HUGE, 2 } })
 shaped(
   "a placeholder",
   mt.placeholder,
   false,
-  { {}, { 2, 2 }, { -1, -1 }, { "n", "n" }, { 1 << 29, 1 << 29 }, repeated(16, "n") }
+  { {}, { 2, 2 }, { -1, -1 }, { "n", "n" }, { two_to(29), two_to(29) }, repeated(16, "n") }
 )
 shaped("an integer placeholder", function(shape) return mt.placeholder(shape, "int64") end, false, { {}, { "k" } })
 for dtype in ("bool int8 uint64 float16 bfloat16 complex64"):gmatch "%S+" do

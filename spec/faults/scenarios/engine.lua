@@ -1,30 +1,37 @@
 -- What the ops' samples do not reach: opening the module, the binding's own functions, writes that the tape follows,
--- large tensors, fused programs, transforms and files.
+-- large tensors, fused programs and transforms.
 local mt = require "moontensor"
 
 local host = require "host"
 local jobs = require "spec.faults.jobs"
-local lfs = require "lfs"
-local models = require "moontensor.models"
 
 local function add_binding(add)
   local function operands()
-    local x = mt.reshape(mt.arange(120.0), { 12, 10 })
+    local x = mt.reshape(mt.arange(120, { dtype = "float64" }), { 12, 10 })
     return {
       x = x,
       small = x[{ { 1, 2 }, { 1, 2 } }] + 1,
       rows = { { 1, 2.5 }, x[{ 1, { 1, 2 } }] },
-      key = { { 2, 5 }, mt.tensor { 2, 1 } },
+      key = { { 2, 5 }, mt.tensor({ 2, 1 }, "int64") },
     }
   end
   for name, act in pairs {
     ["nested tables"] = function(o) return { mt.tensor(o.rows), mt.add(o.rows, { { 1 }, { 2 } }) } end,
     elements = function(o) return { o.x.T:totable(), o.small:totable(), o.small.T:tobytes(), o.x:sum():item() } end,
     ["complex elements"] = function(o) return mt.complex(o.small, o.small):totable() end,
+    ["a flat list"] = function(o) return o.small.T:totable { flat = true, out = { 1, 2, 3, 4, 5 } } end,
+    rows = function(o)
+      local rows = {}
+      for i, row in o.small:ipairs() do
+        rows[i] = row
+      end
+      return rows
+    end,
+    blocks = function(o) return mt.block { { o.small, o.small }, { o.small.T, o.small } } end,
     frombytes = function() return mt.frombytes("abcd", { 2 }, "int16", { device = "cpu" }) end,
     fields = function(o) return { o.x.shape, o.small.strides, o.x.mT, o.x.device, o.x.dtype, #o.small } end,
     printing = function(o) return (tostring(o.x.T) .. o.small):find "freed" and error "freed" or tostring(o.x.T) end,
-    operators = function(o) return { o.x == o.x.T.T, o.x:sum() < o.small:sum(), -o.small // 2 } end,
+    operators = function(o) return { o.x == o.x.T.T, o.x:sum() < o.small:sum(), (-o.small):floor_divide(2) } end,
     indexing = function(o) return { o.x[2], o.x[o.key], o.x[mt.greater(o.x, 100)], o.small[2][1] } end,
     dtypes = function(o)
       return { mt.result_type(o.x, "int8"), mt.finfo "float32", mt.broadcast_shapes({ "n", 1 }, { 3 }) }
@@ -34,12 +41,12 @@ local function add_binding(add)
     add("binding: " .. name, { prepare = operands, act = act })
   end
   for name, act in pairs {
-    ["many threads"] = function() return mt.exp(mt.ones { 1 << 17 }):sum() end,
+    ["many threads"] = function() return mt.exp(mt.ones { 2 ^ 17 }):sum() end,
     ["large matrices"] = function() return mt.det(mt.eye(130)) end,
     ["a long sort"] = function() return mt.argsort(-mt.arange(20000))[1] end,
     ["a long transform"] = function() return mt.fft.fft(mt.ones { 1009 })[1] end,
   } do
-    add("large: " .. name, { prepare = function() return {} end, act = act, kinds = "engine" })
+    add("large: " .. name, { prepare = function() return {} end, act = act, kinds = "engine interrupt" })
   end
   add("binding: assignment", {
     prepare = operands,
@@ -53,7 +60,7 @@ local function add_binding(add)
   })
   add("binding: a new context and state", {
     kinds = "engine lua",
-    step = jobs.is_short and 23 or 1,
+    points = jobs.is_short and 60 or nil,
     prepare = function() return {} end,
     act = function() return host.in_new_state "return mt.det({ { 4, 7 }, { 2, 6 } }):item()" end,
     check = function(_, result) assert(math.abs(result - 10) < 1e-12) end,
@@ -103,7 +110,7 @@ local function add_programs(add, program_run)
   for number = 1, 2 do
     add(
       "programs: fused, run " .. number,
-      program_run(number, fused, function() return { mt.arange(9000.0), mt.ones { 9000 } } end)
+      program_run(number, fused, function() return { mt.arange(9000, { dtype = "float64" }), mt.ones { 9000 } } end)
     )
   end
   add("programs: tensors for whole numbers", {
@@ -122,7 +129,7 @@ end
 -- Whether a run makes a graph or not, the values are whole numbers, which no rounding changes.
 local function add_transforms(add)
   local function cubes(x) return (x * x * x):sum() end
-  local function counting(...) return mt.arange(mt.zeros({ ... }).size * 1.0):reshape { ... } end
+  local function counting(...) return mt.arange(mt.zeros({ ... }).size, { dtype = "float64" }):reshape { ... } end
   local function descend(w, x)
     cubes(w * x):backward()
     mt.no_grad(w.subtract_, w, w.grad)
@@ -154,126 +161,10 @@ local function add_transforms(add)
       add(("transforms: %s, %s"):format(name, form), {
         prepare = function() return prepare(runs or nil) end,
         act = function(state) return state.fn(state.argument) end,
+        points = jobs.is_short and 100 or nil,
         spoils = name == "a step of descent",
       })
     end
-  end
-end
-
-local function add_networks(add)
-  add("networks: loading the library", {
-    kinds = "lua",
-    step = jobs.is_short and 499 or 7,
-    prepare = function() return {} end,
-    act = function() return host.in_new_state "return mt.optim.SGD(mt.nn.Linear(1, 1):parameters(), 0.5).lr" end,
-    check = function(_, result) assert(result == 0.5) end,
-  })
-  local net = mt.nn.Sequential { mt.nn.Dropout(1) }
-  add("networks: a compiled function that follows the mode", {
-    prepare = function() return { x = mt.ones { 3 } } end,
-    act = function(state)
-      local run = mt.compile(net)
-      net:train()
-      local dropped = run(state.x)
-      net:eval()
-      return { dropped, run(state.x) }
-    end,
-    check = function(_, results) assert(results[1][1] == 0 and results[2][1] == 1) end,
-  })
-end
-
-local function count_entries(directory)
-  local count = 0
-  for _ in lfs.dir(directory) do
-    count = count + 1
-  end
-  return count
-end
-
-local function add_file(add, name, make_value, options)
-  local directory, path, descriptors
-  local function prepare()
-    mt.save(path, make_value(0), options)
-    return { value = make_value(1) }
-  end
-  local function in_scratch_directory(scenario)
-    scenario.prepare, scenario.kinds = prepare, "engine lua collection disk"
-    scenario.surround = function(run)
-      directory = os.tmpname()
-      assert(os.remove(directory) and lfs.mkdir(directory))
-      path, descriptors = directory .. "/" .. name, count_entries "/proc/self/fd"
-      local _ <close> = setmetatable({}, { __close = function() return os.remove(path), os.remove(directory) end })
-      run()
-      assert(count_entries(directory) == 3, "a temporary file is left")
-      assert(count_entries "/proc/self/fd" <= descriptors, "a file is left open")
-    end
-    return scenario
-  end
-  local function assert_holds(value, loaded)
-    assert((mt.is_tensor(value) and value == loaded) or value.x == loaded.x, "the file holds something else")
-  end
-  local function assert_names_file(message)
-    assert(not message:find "Input/output" or message:find(name, 1, true), "the error does not name the file")
-  end
-  add(
-    "files: load " .. name,
-    in_scratch_directory {
-      act = function() return { mt.load(path) } end,
-      after_error = assert_names_file,
-      check = function(_, results) assert_holds(make_value(0), results[1]) end,
-    }
-  )
-  add(
-    "files: save " .. name,
-    in_scratch_directory {
-      act = function(state) mt.save(path, state.value, options) end,
-      observe = function() return { mt.load(path) } end,
-      after_error = function(message)
-        assert_names_file(message)
-        assert_holds(make_value(0), (mt.load(path)))
-      end,
-      check = function() assert_holds(make_value(1), (mt.load(path))) end,
-    }
-  )
-end
-
-local function add_files(add)
-  local function matrix(offset) return mt.reshape(mt.arange(-1.5, 4) + offset, { 3, 2 }).T end
-  -- With this many names, `pairs` hardly ever gives them in the order in which they are saved.
-  local function several(offset)
-    return { x = matrix(offset), y = mt.arange(3), a = mt.arange(1), b = mt.arange(2), c = mt.arange(4) }
-  end
-  local names = { names = { "p", 'q "r"', "s" } }
-  add_file(add, "a.npy", matrix)
-  add_file(add, "stored.npz", several)
-  add_file(add, "deflated.npz", several, { compress = true })
-  add_file(add, "a.safetensors", several, { metadata = { p = "1", q = "2" } })
-  add_file(add, "a.csv", matrix, names)
-  add_file(add, "a.txt", matrix, names)
-end
-
--- These seeds have each model, most of the other parts, and a pattern for PCRE2 in each place that takes one.
-local function add_tokenizers(add)
-  local seeds, path = require "spec.fuzz.tokenizer_seeds", nil
-  for i = 1, 6 do
-    local description, text = seeds[i]:match "^(.-)\0(.*)$"
-    add("tokenizer " .. i, {
-      kinds = "engine lua collection",
-      -- A model without a token for unknown text refuses this text.
-      may_fail = not description:find '"unk_',
-      surround = function(run)
-        path = os.tmpname()
-        local _ <close> = setmetatable({}, { __close = function() return os.remove(path) end })
-        assert(assert(io.open(path, "wb")):write(description)):close()
-        run()
-      end,
-      prepare = function() return {} end,
-      act = function()
-        local tokenizer = models.tokenizer(path)
-        local ids = tokenizer:encode(text:rep(3))
-        return { ids, tokenizer:decode(ids) }
-      end,
-    })
   end
 end
 
@@ -282,7 +173,4 @@ return function(add, program_run)
   add_tape(add)
   add_programs(add, program_run)
   add_transforms(add)
-  add_networks(add)
-  add_files(add)
-  add_tokenizers(add)
 end
