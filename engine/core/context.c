@@ -15,7 +15,15 @@
 typedef struct context_block {
   mt_context context;
   mt_device cpu, meta;
+  mt_spares spares;
 } context_block;
+
+/* A sanitizer must see each piece freed, to catch a later use of it. */
+#ifdef MOONTENSOR_SANITIZED
+#define KEEPS_SPARES false
+#else
+#define KEEPS_SPARES true
+#endif
 
 static uint64_t fresh_seed(const mt_context *cx) {
   uint64_t seed = 0;
@@ -31,6 +39,7 @@ static void context_free(mt_context *cx) {
   while (cx->device_count > 0) device_close(cx, cx->devices[--cx->device_count]);
   plugins_free(cx);
   cache_trim(cx, cx->cpu, 0);
+  spares_release(cx);
   cx->host_memory.release(cx->host_memory.user, cx, sizeof(context_block));
 }
 
@@ -57,7 +66,8 @@ mt_context *context_allocate(const mt_host_memory *memory, size_t limit, const m
   cx->on_release = on_release;
   cx->cpu = &block->cpu;
   cx->meta = &block->meta;
-  cx->cpu->heap.limit = limit;
+  if (KEEPS_SPARES && memory == &default_host_memory) cx->spares = &block->spares;
+  set_memory_limit(cx, limit);
   cx->grad_enabled = true;
   cx->references = 1;
   cx->random_seed = fresh_seed(cx);

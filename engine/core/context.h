@@ -69,7 +69,8 @@ struct mt_context {
   struct mt_plugins *plugins;
 
   mt_host_memory host_memory;
-  size_t bytes_live; /* on all devices; a binding paces its collector by it */
+  struct mt_spares *spares; /* see memory.h; NULL if none are kept */
+  size_t bytes_live;        /* on all devices; a binding paces its collector by it */
   struct mt_scratch *scratch;
   bool scratch_in_use;
   bool may_defer_checks;        /* true during a launch that may: see graph/checks.h */

@@ -6,10 +6,7 @@
 #include "core/device.h"
 #include "system.h"
 
-#define BLOCK_ALIGNMENT 64
-/* Smaller buffers are cheap to get from the allocator; larger ones would come as fresh pages, which cost more than
- * the arithmetic on them. */
-#define SMALLEST_CACHED ((size_t)32 << 10)
+#define SPARE_BYTES ((size_t)1 << 20)
 #define CACHE_BYTES ((size_t)512 << 20)
 /* Small enough that the sum or the difference of two sizes fits a ptrdiff_t. */
 #define LARGEST_REQUEST ((uint64_t)PTRDIFF_MAX / 2)
@@ -59,6 +56,55 @@ static void count_unused(mt_context *cx, mt_heap *heap, size_t bytes) {
   cx->bytes_live -= bytes;
 }
 
+/* Spares. Each piece is as large as the largest size that its list serves, and starts with a pointer to the next. */
+
+static size_t units_of(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit; }
+
+static void release_lists(void **lists, int count, size_t unit) {
+  for (int i = 0; i < count; i++) {
+    while (lists[i] != NULL) {
+      void *piece = lists[i];
+      memcpy((void *)&lists[i], piece, sizeof piece);
+      system_release(piece, (size_t)i * unit);
+    }
+  }
+}
+
+void spares_release(mt_context *cx) {
+  mt_spares *spares = cx->spares;
+  if (spares == NULL) return;
+  release_lists(spares->structures, COUNT_OF(spares->structures), STRUCTURE_ALIGNMENT);
+  release_lists(spares->blocks, COUNT_OF(spares->blocks), BLOCK_ALIGNMENT);
+  spares->bytes = 0;
+}
+
+static inline void *take_spare(mt_context *cx, void **lists, size_t bytes, size_t unit) {
+  size_t units = units_of(bytes, unit);
+  void *piece = lists[units];
+  if (piece != NULL) {
+    memcpy((void *)&lists[units], piece, sizeof piece);
+    cx->spares->bytes -= units * unit;
+    count_used(cx, &cx->cpu->heap, bytes);
+  }
+  return piece;
+}
+
+/* When there are too many, all go, so that sizes that are no longer wanted cannot keep the room. */
+static inline void keep_spare(mt_context *cx, void **lists, void *piece, size_t bytes, size_t unit) {
+  size_t units = units_of(bytes, unit);
+  memcpy(piece, (const void *)&lists[units], sizeof piece);
+  lists[units] = piece;
+  cx->spares->bytes += units * unit;
+  if (cx->spares->bytes > SPARE_BYTES) spares_release(cx);
+}
+
+void set_memory_limit(mt_context *cx, size_t limit) {
+  cx->cpu->heap.limit = limit;
+  if (limit == 0) return;
+  spares_release(cx);
+  cx->spares = NULL;
+}
+
 static void give_back(mt_context *cx, mt_device *device, mt_block block) {
   if (device->host_addressable) {
     cx->host_memory.release(cx->host_memory.user, block.data, block.bytes);
@@ -87,6 +133,7 @@ void cache_trim(mt_context *cx, mt_device *device, size_t keep_bytes) {
 void cache_release(mt_context *cx, mt_device *device) {
   device = owner_of_memory(cx, device);
   cache_trim(cx, device, 0);
+  if (device == cx->cpu) spares_release(cx);
   if (device == cx->cpu && cx->host_memory.allocate == default_allocate) system_return_free_pages();
 }
 
@@ -118,7 +165,9 @@ static void *obtain(mt_context *cx, mt_device *device, uint64_t request, size_t 
   for (;;) {
     void *memory = NULL;
     if (device->host_addressable) {
-      memory = cx->host_memory.allocate(cx->host_memory.user, bytes, alignment);
+      bool may_become_spare = cx->spares != NULL && bytes < SMALLEST_CACHED;
+      size_t rounded = may_become_spare ? units_of(bytes, alignment) * alignment : bytes;
+      memory = cx->host_memory.allocate(cx->host_memory.user, rounded, alignment);
       status = memory != NULL ? MT_OK : MT_ERROR_MEMORY;
     } else {
       status = device->interface.allocate(device->state, bytes, &memory, message);
@@ -139,7 +188,10 @@ static void *obtain(mt_context *cx, mt_device *device, uint64_t request, size_t 
 }
 
 void *host_allocate(mt_context *cx, uint64_t bytes) {
-  return obtain(cx, cx->cpu, bytes > 0 ? bytes : 1, _Alignof(max_align_t));
+  if (bytes == 0) bytes = 1;
+  bool may_be_spare = cx->spares != NULL && bytes <= MAX_SPARE_STRUCTURE;
+  void *spare = may_be_spare ? take_spare(cx, cx->spares->structures, (size_t)bytes, STRUCTURE_ALIGNMENT) : NULL;
+  return spare != NULL ? spare : obtain(cx, cx->cpu, bytes, STRUCTURE_ALIGNMENT);
 }
 
 void *host_allocate_zeroed(mt_context *cx, uint64_t bytes) {
@@ -152,7 +204,11 @@ void host_release(mt_context *cx, void *memory, size_t bytes) {
   if (memory == NULL) return;
   if (bytes == 0) bytes = 1;
   count_unused(cx, &cx->cpu->heap, bytes);
-  cx->host_memory.release(cx->host_memory.user, memory, bytes);
+  if (cx->spares != NULL && bytes <= MAX_SPARE_STRUCTURE) {
+    keep_spare(cx, cx->spares->structures, memory, bytes, STRUCTURE_ALIGNMENT);
+  } else {
+    cx->host_memory.release(cx->host_memory.user, memory, bytes);
+  }
 }
 
 bool host_reserve(mt_context *cx, void *items_address, size_t *capacity, size_t needed, size_t item_size) {
@@ -186,6 +242,9 @@ mt_block block_allocate(mt_context *cx, mt_device *device, uint64_t bytes) {
     /* Buffers that no longer fit the work must not take the total past 1.5 times the peak in use. */
     size_t room = heap->peak - heap->used + heap->peak / 2;
     cache_trim(cx, device, room > bytes ? room - (size_t)bytes : 0);
+  } else if (device == cx->cpu && cx->spares != NULL) {
+    void *spare = take_spare(cx, cx->spares->blocks, (size_t)bytes, BLOCK_ALIGNMENT);
+    if (spare != NULL) return (mt_block){spare, (size_t)bytes};
   }
   return (mt_block){obtain(cx, device, bytes, BLOCK_ALIGNMENT), (size_t)bytes};
 }
@@ -195,6 +254,10 @@ void block_release(mt_context *cx, mt_device *device, mt_block block) {
   device = owner_of_memory(cx, device);
   mt_heap *heap = &device->heap;
   count_unused(cx, heap, block.bytes);
+  if (block.bytes < SMALLEST_CACHED && device == cx->cpu && cx->spares != NULL) {
+    keep_spare(cx, cx->spares->blocks, block.data, block.bytes, BLOCK_ALIGNMENT);
+    return;
+  }
   if (block.bytes < SMALLEST_CACHED || block.bytes > CACHE_BYTES) {
     give_back(cx, device, block);
     return;

@@ -157,7 +157,7 @@ static void open_libraries(lua_State *L, interpreter *self) {
 
   binding *b = binding_find(L);
   self->cx = b->cx;
-  self->cx->cpu->heap.limit = self->options.memory_limit;
+  set_memory_limit(self->cx, self->options.memory_limit);
   heap_fit_to_cap(&self->heap, self->options.memory_limit);
   int columns = console_columns(SYSTEM_STDOUT);
   if (columns > 0) b->print_options.linewidth = columns;
