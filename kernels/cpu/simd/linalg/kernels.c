@@ -45,7 +45,10 @@ INLINE mt_status run_task(const mt_launch *launch, matrix_task task, bool check)
 
 static bool option(const mt_launch *launch, int index) { return launch->attributes[index].integer != 0; }
 
-static mt_status run_inverse(const mt_launch *launch) { return run_task(launch, TASK_INVERSE, option(launch, 0)); }
+static mt_status run_inverse(const mt_launch *launch) {
+  return ISA_NAME(invert_alone)(launch) ? MT_OK : run_task(launch, TASK_INVERSE, option(launch, 0));
+}
+
 static mt_status run_inv_ex(const mt_launch *launch) { return run_task(launch, TASK_INVERSE, false); }
 static mt_status run_cofactors(const mt_launch *launch) { return run_task(launch, TASK_COFACTORS, false); }
 static mt_status run_solve(const mt_launch *launch) { return run_task(launch, TASK_SOLVE, option(launch, 0)); }

@@ -6,6 +6,8 @@
 #include "cpu/simd/linalg/vectors.h"
 
 mt_status ISA_NAME(run_in_lanes)(matrix_job *job);
+/* False, with nothing written, unless the launch is of one tiny real matrix that passes the fast test. */
+bool ISA_NAME(invert_alone)(const mt_launch *launch);
 mt_status ISA_NAME(run_dense)(matrix_job *job);
 extern const dense_methods ISA_NAME(tile_methods);
 growth_test ISA_NAME(has_grown);
