@@ -14,12 +14,16 @@ static bool read_number(lua_State *L, int index, mt_value *value) {
 }
 
 static void read_tensor(lua_State *L, invocation *call, int parameter, int index) {
-  if (!is_tensor(L, call->b, index)) {
+  holder held = find_holder(L, call->b, index);
+  if (held.userdata != NULL) {
+    lua_pop(L, 1);
+  } else {
     call->has_plain_data = true;
     if (read_number(L, index, &call->args[parameter])) return;
     check_operand_box(L, call->b, index, call->name, call->signature->parameters[parameter].name);
   }
   place_tensor(call, parameter, index);
+  call->holders[parameter] = held;
 }
 
 /* Makes a tensor of the list's item at `index`, if it is a number or a table. */
@@ -70,7 +74,7 @@ static void read_tensor_list(lua_State *L, invocation *call, int parameter, int 
 }
 
 static int64_t *room_for_ints(lua_State *L, invocation *call, const char *name, lua_Integer rows, lua_Integer columns) {
-  if (rows > INT_MAX / 16 || columns > INT_MAX / 16 || rows * columns > INT_MAX / 16)
+  if (rows > INT_MAX / 16 || columns > MAX_VALUE_COLUMNS || rows * columns > INT_MAX / 16)
     raise_error(L, call->name, "%s is too long a list", name);
   if (rows * columns > INVOCATION_INTS - call->ints_used)
     return new_userdata(L, (size_t)(rows * columns) * sizeof(int64_t));
@@ -101,7 +105,7 @@ static mt_value read_rows(lua_State *L, invocation *call, const mt_parameter *p,
     lua_pop(L, 1);
   }
   mt_value value = value_ints((int)(rows * columns), ints);
-  value.columns = (int)columns;
+  value.columns = (uint16_t)columns;
   return value;
 }
 
@@ -291,7 +295,7 @@ static void read_flag_options(lua_State *L, invocation *call, const int *places)
     call->out_index[i] = index;
   }
   if (call->in_place || (call->op->flags & OP_MUTATES)) {
-    check_box(L, call->b, 1, call->name, call->signature->parameters[0].name);
+    if (!is_tensor(L, call->b, 1)) check_box(L, call->b, 1, call->name, call->signature->parameters[0].name);
     call->out_index[0] = 1;
   }
   int index = places[OPTION_REQUIRES_GRAD];

@@ -8,8 +8,8 @@
  * Tables are read raw, so that no metamethod runs. `run_guarded` and `push_results` serve what does not fit that.
  *
  * Each file calls only into those before it: lua_version, grad_mode, interposed, loans, binding, calls, handles,
- * options, captured_calls and whole_numbers and bare_calls, invocation, tables, arguments, the parts of the module,
- * module, host. */
+ * options, captured_calls and whole_numbers and bare_calls and small_elements, invocation, tables, arguments, the parts
+ * of the module, module, host. */
 #ifndef MT_LUA_BINDING_H
 #define MT_LUA_BINDING_H
 
@@ -215,6 +215,9 @@ void push_text(lua_State *L, binding *b, size_t scope, const char *text);
 /* The tensor at 1 by the key at 2, which is no member's name; the value to write is at 3 (indexing.c). */
 int read_by_key(lua_State *L, binding *b);
 void write_by_key(lua_State *L, binding *b);
+/* The same, outside a recording, where the tensor is small and the key simple (small_elements.c). On false it may leave
+ * values on the stack. */
+bool read_small_part(lua_State *L, binding *b);
 
 /* Errors (binding.c) and arguments (options.c). */
 

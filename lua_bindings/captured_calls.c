@@ -3,17 +3,17 @@
 #include "invocation.h"
 
 /* A tensor that is given twice is described once, since its graph knows it as one. */
-static bool add_tensor(lua_State *L, const binding *b, keyed_call *r, int index) {
+static bool add_tensor(keyed_call *r, int index, holder held) {
   handle *h = &r->handles[r->count];
-  bool found = peek_handle(L, b, index, h);
-  lua_pop(L, 1);
-  if (!found || h->key == 0 || (h->tensor != NULL && h->tensor->weak)) return false;
+  peek_holder(held, h);
+  if (h->key == 0 || (h->tensor != NULL && h->tensor->weak)) return false;
   for (int i = 0; i < r->count; i++) {
     if (r->handles[i].identity != h->identity) continue;
     key_add(&r->key, (uint64_t)i << 60);
     return true;
   }
   key_add(&r->key, h->key);
+  r->holders[r->count] = held;
   r->indices[r->count++] = index;
   return r->count < SMALL_OPERANDS;
 }
@@ -23,15 +23,12 @@ static bool describe_call(lua_State *L, const invocation *call, keyed_call *r) {
     return false;
   r->count = 0;
   r->key.length = 0;
-  r->key.hash = 0;
-  key_add(&r->key, (uint64_t)call->op->index);
   for (int i = 0; i < call->signature->count; i++) {
     if (!given(call->args[i])) continue;
     if (call->args[i].kind == VALUE_TENSORS && call->places[i] < 0) return false;
-    key_add(&r->key, (uint64_t)i);
-    key_add_value(&r->key, &call->args[i]);
+    key_add_value(&r->key, i, &call->args[i]);
     for (int j = 0; j < operand_count(call, i); j++) {
-      if (!add_tensor(L, call->b, r, call->places[i] + j)) return false;
+      if (!add_tensor(r, call->places[i] + j, operand_holder(L, call, i, j))) return false;
     }
   }
   return call->op->cpu_kernel == NULL;
@@ -49,7 +46,8 @@ static bool push_all(lua_State *L, const invocation *call, const keyed_call *r, 
     const small_result *result = &results[i];
     if (result->viewed < 0) {
       push_small(L, call->b, result->key, elements[i], result->bytes);
-    } else if (!push_small_view(L, call->b, r->indices[result->viewed], result->key, result->offset)) {
+    } else if (!push_small_view(L, call->b, r->indices[result->viewed], r->holders[result->viewed], result->key,
+                                result->offset)) {
       return false;
     }
     if (call->op->flags & OP_LIST) lua_rawseti(L, -2, i + 1);

@@ -14,13 +14,27 @@ static _Noreturn void refuse_member(lua_State *L) {
   raise_error(L, "index", "a tensor has no field or method \"%s\"%s", name, hint_for_member(L, binding_of(L), name));
 }
 
+static int get_transpose(lua_State *L);
+static int get_matrix_transpose(lua_State *L);
+
+static bool transpose_small(lua_State *L, binding *b) {
+  holder held = find_holder(L, b, 1);
+  handle x = {0};
+  if (held.userdata != NULL) peek_holder(held, &x);
+  return x.key != 0 && key_ndim(x.key) == 2 && push_small_view(L, b, 1, held, key_of_transpose(x.key), 0);
+}
+
 static int get_member(lua_State *L) {
   lua_pushvalue(L, 2);
   int type = lua_rawget(L, MEMBERS);
   if (type == LUA_TFUNCTION) return 1;
-  const tensor_field *field = lua_touserdata(L, -1);
-  lua_settop(L, 2);
+  const tensor_field *field = type == LUA_TNIL ? NULL : lua_touserdata(L, -1);
   binding *b = binding_of(L);
+  if (b->cx->recorder == NULL) {
+    bool transposes = field != NULL && (field->get == get_transpose || field->get == get_matrix_transpose);
+    if (transposes ? transpose_small(L, b) : field == NULL && read_small_part(L, b)) return 1;
+  }
+  lua_settop(L, 2);
   if (is_interposed(L, b)) return call_outside_recording(L, b);
   if (field != NULL) return field->get(L);
   if (lua_type(L, 2) == LUA_TSTRING && !is_ellipsis(L, 2)) refuse_member(L);
@@ -107,22 +121,14 @@ static int transposed(lua_State *L, const char *field) {
   return invoke(L, &call);
 }
 
-static bool transpose_small(lua_State *L) {
-  binding *b = binding_of(L);
-  handle x;
-  if (b->cx->recorder != NULL || !peek_handle(L, b, 1, &x) || x.key == 0 || key_ndim(x.key) != 2) return false;
-  return push_small_view(L, b, 1, key_of_transpose(x.key), 0);
-}
-
 static int get_transpose(lua_State *L) {
-  if (transpose_small(L)) return 1;
   tensor_facts x = facts_of(L, "T");
   if (x.meta.ndim == 2) return transposed(L, "T");
   raise_error(L, "T", "x must be a matrix, but has the shape %s; mT swaps the last two dimensions",
               SHAPE_TEXT(binding_of(L)->cx, &x.meta));
 }
 
-static int get_matrix_transpose(lua_State *L) { return transpose_small(L) ? 1 : transposed(L, "mT"); }
+static int get_matrix_transpose(lua_State *L) { return transposed(L, "mT"); }
 
 void open_fields(lua_State *L, binding *b) {
   static const tensor_field fields[] = {

@@ -26,7 +26,7 @@ __attribute__((noinline)) static int call_by_slow_path(lua_State *L, const op_fu
 
 static int call_function(lua_State *L) {
   const op_function *f = lua_touserdata(L, lua_upvalueindex(1));
-  if (f->may_be_bare && f->b->cx != NULL && try_bare_call(L, f->b, f->op, f->in_place)) return 1;
+  if (f->may_be_bare && f->b->cx != NULL && try_bare_call(L, f->b, f->op, f->name, f->in_place)) return 1;
   return call_by_slow_path(L, f);
 }
 

@@ -33,32 +33,28 @@ static bool may_have_small_views(const mt_tensor *x) {
   return !x->broadcast && !x->detached && !x->storage->lent && x->storage->bytes <= MOST_VIEWED_BYTES;
 }
 
-bool push_small_view(lua_State *L, binding *b, int index, mt_layout_key key, int64_t offset) {
+bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset) {
   /* All that allocates comes first, since a finalizer may move or free the base. */
   small_tensor *view = new_anchoring_userdata(L, sizeof *view);
-  int top = lua_gettop(L);
-  tensor_box *box = lua_touserdata(L, index);
-  handle base = {0};
-  lua_getmetatable(L, index);
-  if (lua_topointer(L, -1) == b->box_metatable) {
-    push_anchor_for_box(L, index, box);
-    peek_box(box, &base);
-  } else {
-    small_tensor *small = lua_touserdata(L, index);
-    if (small->state == SMALL_INLINE) to_box(L, b, index, "index");
-    peek_handle(L, b, index, &base);
-    if (base.key == 0) return false;
+  tensor_box *box = base.userdata;
+  if (base.is_small) {
+    const small_tensor *small = base.userdata;
+    if (small->state == SMALL_INLINE) box_of_holder(L, b, index, base, "index");
+    if (small->state == SMALL_FREED) return false;
     box = small->box;
     push_anchor(L, index);
+  } else {
+    push_anchor_for_box(L, index, box);
   }
-  if (base.key == 0 || !may_have_small_views(base.tensor)) return false;
-  if (box->viewed == NULL) box->viewed = tensor_retain(base.tensor);
-  *view = (small_tensor){
-      .state = SMALL_VIEW, .key = key, .box = box, .offset = base.data - base.tensor->storage->data + offset};
-  set_anchor(L, top);
-  lua_settop(L, top);
+  handle h;
+  peek_holder(base, &h);
+  if (h.key == 0 || !may_have_small_views(h.tensor)) return false;
+  if (box->viewed == NULL) box->viewed = tensor_retain(h.tensor);
+  *view =
+      (small_tensor){.state = SMALL_VIEW, .key = key, .box = box, .offset = h.data - h.tensor->storage->data + offset};
+  set_anchor(L, -2);
   lua_rawgeti(L, LUA_REGISTRYINDEX, b->small_reference);
-  lua_setmetatable(L, top);
+  lua_setmetatable(L, -2);
   return true;
 }
 
@@ -117,13 +113,17 @@ static void move_to_engine(lua_State *L, binding *b, int index, small_tensor *sm
   set_anchor(L, index);
 }
 
-tensor_box *to_box(lua_State *L, binding *b, int index, const char *function) {
-  const void *metatable = metatable_of(L, index);
-  if (metatable == b->box_metatable) return lua_touserdata(L, index);
-  if (metatable != b->small_metatable) return NULL;
-  small_tensor *small = lua_touserdata(L, index);
+tensor_box *box_of_holder(lua_State *L, binding *b, int index, holder held, const char *function) {
+  if (!held.is_small) return held.userdata;
+  small_tensor *small = held.userdata;
   if (small->state != SMALL_MOVED) move_to_engine(L, b, index, small, function);
   return small->box;
+}
+
+tensor_box *to_box(lua_State *L, binding *b, int index, const char *function) {
+  const void *metatable = metatable_of(L, index);
+  if (metatable != b->box_metatable && metatable != b->small_metatable) return NULL;
+  return box_of_holder(L, b, index, (holder){lua_touserdata(L, index), metatable == b->small_metatable}, function);
 }
 
 tensor_box *check_box(lua_State *L, binding *b, int index, const char *function, const char *argument) {
@@ -220,8 +220,9 @@ static void empty_box(tensor_box *box) {
 /* This and free_tensor must work after the binding has closed. */
 static int collect_box(lua_State *L) {
   binding *b = lua_touserdata(L, lua_upvalueindex(1));
-  if (metatable_of(L, 1) != b->box_metatable) return 0;
-  tensor_box *box = lua_touserdata(L, 1);
+  holder held = find_holder(L, b, 1);
+  if (held.userdata == NULL || held.is_small) return 0;
+  tensor_box *box = held.userdata;
   mt_tensor *viewed = box->viewed;
   box->viewed = NULL;
   tensor_release(viewed);

@@ -49,34 +49,52 @@ static inline void peek_box(tensor_box *box, handle *h) {
   if (h->key != 0) h->data = x->storage->data + x->offset;
 }
 
-/* False if the value is no tensor. It allocates nothing, and may leave a value on the stack. */
-__attribute__((always_inline)) static inline bool peek_handle(lua_State *L, const binding *b, int index, handle *h) {
+/* A tensor's userdata. It spares asking Lua again, and is good for as long as the value stays on the stack. */
+typedef struct holder {
+  void *userdata; /* NULL for a value that is no tensor */
+  bool is_small;
+} holder;
+
+/* It allocates nothing, and may leave a value on the stack: one for a tensor. */
+__attribute__((always_inline)) static inline holder find_holder(lua_State *L, const binding *b, int index) {
   void *userdata = lua_touserdata(L, index);
-  if (userdata == NULL || !lua_getmetatable(L, index)) return false;
+  if (userdata == NULL || !lua_getmetatable(L, index)) return (holder){0};
   const void *metatable = lua_topointer(L, -1);
-  tensor_box *box = userdata;
-  if (metatable == b->small_metatable) {
-    small_tensor *small = userdata;
+  bool is_small = metatable == b->small_metatable;
+  return (holder){is_small || metatable == b->box_metatable ? userdata : NULL, is_small};
+}
+
+__attribute__((always_inline)) static inline void peek_holder(holder held, handle *h) {
+  tensor_box *box = held.userdata;
+  if (held.is_small) {
+    small_tensor *small = held.userdata;
     if (small->state == SMALL_INLINE) {
       *h = (handle){.key = small->key, .data = inline_elements(small), .identity = small};
-      return true;
+      return;
     }
     if (small->state != SMALL_MOVED) {
       /* Another finalizer can bring a view back after its box has been collected. */
       mt_tensor *base = small->state == SMALL_VIEW ? small->box->viewed : NULL;
       *h = (handle){.identity = small, .tensor = base};
-      if (base == NULL || base->storage->tracked) return true;
+      if (base == NULL || base->storage->tracked) return;
       h->key = small->key;
       h->data = base->storage->data + small->offset;
-      return true;
+      return;
     }
     box = small->box;
-  } else if (metatable != b->box_metatable) {
-    return false;
   }
   peek_box(box, h);
-  return true;
 }
+
+/* False if the value is no tensor. It allocates nothing, and may leave a value on the stack. */
+__attribute__((always_inline)) static inline bool peek_handle(lua_State *L, const binding *b, int index, handle *h) {
+  holder held = find_holder(L, b, index);
+  if (held.userdata != NULL) peek_holder(held, h);
+  return held.userdata != NULL;
+}
+
+/* As to_box, for the tensor at `index`. */
+tensor_box *box_of_holder(lua_State *L, binding *b, int index, holder held, const char *function);
 
 #define FEW_BOXES 8
 
@@ -134,7 +152,7 @@ static inline void push_small(lua_State *L, const binding *b, mt_layout_key key,
 
 /* Pushes a small view, `offset` bytes from the first element of the tensor at an absolute `index`, which has a key.
  * False if that tensor can have none; it may then leave values on the stack. */
-bool push_small_view(lua_State *L, binding *b, int index, mt_layout_key key, int64_t offset);
+bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset);
 void open_handles(lua_State *L, binding *b);
 
 #endif

@@ -222,23 +222,7 @@ static bool is_just_past_the_end(lua_State *L, binding *b, const key *k) {
   return false;
 }
 
-/* x[i] on a small tensor, which loops are made of. */
-static bool read_small_row(lua_State *L, binding *b) {
-  handle x;
-  int64_t index = 0;
-  if (!to_whole_number(L, 2, &index) || b->cx->recorder != NULL || !peek_handle(L, b, 1, &x) || x.key == 0)
-    return false;
-  if (key_ndim(x.key) == 0 || index < 1 || index > key_size(x.key, 0)) return false;
-  mt_dtype dtype = key_dtype(x.key);
-  int64_t offset = (index - 1) * key_stride(x.key, 0) * (int64_t)mt_dtype_size(dtype);
-  if (key_ndim(x.key) > 1) return push_small_view(L, b, 1, key_of_row(x.key), offset);
-  if (is_complex(dtype)) return false;
-  push_element(L, dtype, scalar_load(dtype, x.data + offset), "index");
-  return true;
-}
-
 int read_by_key(lua_State *L, binding *b) {
-  if (read_small_row(L, b)) return 1;
   lua_settop(L, 2);
   key k;
   read_key(L, b, &k, "index");
@@ -291,7 +275,7 @@ static int next_row(lua_State *L) {
   if (previous >= count_rows(L, b)) return 0;
   lua_settop(L, 1);
   lua_pushinteger(L, previous + 1);
-  read_by_key(L, b);
+  if (b->cx->recorder != NULL || !read_small_part(L, b)) read_by_key(L, b);
   lua_pushinteger(L, previous + 1);
   lua_insert(L, -2);
   return 2;

@@ -52,6 +52,9 @@ static void box_operands(lua_State *L, const invocation *call, const keyed_call 
     if (operand_count(call, i) == 0) continue;
     if (call->places[i] < 0) {
       box_listed(L, call, i, &o->inputs);
+    } else if (call->args[i].kind == VALUE_TENSOR) {
+      o->inputs.boxes[o->inputs.count++] =
+          box_of_holder(L, call->b, call->places[i], operand_holder(L, call, i, 0), call->name);
     } else {
       box_list_add(L, call->b, &o->inputs, call->places[i], operand_count(call, i), call->name);
     }
@@ -61,7 +64,7 @@ static void box_operands(lua_State *L, const invocation *call, const keyed_call 
     o->out[i] = is_out ? to_box(L, call->b, call->out_index[i], call->name) : NULL;
   }
   for (int i = 0; r->worth_capturing && i < r->count; i++)
-    o->externals[i] = to_box(L, call->b, r->indices[i], call->name);
+    o->externals[i] = box_of_holder(L, call->b, r->indices[i], r->holders[i], call->name);
 }
 
 static mt_results dispatch_unboxed(invocation *call, const keyed_call *r, const operands *o) {
@@ -166,6 +169,7 @@ static int invoke_by_slow_path(lua_State *L, invocation *call, const keyed_call 
 int invoke(lua_State *L, invocation *call) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (!HAS_INTEGER_SUBTYPE && call->has_plain_data) find_integers(L, call);
+  if (call->op->index == OP_fill && fill_small(L, call)) return 1;
   keyed_call r;
   int count = try_captured_call(L, call, &r);
   if (count >= 0) return count;

@@ -18,8 +18,9 @@ typedef struct invocation {
   /* Where an argument's tensors stand on the stack, as they do until the last moment. For a long list it is negative:
    * minus the index of a table that holds them. */
   int places[MAX_PARAMETERS];
-  int out_index[2];    /* on the stack; 0 if the result is new */
-  bool has_plain_data; /* a Lua number or table stands for a tensor */
+  holder holders[MAX_PARAMETERS]; /* of an argument that is one tensor, if that is known yet */
+  int out_index[2];               /* on the stack; 0 if the result is new */
+  bool has_plain_data;            /* a Lua number or table stands for a tensor */
   bool in_place, requires_grad;
   bool as_boolean; /* Lua gets the result's one element */
   int ints_used;
@@ -35,6 +36,16 @@ static inline int operand_count(const invocation *call, int parameter) {
 static inline void place_tensor(invocation *call, int parameter, int index) {
   call->args[parameter].kind = VALUE_TENSOR;
   call->places[parameter] = index;
+  call->holders[parameter] = (holder){0};
+}
+
+/* The holder of one of a parameter's tensors, counting from 0, unless they are a long list. */
+static inline holder operand_holder(lua_State *L, const invocation *call, int parameter, int which) {
+  if (call->args[parameter].kind == VALUE_TENSOR && call->holders[parameter].userdata != NULL)
+    return call->holders[parameter];
+  holder held = find_holder(L, call->b, call->places[parameter] + which);
+  lua_pop(L, 1);
+  return held;
 }
 
 /* Pushes one of a parameter's tensors, counting from 0. */
@@ -74,6 +85,7 @@ typedef struct keyed_call {
   bool worth_capturing;
   int count;
   int indices[SMALL_OPERANDS];
+  holder holders[SMALL_OPERANDS];
   handle handles[SMALL_OPERANDS];
   mt_call_key key;
 } keyed_call;
@@ -82,7 +94,10 @@ typedef struct keyed_call {
  * stack (captured_calls.c). */
 int try_captured_call(lua_State *L, const invocation *call, keyed_call *r);
 
+/* Does a call of `fill` and pushes its result, if the tensor is small and the value a number (small_elements.c). */
+bool fill_small(lua_State *L, const invocation *call);
+
 /* Makes the call from the launch cache, if the stack holds a bare call, and pushes its result (bare_calls.c). */
-bool try_bare_call(lua_State *L, binding *b, const mt_op *op, bool in_place);
+bool try_bare_call(lua_State *L, binding *b, const mt_op *op, const char *name, bool in_place);
 
 #endif

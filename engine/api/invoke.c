@@ -31,12 +31,13 @@ static mt_value read_list(mt_context *cx, const mt_argument *argument, const cha
   mt_tensor *const *tensors = argument->pointer;
   bool of_tensors = argument->kind == MT_ARGUMENT_TENSORS;
   bool valid = argument->count >= 0 && (argument->count == 0 || argument->pointer != NULL);
-  valid = valid && argument->columns >= 0 && (argument->columns == 0 || argument->count % argument->columns == 0);
+  valid = valid && argument->columns >= 0 && argument->columns <= MAX_VALUE_COLUMNS;
+  valid = valid && (argument->columns == 0 || argument->count % argument->columns == 0);
   for (int i = 0; i < argument->count && valid; i++)
     valid = of_tensors ? tensors[i] != NULL : is_valid_integer(cx, ints[i]);
   if (!valid) fail(cx, "%s is a list with a wrong count, a NULL, or a number out of range", name);
   if (of_tensors) return value_tensors(argument->count, tensors);
-  return (mt_value){.kind = VALUE_INTS, .count = argument->count, .columns = argument->columns, .ints = ints};
+  return (mt_value){.kind = VALUE_INTS, .count = argument->count, .columns = (uint16_t)argument->columns, .ints = ints};
 }
 
 static mt_value read_value(mt_context *cx, const mt_argument *argument, const mt_parameter *parameter) {

@@ -1,6 +1,7 @@
 #include "composite/rearrange.h"
 
 #include "ops/index_key.h"
+#include "ops/transfer.h"
 
 #include <limits.h>
 
@@ -83,7 +84,30 @@ mt_tensor *checked_positions(mt_context *cx, mt_device *device, mt_tensor *indic
   return on_device(cx, CALL(cx, check_indices, indices, size), device);
 }
 
+/* The launch cache cannot keep a call whose size depends on the data, and up to this many elements planning two
+ * launches takes longer than a loop. */
+#define MAX_SCANNED_MASK 256
+
+static bool is_quick_to_scan(mt_context *cx, const mt_tensor *mask) {
+  if (failed(cx) || cx->recorder != NULL || tensor_device(mask) != cx->cpu || mask->dtype != MT_BOOL) return false;
+  return !mask->weak && tensor_size(mask) <= MAX_SCANNED_MASK && tensor_contiguous(mask);
+}
+
+static mt_tensor *scanned_positions(mt_context *cx, const mt_tensor *mask) {
+  if (check_readable(cx, mask) != MT_OK) return cx->error_tensor;
+  const unsigned char *flags = tensor_data(mask);
+  int64_t found[MAX_SCANNED_MASK], count = 0;
+  for (int64_t i = 0, size = tensor_size(mask); i < size; i++) {
+    found[count] = i + 1;
+    count += flags[i] != 0;
+  }
+  mt_tensor *positions = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &count));
+  if (!failed(cx)) set_elements(positions, found);
+  return positions;
+}
+
 mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask) {
+  if (is_quick_to_scan(cx, mask)) return scanned_positions(cx, mask);
   mt_tensor *flat = as_vector(cx, mask);
   return drop_axis(cx, CALL(cx, true_places, flat, CALL(cx, count_nonzero, flat)), 0);
 }

@@ -75,7 +75,7 @@ static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int a
   repeats = as_dtype(cx, repeats, MT_INT64);
   if (n == 0) CALL(cx, repeat_total, as_vector(cx, repeats));
 
-  repeats = CALL(cx, broadcast_to, repeats, INTS(n));
+  if (repeats->ndim == 0 || repeats->shape[0] != n) repeats = CALL(cx, broadcast_to, repeats, INTS(n));
   mt_tensor *positions = CALL(cx, repeat_positions, repeats, CALL(cx, repeat_total, repeats));
   return take_positions(cx, on_device(cx, x, call->device), axis, 1, on_device(cx, positions, call->device));
 }

@@ -67,13 +67,11 @@ mt_tensor *compose_isin(mt_context *cx, mt_call *call) {
   return ARG(call, invert).boolean ? CALL(cx, logical_not, found) : found;
 }
 
-static mt_tensor *true_places(mt_context *cx, mt_tensor *x) {
-  return CALL(cx, true_places, x, CALL(cx, count_nonzero, x));
-}
-
 mt_tensor *compose_nonzero(mt_context *cx, mt_call *call) {
   mt_tensor *x = ARG(call, x).tensor, *rows[MT_MAX_DIMS];
-  mt_tensor *places = true_places(cx, x->dtype == MT_BOOL ? x : CALL(cx, not_equal, x, 0));
+  mt_tensor *mask = x->dtype == MT_BOOL ? x : CALL(cx, not_equal, x, 0);
+  if (x->ndim == 1) return mask_positions(cx, mask);
+  mt_tensor *places = CALL(cx, true_places, mask, CALL(cx, count_nonzero, mask));
   if (failed(cx)) return places;
   for (int axis = 0; axis < x->ndim; axis++) rows[axis] = slice_at(cx, places, 0, axis);
   return several(cx, call, x->ndim, rows);
@@ -92,7 +90,7 @@ static mt_tensor *unique(mt_context *cx, mt_call *call, unsigned wanted) {
   mt_tensor *changes = CALL(cx, not_equal, without_first(cx, sorted, 0), without_last(cx, sorted, 0));
   mt_tensor *yes = CALL(cx, ones, INTS(1), MT_BOOL, call->device);
   mt_tensor *boundary = CALL(cx, concat, TENSORS(yes, changes, narrow(cx, yes, 0, 0, dim_min(cx, n, 1))));
-  mt_tensor *boundaries = slice_at(cx, true_places(cx, boundary), 0, 0), *starts = without_last(cx, boundaries, 0);
+  mt_tensor *boundaries = mask_positions(cx, boundary), *starts = without_last(cx, boundaries, 0);
 
   int count = 0;
   results[count++] = CALL(cx, gather, sorted, starts, 1);

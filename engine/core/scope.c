@@ -49,10 +49,6 @@ mt_tensor *scope_adopt(mt_context *cx, mt_tensor *owned) {
   return push(cx, (mt_scope_entry){owned, 0}) ? owned : cx->error_tensor;
 }
 
-mt_tensor *result_at(mt_context *cx, mt_results results, int index) {
-  return index < results.count ? cx->scope[results.first + (size_t)index].pointer : cx->error_tensor;
-}
-
 mt_tensor *new_tensor(mt_context *cx, mt_device *device, const mt_meta *meta) {
   return scope_adopt(cx, tensor_new(cx, device, meta->dtype, meta->ndim, meta->shape));
 }

@@ -26,7 +26,9 @@ mt_tensor *scope_close_with(mt_context *cx, size_t scope, mt_tensor *kept);
 /* Takes over a reference, which may be NULL after a failure. Like all that follow, it never returns NULL: once the
  * context has failed it returns the error tensor, a 0-D meta tensor that is safe to read and to pass on. */
 mt_tensor *scope_adopt(mt_context *cx, mt_tensor *owned);
-mt_tensor *result_at(mt_context *cx, mt_results results, int index);
+static inline mt_tensor *result_at(mt_context *cx, mt_results results, int index) {
+  return index < results.count ? cx->scope[results.first + (size_t)index].pointer : cx->error_tensor;
+}
 /* A row-major tensor with its elements unset. */
 mt_tensor *new_tensor(mt_context *cx, mt_device *device, const mt_meta *meta);
 /* A 0-D tensor on the CPU. It is an error if the dtype cannot hold the value. */

@@ -3,20 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool meta_known(const mt_meta *x) {
-  for (int d = 0; d < x->ndim; d++) {
-    if (!dim_known(x->shape[d])) return false;
-  }
-  return true;
-}
-
-bool meta_empty(const mt_meta *x) {
-  for (int d = 0; d < x->ndim; d++) {
-    if (x->shape[d] == 0) return true;
-  }
-  return false;
-}
-
 bool meta_same_shape(const mt_meta *a, const mt_meta *b) {
   if (a->ndim != b->ndim) return false;
   for (int d = 0; d < a->ndim; d++) {

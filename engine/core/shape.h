@@ -26,9 +26,19 @@ static inline int64_t meta_dim(const mt_meta *x, int axis) {
   return axis >= 0 && axis < x->ndim ? x->shape[axis] : 1;
 }
 static inline int64_t meta_size(mt_context *cx, const mt_meta *x) { return dims_product(cx, x->ndim, x->shape); }
-bool meta_known(const mt_meta *x);
+static inline bool meta_known(const mt_meta *x) {
+  for (int d = 0; d < x->ndim; d++) {
+    if (!dim_known(x->shape[d])) return false;
+  }
+  return true;
+}
 /* Whether a dimension is known to be 0. */
-bool meta_empty(const mt_meta *x);
+static inline bool meta_empty(const mt_meta *x) {
+  for (int d = 0; d < x->ndim; d++) {
+    if (x->shape[d] == 0) return true;
+  }
+  return false;
+}
 /* Whether the shapes are the same, symbol for symbol. */
 bool meta_same_shape(const mt_meta *a, const mt_meta *b);
 /* Like dims_match, for whole shapes. */

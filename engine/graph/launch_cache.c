@@ -4,10 +4,14 @@
 
 #include "graph/passes.h"
 #include "ops/primitive.h"
+#include "ops/tape_hooks.h"
 
 /* What one captured call may hold on to. */
 #define MOST_ARENA_BYTES ((size_t)8 << 10)
 #define MOST_LAUNCHES 48
+
+/* Beyond this, planning a bare call is a small part of its time. */
+#define MAX_BARE_RESULT_BYTES (16 << 10)
 
 typedef struct captured_call {
   small_graph small; /* without a graph if the call needs the slow path */
@@ -80,7 +84,7 @@ static void prepare_bare_call(mt_context *cx, cached_call *cached) {
 
   const mt_meta *result = &plan.outputs[0];
   int64_t bytes = checked_bytes(cx, result->dtype, result->ndim, result->shape);
-  if (bytes == 0 || bytes > SMALL_RESULT_BYTES) return;
+  if (bytes == 0 || bytes > MAX_BARE_RESULT_BYTES) return;
   const mt_tensor *output = new_tensor(cx, cx->cpu, result);
   mt_frame frame;
   if (failed(cx) || begin_planned_frame(cx, &frame, &plan, cx->cpu) != MT_OK) return;
@@ -111,9 +115,40 @@ const cached_call *add_bare_call(mt_context *cx, const mt_op *op, const mt_layou
   return may_work_later ? NULL : add_entry(cx, made);
 }
 
+static void record_bare_call(mt_context *cx, const mt_op *op, int count, const mt_value *operands, mt_results results) {
+  mt_call call;
+  call.op = op;
+  call.signature = op_signature(cx, op);
+  call.inputs = call.few_inputs;
+  call.input_count = count;
+  /* The tape reads no more of a call than this, unless there are numbers or defaults to convert. */
+  bool is_bound = call.signature->count == count;
+  for (int i = 0; i < count; i++) {
+    is_bound &= operands[i].kind == VALUE_TENSOR;
+    call.args[i] = value_tensor(call.inputs[i] = operands[i].tensor);
+  }
+  if (is_bound || bind_arguments(cx, &(mt_request){.op = op, .args = operands, .arg_count = count}, &call) == MT_OK)
+    cx->tape->record(cx, &call, results);
+}
+
+mt_tensor *run_bare_call(mt_context *cx, const cached_call *cached, const mt_value *recorded) {
+  mt_prepared *prepared = cached->prepared;
+  int count = prepared->launch.input_count;
+  mt_layout_key key = cached->result_key;
+  int64_t shape[KEY_DIMS];
+  for (int d = 0; d < key_ndim(key); d++) shape[d] = key_size(key, d);
+  mt_results results = {scope_open(cx), 1};
+  mt_tensor *result = scope_adopt(cx, tensor_new(cx, cx->cpu, key_dtype(key), key_ndim(key), shape));
+  if (failed(cx)) return result;
+  prepared->arrays[count].data = result->storage->data;
+  if (launch_kernel(prepared->kernel, &prepared->launch) == MT_OK && recorded != NULL)
+    record_bare_call(cx, cached->op, count, recorded, results);
+  return result;
+}
+
 /* Other calls. */
 
-void key_add_value(mt_call_key *key, const mt_value *value) {
+void key_add_value(mt_call_key *key, int parameter, const mt_value *value) {
   bool is_list = value->kind == VALUE_INTS || value->kind == VALUE_TENSORS;
   size_t length = value->kind == VALUE_STRING ? strlen(value->string) : (is_list ? (size_t)value->count : 0);
   if (length > CALL_KEY_WORDS) {
@@ -121,7 +156,7 @@ void key_add_value(mt_call_key *key, const mt_value *value) {
     return;
   }
   key_add(key, (uint64_t)value->kind | (uint64_t)value->literal << 7 | length << 8 |
-                   (is_list ? (uint64_t)value->columns << 16 : 0));
+                   (is_list ? (uint64_t)value->columns << 16 : 0) | (uint64_t)parameter << 32);
   uint64_t word = 0;
   switch (value->kind) {
   case VALUE_BOOL: key_add(key, value->boolean); break;
@@ -150,10 +185,13 @@ static bool same_key(const mt_call_key *a, const mt_call_key *b) {
   return true;
 }
 
-const small_graph *find_captured_call(mt_context *cx, const mt_op *op, const mt_call_key *key, bool *worth_capturing) {
+const small_graph *find_captured_call(mt_context *cx, const mt_op *op, mt_call_key *key, bool *worth_capturing) {
   *worth_capturing = false;
-  if (key->length > CALL_KEY_WORDS || (op->flags & OP_RANDOM) || !open_cache(cx)) return NULL;
-  const mt_layout_key keys[BARE_OPERANDS] = {0, key->hash};
+  if (key->length > CALL_KEY_WORDS || !open_cache(cx)) return NULL;
+  uint64_t hash = (uint64_t)op->index;
+  for (int i = 0; i < key->length; i++) hash = hash_word(hash, key->words[i]);
+  key->hash = hash;
+  const mt_layout_key keys[BARE_OPERANDS] = {0, hash};
   const cached_call *found = launch_cache_find(cx, op, keys);
   if (found != NULL && same_key(&found->captured->key, key))
     return found->captured->small.graph != NULL ? &found->captured->small : NULL;

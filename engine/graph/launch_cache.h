@@ -3,7 +3,8 @@
  * path, so they cannot disagree with it. What is cached is how to compute, never a result.
  *
  * A bare call is a primitive on tensors and numbers alone. It is one launch, and is looked up inline, before its
- * arguments are parsed. Any other call is captured as a small graph the second time that it is made. */
+ * arguments are parsed. The tape may record it. Any other call is captured as a small graph the second time that it is
+ * made. */
 #ifndef MT_GRAPH_LAUNCH_CACHE_H
 #define MT_GRAPH_LAUNCH_CACHE_H
 
@@ -16,18 +17,17 @@
 
 /* A call in words: its op, its arguments, and the layout of each tensor. */
 typedef struct mt_call_key {
-  int length; /* past CALL_KEY_WORDS if the call does not fit */
-  uint64_t hash;
+  int length;    /* past CALL_KEY_WORDS if the call does not fit */
+  uint64_t hash; /* set by find_captured_call */
   uint64_t words[CALL_KEY_WORDS];
 } mt_call_key;
 
 static inline void key_add(mt_call_key *key, uint64_t word) {
   if (key->length < CALL_KEY_WORDS) key->words[key->length] = word;
   key->length++;
-  key->hash = hash_word(key->hash, word);
 }
-/* All of a value but its tensors, whose layout keys the caller adds. */
-void key_add_value(mt_call_key *key, const mt_value *value);
+/* All of a parameter's value but its tensors, whose layout keys the caller adds. */
+void key_add_value(mt_call_key *key, int parameter, const mt_value *value);
 
 typedef struct cached_call {
   const mt_op *op;
@@ -76,8 +76,12 @@ static inline const cached_call *find_bare_call(mt_context *cx, const mt_op *op,
   return found != NULL && found->prepared != NULL ? found : NULL;
 }
 
+/* Launches a bare call whose inputs have their `data`, into a new tensor in the current scope. If the tape is to record
+ * the call, `recorded` has its operands. If the context fails, take the slow path. */
+mt_tensor *run_bare_call(mt_context *cx, const cached_call *cached, const mt_value *recorded);
+
 /* NULL if there is none; `worth_capturing` then says whether to use capture_call in place of dispatch. */
-const small_graph *find_captured_call(mt_context *cx, const mt_op *op, const mt_call_key *key, bool *worth_capturing);
+const small_graph *find_captured_call(mt_context *cx, const mt_op *op, mt_call_key *key, bool *worth_capturing);
 /* Does what dispatch does, and caches the launches. `tensors` are the request's, each once, in the order of the key. */
 mt_results capture_call(mt_context *cx, const mt_call_key *key, const mt_request *request, int count,
                         mt_tensor *const *tensors);

@@ -18,7 +18,7 @@ static bool describe_result(const mt_graph *graph, int index, const mt_tensor *x
 small_graph as_small_graph(mt_context *cx, mt_graph *graph, mt_results outputs) {
   /* Externals that overlap share a buffer, and such a graph is no good for others of the same layouts. */
   bool is_small = graph->obstacle == NULL && graph->span_count == graph->external_count && !graph->writes_externals &&
-                  graph->draws == 0 && !graph->seeds && outputs.count <= SMALL_RESULTS;
+                  !graph->seeds && outputs.count <= SMALL_RESULTS;
   for (int a = 0; a < graph->arena_count; a++) is_small &= graph->arenas[a].device == cx->cpu;
   /* A host's kernel would not expect to be run again after it has failed. */
   for (size_t n = 0; n < graph->node_count && is_small; n++) {
@@ -39,7 +39,10 @@ bool small_graph_run(mt_context *cx, const small_graph *small, char *const *elem
   for (int i = 0; i < small->result_count; i++) {
     if (small->results[i].viewed < 0) graph->buffers[graph->results[i].buffer].data = results[i];
   }
-  return graph_launch(cx, graph) == MT_OK || leave_to_slow_path(cx);
+  uint64_t first_draw = cx->random_counter;
+  if (graph_launch(cx, graph) == MT_OK) return true;
+  cx->random_counter = first_draw;
+  return leave_to_slow_path(cx);
 }
 
 bool leave_to_slow_path(mt_context *cx) {

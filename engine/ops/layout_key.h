@@ -24,11 +24,14 @@ static inline mt_layout_key key_of_transpose(mt_layout_key key) {
   return (key & 0xffff) | (key >> 32 << 16) | (key >> 16 & 0xffff) << 32;
 }
 
-/* The key of a tensor that cached launches may read: on the CPU, and of no concern to the tape or the host. */
-static inline mt_layout_key tensor_key(const mt_tensor *x) {
+/* The key of a tensor that cached launches may read: on the CPU, and of no concern to the host. */
+static inline mt_layout_key key_apart_from_tape(const mt_tensor *x) {
   const mt_storage *storage = x->storage;
-  if (x->history != NULL || storage->tracked || storage->revoked || storage->misaligned) return 0;
-  return storage->device == x->context->cpu ? layout_key(x->dtype, x->ndim, x->shape, x->strides) : 0;
+  if (storage->revoked || storage->misaligned || storage->device != x->context->cpu) return 0;
+  return layout_key(x->dtype, x->ndim, x->shape, x->strides);
 }
+
+/* The same, for one that is of no concern to the tape either. */
+static inline mt_layout_key tensor_key(const mt_tensor *x) { return tape_may_track(x) ? 0 : key_apart_from_tape(x); }
 
 #endif

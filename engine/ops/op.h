@@ -162,7 +162,15 @@ bool op_has_name(const mt_op *op, const char *name, size_t length);
 /* By name, a host's before ours, or else by id; NULL if there is none. */
 const mt_op *op_find(mt_context *cx, const char *name);
 /* On NULL the context has failed. */
-const mt_signature *op_signature(mt_context *cx, const mt_op *op);
+const mt_signature *op_parse_signature(mt_context *cx, const mt_op *op);
+struct mt_op_state {
+  const mt_signature *signature;
+};
+/* The same, but quick once it has been parsed. */
+static inline const mt_signature *op_signature(mt_context *cx, const mt_op *op) {
+  const mt_signature *known = op->index < OP_COUNT && cx->ops != NULL ? cx->ops[op->index].signature : NULL;
+  return known != NULL ? known : op_parse_signature(cx, op);
+}
 
 typedef struct mt_kernel_entry {
   const mt_kernel *kernel; /* NULL if the device has none */

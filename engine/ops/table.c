@@ -34,10 +34,6 @@ const mt_op op_table[OP_COUNT] = {
 #include "ops/rows/all.def"
 };
 
-struct mt_op_state {
-  const mt_signature *signature;
-};
-
 const char *op_next_name(const mt_op *op, const char *previous, size_t *length) {
   const char *name = op->names != NULL ? op->names : op->id;
   if (previous != NULL) {
@@ -75,7 +71,7 @@ const mt_op *op_find(mt_context *cx, const char *name) {
   return by_id;
 }
 
-const mt_signature *op_signature(mt_context *cx, const mt_op *op) {
+const mt_signature *op_parse_signature(mt_context *cx, const mt_op *op) {
   if (op->parsed != NULL) return op->parsed;
   if (cx->ops == NULL) cx->ops = host_allocate_zeroed(cx, OP_COUNT * sizeof *cx->ops);
   if (cx->ops == NULL) return NULL;

@@ -17,12 +17,15 @@ typedef enum mt_value_kind {
   VALUE_TENSORS
 } mt_value_kind;
 
+#define MAX_VALUE_COLUMNS UINT16_MAX
+
+/* It is two words, so that it is made and passed in registers. */
 typedef struct mt_value {
-  mt_value_kind kind;
-  int count;   /* of `ints` or `tensors` */
-  int columns; /* if `ints` was a list of lists, the length of each; else 0 */
+  uint8_t kind; /* an mt_value_kind */
   /* Its integers are all numbers, although some lie below DIM_LOWEST_KNOWN. Only OP_ANY_INTEGERS lets an op see one. */
   bool literal;
+  uint16_t columns; /* if `ints` was a list of lists, the length of each; else 0 */
+  int count;        /* of `ints` or `tensors` */
   union {
     bool boolean;
     int64_t integer;
