@@ -11,6 +11,18 @@ for _, name in ipairs { "svd", "eigh", "qr" } do
   cases[name] = function(a) return mt.linalg[name], a end
 end
 
+-- As a function that passes on its optional options would call it.
+function cases.inverse_with_nil(matrix)
+  return function(a, options) return mt.inverse(a, options) end, matrix
+end
+
+for _, name in ipairs { "inverse", "matmul", "add" } do
+  cases[name .. "_on_tape"] = function(a, b)
+    a.requires_grad = true
+    return mt[name], a, b
+  end
+end
+
 function cases.solve(a, b) return mt.linalg.solve, a, b end
 function cases.load_npy(path) return mt.load, path end
 function cases.load_csv(path) return mt.load, path end

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import decomposition_works
@@ -80,10 +80,24 @@ def batch(case: str, n: int, target: float, *others: Against) -> Race:
     return on_matrices(case, n, BATCH_ELEMENTS // n**2, Against(PEERS, target), *others)
 
 
+def recording(name: str, work: Callable[[], Work]) -> Race:
+    without = Against([OURSELVES], 1 / 3, lambda _: work(), "the same call without")
+    return Race(f"{name}, recording a gradient", lambda: replace(work(), case=f"{work().case}_on_tape"), [without])
+
+
 def one_call() -> Iterator[Race | Limit]:
-    yield on_matrices("inverse", 4, None, Against(PEERS, 20))
-    yield on_matrices("matmul", 4, None, Against(PEERS, 10))
+    inverse, matmul = (partial(works.on_matrices, case, 4, None) for case in ("inverse", "matmul"))
+    yield on_matrices("inverse", 4, None, Against(PEERS, 25))
+    yield Race(
+        "one inverse 4x4 in float32", lambda: works.single_inverse(works.matrices(4, None)), [Against(PEERS, 25)]
+    )
+    plain = Against(PEERS, 25, lambda _: inverse())
+    yield Race("one inverse 4x4 with a trailing nil", lambda: replace(inverse(), case="inverse_with_nil"), [plain])
+    yield on_matrices("matmul", 4, None, Against(PEERS, 12))
     yield Race("one add of 4 elements", works.add, [Against(PEERS, 4)])
+    yield recording("one inverse 4x4", inverse)
+    yield recording("one matmul 4x4", matmul)
+    yield recording("one add of 4 elements", works.add)
     for collector in ("incremental", "generational"):
         for live in (0, 100_000):
             ours, tables = lua("Moontensor", "ours", collector, live), lua("Lua tables", "tables", collector, live)

@@ -93,7 +93,7 @@ def copy_of(work: Work) -> Work:
 
 def single_inverse(a: Array) -> Work:
     a = a.astype("float32")
-    return Work("inverse", [a], [np.linalg.inv(a.astype("float64")).astype("float32")], 1e-5, len(a))
+    return Work("inverse", [a], [np.linalg.inv(a.astype("float64")).astype("float32")], 1e-5, a[..., 0, 0].size)
 
 
 def poses(count: int) -> Array:
