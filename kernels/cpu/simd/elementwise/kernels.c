@@ -1,6 +1,7 @@
 /* The elementwise kernels: a plain loop for each op and dtype, stamped from the list in kernels/scalar. */
 #include "cpu/simd/elementwise/close.h"
 #include "cpu/simd/elementwise/convert.h"
+#include "cpu/simd/elementwise/divisor.h"
 #include "cpu/simd/elementwise/transcendental.h"
 #include "scalar/close.h"
 
@@ -77,6 +78,8 @@ static mt_status run_total(const mt_launch *launch) { return map_elements(launch
 
 static mt_status run_partial(const mt_launch *launch) {
   const elementwise_op *op = launch->kernel_data;
+  const bool gives_remainders = op == &ops[PLACE_OF_remainder], divides = op == &ops[PLACE_OF_floor_divide];
+  if ((divides || gives_remainders) && has_one_divisor(launch)) return divide_by_one_divisor(launch, gives_remainders);
   mt_status status = run_total(launch);
   return status == MT_ERROR_DATA ? kernel_fail(launch, status, "%s", op->refusal) : status;
 }
