@@ -180,9 +180,5 @@ const mt_kernel creation_kernels[] = {
     {"spaced_points", run_spaced_points, MT_NUMBERS, 0, NULL},
     {"tril", run_triangle, MT_ALL_DTYPES, 0, &lower},
     {"triu", run_triangle, MT_ALL_DTYPES, 0, &upper},
-    {"random_uniform", run_random_uniform, MT_FLOATS, 0, NULL},
-    {"random_normal", run_random_normal, MT_FLOATS, 0, NULL},
-    {"random_integers", run_random_integers, MT_INTEGERS | MT_BOOLS, 0, NULL},
-    {"random_permutation", run_random_permutation, MT_DTYPE_BIT(MT_INT64), 0, NULL},
     {NULL, NULL, 0, 0, NULL},
 };

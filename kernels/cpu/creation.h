@@ -11,9 +11,4 @@ void store_reals(const mt_array *out, int64_t first, const double *values, int64
 /* Into a row-major integer or bool array. Each keeps its low bits. */
 void store_integers(const mt_array *out, int64_t first, const uint64_t *values, int64_t count);
 
-mt_status run_random_uniform(const mt_launch *launch);
-mt_status run_random_normal(const mt_launch *launch);
-mt_status run_random_integers(const mt_launch *launch);
-mt_status run_random_permutation(const mt_launch *launch);
-
 #endif

@@ -26,14 +26,20 @@ SCALAR_FN uint64_t random_multiply(uint64_t a, uint64_t b, uint64_t *high) {
   return (uint64_t)product;
 }
 
-/* Round `number`, from 0, with the constants of Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1,
- * 2, 3" (2011). The key grows by a fixed step in each round. */
+/* From Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011). */
+#define PHILOX_ROUNDS 10
+#define PHILOX_FIRST_MULTIPLIER UINT64_C(0xd2e7470ee14c6c93)
+#define PHILOX_SECOND_MULTIPLIER UINT64_C(0xca5a826395121157)
+#define PHILOX_FIRST_KEY_STEP UINT64_C(0x9e3779b97f4a7c15)
+#define PHILOX_SECOND_KEY_STEP UINT64_C(0xbb67ae8584caa73b)
+
+/* Round `number`, from 0. The key grows by a fixed step in each round. */
 SCALAR_FN random_words philox_round(random_words x, uint64_t seed, uint64_t number) {
   random_words y;
-  y.v[3] = random_multiply(x.v[0], UINT64_C(0xd2e7470ee14c6c93), &y.v[2]);
-  y.v[1] = random_multiply(x.v[2], UINT64_C(0xca5a826395121157), &y.v[0]);
-  y.v[0] ^= x.v[1] ^ (seed + number * UINT64_C(0x9e3779b97f4a7c15));
-  y.v[2] ^= x.v[3] ^ (number * UINT64_C(0xbb67ae8584caa73b));
+  y.v[3] = random_multiply(x.v[0], PHILOX_FIRST_MULTIPLIER, &y.v[2]);
+  y.v[1] = random_multiply(x.v[2], PHILOX_SECOND_MULTIPLIER, &y.v[0]);
+  y.v[0] ^= x.v[1] ^ (seed + number * PHILOX_FIRST_KEY_STEP);
+  y.v[2] ^= x.v[3] ^ (number * PHILOX_SECOND_KEY_STEP);
   return y;
 }
 
@@ -43,7 +49,7 @@ SCALAR_FN random_words random_block(random_draw draw, uint64_t block, uint64_t a
 #ifndef __CUDACC__
 #pragma GCC unroll 10
 #endif
-  for (uint64_t number = 0; number < 10; number++) x = philox_round(x, draw.seed, number);
+  for (uint64_t number = 0; number < PHILOX_ROUNDS; number++) x = philox_round(x, draw.seed, number);
   return x;
 }
 

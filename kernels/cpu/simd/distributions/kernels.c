@@ -1,5 +1,5 @@
-/* The kernel of random_variates and keyed_variates. */
-#include "cpu/creation.h"
+/* The list of random kernels, and the kernel of random_variates and keyed_variates. */
+#include "cpu/simd/distributions/draws.h"
 #include "cpu/simd/distributions/variates.h"
 #include "scalar/distributions.h"
 
@@ -19,7 +19,7 @@ static random_draw draw_of(const mt_launch *launch) {
   return draw;
 }
 
-/* Runs a kernel of cpu/random.c, whose attributes are the draw and the range of its integers. */
+/* Runs a kernel of draws.c, whose attributes are the draw and the range of its integers. */
 static mt_status run_with_attributes(const mt_launch *launch, mt_status (*run)(const mt_launch *),
                                      const mt_array *out) {
   const random_draw draw = draw_of(launch);
@@ -129,6 +129,10 @@ static mt_status run_variates(const mt_launch *launch) {
 }
 
 const mt_kernel ISA_NAME(distributions_kernels)[] = {
+    {"random_uniform", run_random_uniform, MT_FLOATS, 0, NULL},
+    {"random_normal", run_random_normal, MT_FLOATS, 0, NULL},
+    {"random_integers", run_random_integers, MT_INTEGERS | MT_BOOLS, 0, NULL},
+    {"random_permutation", run_random_permutation, MT_DTYPE_BIT(MT_INT64), 0, NULL},
     {"random_variates", run_variates, MT_FLOATS | MT_DTYPE_BIT(MT_INT64), 0, NULL},
     {"keyed_variates", run_variates, MT_FLOATS | MT_DTYPE_BIT(MT_INT64), 0, "has a key"},
     {NULL, NULL, 0, 0, NULL},

@@ -1,6 +1,8 @@
 /* The samplers. Their parameters have been checked, which is what makes each loop of rejections end. */
 #include "cpu/simd/distributions/variates.h"
 
+#include "cpu/simd/distributions/draws.h"
+
 #include <math.h>
 
 /* From this mean on, rejection is quicker than a search from 0, and Hörmann's bounds hold. */
@@ -37,15 +39,6 @@ static void to_normals(const uint64_t *words, double *values, int count) {
 static void to_exponentials(const uint64_t *words, double *values, int count) {
 #pragma omp simd
   for (int i = 0; i < count; i++) values[i] = -random_log(open_uniform(words[i]));
-}
-
-/* From one block and attempt on, in steps of each. */
-static void make_words(random_draw draw, uint64_t block, uint64_t attempt, bool by_attempts, uint64_t *words,
-                       int count) {
-  for (int i = 0; i < count; i += RANDOM_BLOCK, block += !by_attempts, attempt += by_attempts) {
-    random_words made = random_block(draw, block, attempt);
-    words[i] = made.v[0], words[i + 1] = made.v[1], words[i + 2] = made.v[2], words[i + 3] = made.v[3];
-  }
 }
 
 static void restock(variate_source *source, variate_stock *stock, conversion *convert) {

@@ -1,5 +1,5 @@
-/* The random stream on the CPU. See scalar/random.h. */
-#include "scalar/random.h"
+#include "cpu/simd/distributions/draws.h"
+
 #include "cpu/creation.h"
 
 /* A multiple of RANDOM_BLOCK, as CREATION_RUN is, so that no block is cut. */
@@ -12,11 +12,7 @@ static random_draw draw_of(const mt_launch *launch) {
 /* The words for the elements from `first`, in whole blocks. Returns how many of them lie before `end`. */
 static int next_words(const mt_launch *launch, int64_t first, int64_t end, uint64_t words[CREATION_RUN]) {
   int count = (int)least_of(end - first, CREATION_RUN);
-  random_draw draw = draw_of(launch);
-  for (int i = 0; i < count; i += RANDOM_BLOCK) {
-    random_words block = random_block(draw, (uint64_t)(first + i) / RANDOM_BLOCK, 0);
-    for (int j = 0; j < RANDOM_BLOCK; j++) words[i + j] = block.v[j];
-  }
+  make_words(draw_of(launch), (uint64_t)first / RANDOM_BLOCK, 0, false, words, count);
   return count;
 }
 
@@ -28,6 +24,7 @@ static void uniform_range(void *argument, int64_t begin, int64_t end, int worker
   double values[CREATION_RUN];
   for (int64_t first = begin; first < end; first += CREATION_RUN) {
     int count = next_words(launch, first, end, words);
+#pragma omp simd
     for (int i = 0; i < count; i++) values[i] = random_uniform(words[i], precision);
     store_reals(launch->outputs, first, values, count);
   }
@@ -46,16 +43,31 @@ static void normal_range(void *argument, int64_t begin, int64_t end, int worker)
   }
 }
 
+/* What random_up_to gives for fewer than 2^32 choices, in products that vectors have. It is false in the rare case that
+ * some word may have to be rejected. */
+static bool scale_words(const uint64_t *words, uint64_t *values, int count, uint64_t low, uint32_t choices) {
+  uint64_t doubts = 0;
+#pragma omp simd reduction(| : doubts)
+  for (int i = 0; i < count; i++) {
+    uint64_t upper = (words[i] >> 32) * choices + ((words[i] & UINT32_MAX) * choices >> 32);
+    values[i] = low + (upper >> 32);
+    doubts |= (upper & UINT32_MAX) - 1;
+  }
+  return doubts >> 63 == 0;
+}
+
 static void integer_range(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const mt_launch *launch = argument;
   random_draw draw = draw_of(launch);
   uint64_t low = (uint64_t)launch->attributes[2].integer, span = (uint64_t)launch->attributes[3].integer;
-  uint64_t words[CREATION_RUN];
+  uint64_t words[CREATION_RUN], values[CREATION_RUN];
   for (int64_t first = begin; first < end; first += CREATION_RUN) {
     int count = next_words(launch, first, end, words);
-    for (int i = 0; i < count; i++) words[i] = low + random_up_to(draw, (uint64_t)(first + i), words[i], span);
-    store_integers(launch->outputs, first, words, count);
+    if (span >= UINT32_MAX || !scale_words(words, values, count, low, (uint32_t)span + 1)) {
+      for (int i = 0; i < count; i++) values[i] = low + random_up_to(draw, (uint64_t)(first + i), words[i], span);
+    }
+    store_integers(launch->outputs, first, values, count);
   }
 }
 
