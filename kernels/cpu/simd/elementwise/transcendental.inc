@@ -72,12 +72,53 @@ static inline bool FN(any_infinite)(V x) { return FN(any)(FN(magnitudes)(x) == (
   }
 // clang-format off
 WHOLLY(log) WHOLLY(log2) WHOLLY(log10) WHOLLY(erf) WHOLLY(sin) WHOLLY(cos) WHOLLY(tan)
-WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(tanh) WHOLLY(atanh) WHOLLY(cbrt) WHOLLY(exp2)
+WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(tanh) WHOLLY(atanh) WHOLLY(exp2)
 CONFIRMED(exp) CONFIRMED(expm1) CONFIRMED(log1p) CONFIRMED(sinh) CONFIRMED(cosh) CONFIRMED(asinh) CONFIRMED(acosh)
 
 OF_TWO(atan2) { return FN(SLEEF)(atan2, u10)(x, y); }
 // clang-format on
 OF_TWO(hypot) { return FN(SLEEF)(hypot, u05)(x, y); }
+
+#ifdef FUSED_float64
+/* SLEEF's takes three times as long. This refines a guess at x^(-1/3), which needs no division, and then corrects the
+ * root by the exact amount that its cube misses. So it is within a hair of half an ulp. */
+OF_ONE(cbrt) {
+  typedef int32_t words __attribute__((vector_size(SLEEF_BYTES)));
+  typedef float singles __attribute__((vector_size(SLEEF_BYTES)));
+  const bool is_single = sizeof(T) == sizeof(float);
+  const V one = (V){0} + 1, size = FN(magnitudes)(x);
+  /* Numbers far from 1 are brought nearer, so that no step overflows or loses digits. */
+  const T far = (T)(is_single ? 0x1p60 : 0x1p300), root_of_far = (T)(is_single ? 0x1p20 : 0x1p100);
+  V a = size, scale = one;
+  const MASK is_extreme = (size < 1 / far) | (size > far);
+  const bool has_extremes = FN(any)(is_extreme);
+  if (has_extremes) {
+    a *= FN(blend)(is_extreme, FN(blend)(size < 1, one * far, one / far), one);
+    scale = FN(blend)(is_extreme, FN(blend)(size < 1, one / root_of_far, one * root_of_far), one);
+  }
+  /* A float's leading bits are nearly its logarithm, so a third of them gives a guess within 4%. */
+  const words leading = is_single ? (words)a : (words)((MASK)a >> (sizeof(T) * 4));
+  const words guess = __builtin_convertvector((is_single ? (float)0x54a21d2a : (float)0x553ef0fe) -
+                                                  __builtin_convertvector(leading, singles) * (1.0F / 3),
+                                              words);
+  V r = is_single ? (V)guess : (V)((MASK)guess << (sizeof(T) * 4));
+  /* Each step takes the series of (1 - miss)^(-1/3) to the third power, and so quadruples the correct digits. */
+  UNROLLED for (int step = 0; step < (is_single ? 1 : 2); step++) {
+    const V miss = FN(FUSED)(one, -(a * r), r * r);
+    const V series = FN(FUSED)(one / 3, miss, FN(FUSED)(one * 2 / 9, miss, one * 14 / 81));
+    r = FN(FUSED)(r, r * miss, series);
+  }
+  const V slope = r * r * (one / 3);
+  V y = a * r * r;
+  if (is_single) y = FN(FUSED)(y, FN(FUSED)(a, -y, y * y), slope);
+  const V square = y * y, lost = FN(FUSED)(-square, y, y);
+  y = FN(FUSED)(y, FN(FUSED)(FN(FUSED)(a, -y, square), -y, lost), slope);
+  if (has_extremes) y = FN(blend)((size == 0) | (size == (T)INFINITY), size, y * scale);
+  return (V)((MASK)y | ((MASK)x ^ (MASK)size));
+}
+#else
+WHOLLY(cbrt)
+#endif
 
 OF_ONE(sigmoid) {
   V decay = FN(SLEEF)(exp, u10)(-FN(magnitudes)(x));
