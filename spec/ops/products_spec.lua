@@ -1,6 +1,7 @@
 local compat = require "spec.support.compat"
 local mt = require "moontensor"
 local numbers = require "spec.support.numbers"
+require "moontensor.testing"
 
 local int64 = numbers.int64
 
@@ -33,6 +34,58 @@ describe("einsum", function()
     local x = mt.ones({ 1, 1, 1, 1, 1, 1, 1, 1, 1 })
     assert.error_matches(function() mt.einsum("abcdefghi,jklmnopqr", x, x) end, "16 dimensions")
     assert.error_matches(function() mt.tensordot(x, x, { axes = 0 }) end, "16 dimensions")
+  end)
+end)
+
+--- The results of a function on one thread and on three.
+local function on_one_thread_and_three(fn)
+  local threads = mt.get_num_threads()
+  mt.set_num_threads(1)
+  local alone = fn()
+  mt.set_num_threads(3)
+  local shared = fn()
+  mt.set_num_threads(threads)
+  return alone, shared
+end
+
+describe("a long dot product", function()
+  local LENGTH = 3 * 32768 + 37
+
+  it("has every term", function()
+    mt.seed(1)
+    local a, b = mt.randint(-9, 9, { 2, 3, LENGTH }), mt.randint(-9, 9, { 2, 1, LENGTH })
+    local expected = (a * b):sum(-1)
+    for _, dtype in ipairs { "float32", "float64", "complex64", "complex128" } do
+      assert.tensor_equal(expected:astype(dtype), mt.matmul(a:astype(dtype), b:astype(dtype).mT):squeeze(-1))
+      assert.tensor_equal(expected:astype(dtype), mt.matmul(b:astype(dtype), a:astype(dtype).mT):squeeze(-2))
+    end
+  end)
+
+  it("has the same bits on any threads, alone and in a batch", function()
+    local x, y = mt.randn { 1, LENGTH }, mt.randn { LENGTH, 1 }
+    local alone, shared = on_one_thread_and_three(function() return mt.matmul(x, y) end)
+    assert.tensor_equal(alone, shared)
+    assert.tensor_equal(mt.broadcast_to(alone, { 257, 1 }), mt.matmul(mt.broadcast_to(x, { 257, LENGTH }), y))
+  end)
+end)
+
+describe("a matrix times its own transpose", function()
+  it("is what it is with a copy, on any threads", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      for _, x in ipairs { mt.randn({ 385, 67 }, dtype), mt.randn({ 390, 411 }, dtype).T } do
+        local expected = mt.matmul(x, x.T:copy())
+        local alone, shared = on_one_thread_and_three(function() return mt.matmul(x, x.T) end)
+        assert.tensor_equal(expected, alone)
+        assert.tensor_equal(expected, shared)
+      end
+    end
+  end)
+
+  it("has the sums of its rows' products", function()
+    local steps = mt.ones({ 203, 203 }):tril()
+    local counts = mt.arange(1, 204):astype "float64"
+    assert.tensor_equal(mt.minimum(counts, counts:reshape { -1, 1 }), mt.matmul(steps, steps.T))
+    assert.tensor_equal(204 - mt.maximum(counts, counts:reshape { -1, 1 }), mt.matmul(steps.T, steps))
   end)
 end)
 

@@ -6,11 +6,16 @@
 /* In multiplications, as cost_of counts them: some tens of microseconds. */
 #define LEAST_COST_OF_A_PIECE 0x1p21
 #define PIECES_FOR_A_THREAD 4
+/* A matrix times its own transpose is made in strips of columns this wide, each from the diagonal down. Copying them
+ * across the diagonal pays where there are a few strips, and sums of some length. */
+#define SYMMETRIC_STRIP_BYTES 768
+#define LEAST_SYMMETRIC_DEPTH 64
 
 typedef struct shared_gemm {
   gemm whole;
   gemm_batch batch;
   int64_t matrices, rows, columns; /* in each piece */
+  bool is_symmetric;
   char *scratch;
   int64_t scratch_bytes; /* for each thread */
 } shared_gemm;
@@ -38,15 +43,42 @@ static void multiply_matrices(const shared_gemm *s, gemm *piece, int64_t first, 
   }
 }
 
+static bool is_symmetric(const gemm *g) {
+  const gemm_matrix *a = &g->a, *b = &g->b;
+  if (a->data != b->data || a->row != b->column || a->column != b->row || a->dtype != b->dtype) return false;
+  if (a->gather != NULL || b->gather != NULL || b->panel != 0 || g->m != g->n) return false;
+  if (g->store != GEMM_SET || g->row_bias != NULL || g->column_bias != NULL || g->c_column != 1) return false;
+  return g->method == GEMM_BLOCKS && g->k >= LEAST_SYMMETRIC_DEPTH &&
+         g->n * gemm_element_size(g->dtype) >= 2 * SYMMETRIC_STRIP_BYTES;
+}
+
+/* Makes the rows of a block from the diagonal down, and copies across the diagonal those that lie wholly below it. */
+static void multiply_and_mirror(const gemm *g, gemm_block block, char *scratch) {
+  const int64_t end = block.row + block.rows, top = greatest_of(block.row, block.column);
+  if (top >= end) return;
+  const gemm part = part_of(g, (gemm_block){top, block.column, end - top, block.columns});
+  gemm_serial(&part, scratch);
+  const int64_t below = greatest_of(top, block.column + block.columns);
+  if (below >= end) return;
+  const gemm_matrix mirrored = gemm_from(gemm_strided(g->c, g->dtype, 1, g->c_row), block.column, below);
+  char *to = (char *)g->c + (block.column * g->c_row + below) * gemm_element_size(g->dtype);
+  gemm_read(g->dtype, &mirrored, block.columns, end - below, to, g->c_row);
+}
+
 static void multiply_piece(void *argument, int64_t index, int64_t end, int worker) {
   (void)end;
   const shared_gemm *s = argument;
   const gemm *g = &s->whole;
   /* Threads that wrote side by side would draw each other's cache lines away, so successive pieces go down the rows. */
   int64_t i = cut(g->m, s->rows, &index), j = cut(g->n, s->columns, &index), first = index * s->matrices;
-  gemm piece = part_of(g, (gemm_block){i, j, least_of(g->m - i, s->rows), least_of(g->n - j, s->columns)});
-  multiply_matrices(s, &piece, first, least_of(s->batch.count, first + s->matrices),
-                    s->scratch + worker * s->scratch_bytes);
+  const gemm_block block = {i, j, least_of(g->m - i, s->rows), least_of(g->n - j, s->columns)};
+  char *scratch = s->scratch + worker * s->scratch_bytes;
+  if (s->is_symmetric) {
+    multiply_and_mirror(g, block, scratch);
+    return;
+  }
+  gemm piece = part_of(g, block);
+  multiply_matrices(s, &piece, first, least_of(s->batch.count, first + s->matrices), scratch);
 }
 
 static int64_t count_pieces(const shared_gemm *s) {
@@ -102,6 +134,8 @@ mt_status gemm_parallel(const gemm *whole, gemm_batch batch) {
   } else if (cost < LEAST_COST_OF_A_PIECE) {
     s.matrices = (int64_t)(2 * LEAST_COST_OF_A_PIECE / cost);
   }
+  s.is_symmetric = !is_short && batch.count == 1 && is_symmetric(g);
+  if (s.is_symmetric) s.columns = SYMMETRIC_STRIP_BYTES / gemm_element_size(g->dtype);
   const int threads = is_short ? 1 : kernel_threads(g->launch);
   while (threads > 1 && needs_more_pieces(&s, threads) && halve_pieces(&s)) continue;
   const int64_t pieces = is_short ? 1 : count_pieces(&s);

@@ -1,6 +1,7 @@
 /* The matmul kernel. Real products are the business of simd/gemm, but for tiny ones and single dot products. For those
  * and the other dtypes it chooses a method by the shapes and strides, and shares the work out. */
 #include "cpu/linalg/product.h"
+#include "cpu/pieces.h"
 #include "cpu/simd/gemm/gemm.h"
 #include "cpu/simd/linalg/linalg.h"
 
@@ -9,6 +10,10 @@
 /* The terms that are summed in registers before they join the total, which also keeps rounding errors small. */
 #define DEPTH 128
 #define DOT_RUN 2048
+/* A longer dot product is summed in stretches of this many terms, which threads share unless there are enough others.
+ */
+#define DOT_STRETCH (16 * DOT_RUN)
+#define FEW_DOTS 256
 /* Shorter rows are not worth a loop of vectors. */
 #define SHORTEST_RUN 16
 /* In multiplications, as cost_of counts them: one or two hundred microseconds. */
@@ -17,7 +22,10 @@
 /* By the numbers in a column of `b` and in a row, less one. Rows of more than a QUAD share the last place. */
 typedef product_fn *tiny_methods[MAX_TINY][QUAD + 1];
 
+typedef void stretch_fn(const product *p, int64_t matrix, int64_t i, int64_t first, bool conjugates, double sum[2]);
+
 typedef struct float_methods {
+  stretch_fn *sum_stretch;
   product_fn *by_dots;
   product_fn *by_tiles, *by_rows; /* for complex numbers */
   const tiny_methods *tiny;
@@ -162,6 +170,45 @@ static bool suits_plain_dots(const mt_launch *launch, const product *p) {
   return p->m * p->n < 4 || p->k > 4 * DOT_RUN;
 }
 
+typedef struct long_dots {
+  const product *p;
+  stretch_fn *sum_stretch;
+  bool conjugates;
+  int64_t stretches; /* in each dot product */
+  double (*sums)[2];
+} long_dots;
+
+static void sum_stretches(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  const long_dots *job = argument;
+  const product *p = job->p;
+  for (int64_t index = begin; index < end; index++) {
+    const int64_t element = index / job->stretches, first = index % job->stretches * DOT_STRETCH;
+    job->sum_stretch(p, element / p->m, element % p->m, first, job->conjugates, job->sums[index]);
+  }
+}
+
+/* It gives what by_dots does, since the stretches are added in order. */
+static mt_status multiply_by_stretches(const mt_launch *launch, const product *p, bool conjugates) {
+  const mt_dtype dtype = launch->dtype;
+  long_dots job = {p, methods_of(dtype)->sum_stretch, conjugates, pieces_of(p->k, DOT_STRETCH), NULL};
+  const int64_t elements = p->count * p->m, grain = 2 * DOT_STRETCH / least_of(p->k, DOT_STRETCH);
+  job.sums = kernel_scratch(launch, (uint64_t)(elements * job.stretches) * sizeof *job.sums);
+  if (job.sums == NULL) return MT_ERROR_MEMORY;
+  const mt_status status = kernel_parallel_for(launch, elements * job.stretches, grain, sum_stretches, &job);
+  if (status != MT_OK) return status;
+  const int parts = parts_of(dtype);
+  FOR_UNTIL_STOPPED(launch, element, 0, elements, job.stretches) {
+    const int64_t place = element / p->m * p->c.batch + element % p->m * p->c.row;
+    for (int part = 0; part < parts; part++) {
+      double total = 0;
+      for (int64_t s = 0; s < job.stretches; s++) total += job.sums[element * job.stretches + s][part];
+      write_part(p->c.data, is_single(dtype), place * parts + part, total);
+    }
+  }
+  return MT_OK;
+}
+
 __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, product *p, product_fn *method) {
   const mt_dtype dtype = launch->dtype;
   if (method == NULL && dtype_in(dtype, MT_FLOATS)) {
@@ -174,6 +221,10 @@ __attribute__((noinline)) static mt_status multiply(const mt_launch *launch, pro
   }
   if (method == NULL && is_complex(dtype) && suits_blas(p)) return multiply_with_blas(launch, p);
   if (method == NULL) method = is_complex(dtype) ? complex_method(dtype, p) : integer_method(dtype);
+  const bool are_few_and_long = p->k > DOT_STRETCH && p->count * p->m <= FEW_DOTS;
+  if (are_few_and_long && is_inexact(dtype) && method == methods_of(dtype)->by_dots) {
+    return multiply_by_stretches(launch, p, false);
+  }
   double budget = dtype_in(launch->dtype, MT_FLOATS) ? COST_OF_A_PIECE : COST_OF_A_PIECE / 4;
   double cost = cost_of(p->m, p->n, p->k);
   if (cost * (double)p->count <= budget) {
