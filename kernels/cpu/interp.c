@@ -13,6 +13,21 @@ static double on_segment(double x, double x0, double x1, double y0, double y1) {
   return isfinite(y1 - y0) ? (y1 - y0) * weight + y0 : y0 * (1 - weight) + y1 * weight;
 }
 
+/* The points all lie in a segment, before its end. It is false if some need the care of on_segment. */
+static bool on_one_segment(const double *points, double *out, int64_t count, const double *xp, const double *fp) {
+  const double x0 = xp[0], y0 = fp[0], width = xp[1] - x0, slope = (fp[1] - y0) / width;
+  if (!isfinite(width) || !(fabs(slope) >= DBL_MIN || y0 == fp[1]) || !isfinite(slope * width + y0)) return false;
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) out[i] = points[i] == x0 ? y0 : slope * (points[i] - x0) + y0;
+  return true;
+}
+
+static bool ascends(const double *points, int64_t count) {
+  int64_t i = 1;
+  while (i < count && points[i - 1] <= points[i]) i++;
+  return i == count;
+}
+
 typedef struct interpolation {
   const mt_launch *launch;
   const double *xp;
@@ -30,10 +45,17 @@ static void interpolate(void *argument, int64_t begin, int64_t end, int worker) 
     int64_t count = least_of(TOGETHER, end - begin), lefts[TOGETHER];
     for (int64_t i = 0; i < count; i++)
       points[i] = read_rounded(launch->inputs->data, launch->inputs->dtype, begin + i);
-    search_bins(xp, n, points, lefts, count);
+    /* Points in order lie between the places of the first and the last, which are often the same. */
+    int64_t ends[2] = {0, n - 1};
+    if (count == TOGETHER && ascends(points, count)) {
+      search_bins(xp, n, (const double[]){points[0], points[count - 1]}, ends, 2);
+      bool share_a_segment = parts == 1 && ends[0] == ends[1] && ends[0] < n - 1 && points[0] >= xp[0];
+      if (share_a_segment && on_one_segment(points, out + begin, count, xp + ends[0], fp + ends[0])) continue;
+    }
+    search_bins(xp + ends[0], ends[1] - ends[0] + 1, points, lefts, count);
     for (int64_t i = 0; i < count; i++) {
       double x = points[i];
-      int64_t left = lefts[i];
+      int64_t left = ends[0] + lefts[i];
       bool outside = x < xp[0] || left == n - 1;
       for (int64_t part = 0; part < parts; part++) {
         const double *y = fp + left * parts + part;

@@ -519,7 +519,7 @@ CASES += NETWORK_FUNCTIONS + SLIDING_WINDOWS
 # Public functions that do no work on a tensor's elements, or whose time is that of a disk or of the caller's function.
 NOT_TIMED = """
     broadcast_shapes can_cast finfo iinfo isdtype is_tensor result_type
-    devices has_kernel synchronize memory seed get_num_threads set_num_threads set_printoptions
+    devices has_kernel synchronize memory release_memory seed get_num_threads set_num_threads set_printoptions
     load save grad no_grad placeholder program nn.quantize on_warning compile jacobian hessian jvp vmap
     optim.clip_grad_norm optim.least_squares random.generator random.get_state random.set_state
 """

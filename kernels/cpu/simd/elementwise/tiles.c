@@ -10,8 +10,10 @@
 #define LONG_ROW 96
 /* A copy along fewer elements than this is better done along another dimension. */
 #define SHORT_RUN 8
-/* The width of a tile that a transposed operand crosses. */
+/* The width of a tile that a transposed operand crosses. The bound in bytes leaves wide elements a tile that is high
+ * enough for that operand to be read several cache lines at a time. */
 #define TRANSPOSED_ROW 64
+#define TRANSPOSED_ROW_BYTES 256
 
 typedef struct operand {
   const mt_array *array;
@@ -75,7 +77,8 @@ static int64_t choose_extents(tiling *t) {
   int across = transposed_dimension(t);
   size = 1;
   if (across >= 0) {
-    size = t->extents[across] = least_of(t->shape[across], capacity / least_of(t->shape[last], TRANSPOSED_ROW));
+    int64_t width = least_of(TRANSPOSED_ROW, TRANSPOSED_ROW_BYTES / (int64_t)widest);
+    size = t->extents[across] = least_of(t->shape[across], capacity / least_of(t->shape[last], width));
   }
   size *= t->extents[last] = least_of(t->shape[last], capacity / size);
   if (t->extents[last] >= LONG_ROW) return size;

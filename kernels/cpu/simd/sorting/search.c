@@ -165,6 +165,21 @@ mt_status ISA_NAME(run_membership)(const mt_launch *launch) {
   return status != MT_OK ? status : kernel_parallel_for(launch, count, SEARCHES_PER_RANGE, find_members, &job);
 }
 
+/* Writes the places of the bytes of `word` that are not 0, counting from `before` + 1, and returns how many. It may
+ * write anything in the rest of the eight. */
+INLINE int find_among_eight(int64_t *places, uint64_t word, int64_t before) {
+  typedef int64_t four __attribute__((vector_size(32), may_alias, aligned(8)));
+  /* For each set of four bits, the places of those that are set. */
+  static const four lists[16] = {{0}, {1},    {2},    {1, 2},    {3},    {1, 3},    {2, 3},    {1, 2, 3},
+                                 {4}, {1, 4}, {2, 4}, {1, 2, 4}, {3, 4}, {1, 3, 4}, {2, 3, 4}, {1, 2, 3, 4}};
+  const uint64_t ones = UINT64_C(0x0101010101010101), flags = (((word & 127 * ones) + 127 * ones) | word) >> 7 & ones;
+  /* One product gathers the flags in its top byte, and each byte of the other counts the flags up to its own. */
+  const uint64_t bits = flags * UINT64_C(0x0102040810204080) >> 56, counts = flags * ones;
+  *(four *)places = lists[bits & 15] + before;
+  *(four *)(places + (counts >> 24 & 255)) = lists[bits >> 4] + (before + 4);
+  return (int)(counts >> 56);
+}
+
 /* Writes the flat places, from 1, of up to `room` true elements between `first` and `size`, and returns how many. */
 static int64_t find_trues(int64_t *restrict places, int64_t room, const uint8_t *mask, int64_t first, int64_t size) {
   enum { PIECE = 32 };
@@ -177,6 +192,10 @@ static int64_t find_trues(int64_t *restrict places, int64_t room, const uint8_t 
         i += PIECE;
         continue;
       }
+    }
+    if (size - i >= PIECE && room - found >= PIECE) {
+      for (int w = 0; w < PIECE / 8; w++, i += 8) found += find_among_eight(places + found, words[w], i);
+      continue;
     }
     /* Every place is written, and only those of true elements are kept. */
     int64_t end = i + least_of(least_of(PIECE, size - i), room - found);

@@ -1,0 +1,187 @@
+-- Operands that are long enough for the kernels' loops over vectors, with lengths that leave a tail.
+local mt = require "moontensor"
+local assert_fails = require("spec.support.errors").fails_with
+local numbers = require "spec.support.numbers"
+require "moontensor.testing"
+
+local T, inf, nan = mt.tensor, math.huge, 0 / 0
+
+local function every_second(x) return mt.stack({ x, x }, -1)[{ {}, 1 }] end
+
+describe("division by one integer", function()
+  it("is right for every pair of bytes", function()
+    for dtype, least in pairs { int8 = -128, uint8 = 0 } do
+      local x = mt.arange(least, least + 256):astype "float64"
+      x = mt.concat { x, x[{ { 1, 3 } }] }
+      local bytes = x:astype(dtype)
+      for d = least, least + 255 do
+        if d ~= 0 then
+          local quotients, divisor = (x / d):floor(), T(d):astype(dtype)
+          assert.tensor_equal(quotients:astype("int64"):astype(dtype), mt.floor_divide(bytes, divisor))
+          assert.tensor_equal((x - quotients * d):astype(dtype), mt.remainder(bytes, divisor))
+        end
+      end
+    end
+  end)
+
+  it("agrees with division by each element, around every power of two", function()
+    mt.seed(1)
+    local powers = mt.bitwise_left_shift(numbers.int64(1), mt.arange(0, 64):astype "int64")
+    local near = mt.concat { powers - 1, powers, powers + 1, powers * 7, powers * 7 - 1 }
+    near = mt.concat { near, -near, mt.randint(1, 1e15, { 21 }) * 12345677 }
+    for _, dtype in ipairs { "int16", "uint16", "int32", "uint32", "int64", "uint64" } do
+      local x = near:astype(dtype)
+      local divisors = mt.unique_values(x[mt.not_equal(x, 0)])
+      local quotients, remainders = {}, {}
+      for i, divisor in ipairs(mt.unstack(divisors)) do
+        quotients[i] = mt.floor_divide(i % 2 == 0 and x or every_second(x), divisor)
+        remainders[i] = mt.remainder(x, divisor)
+      end
+      local each = mt.broadcast_to(divisors:reshape { -1, 1 }, { #divisors, #x }):copy()
+      assert.tensor_equal(mt.floor_divide(x, each), mt.stack(quotients))
+      assert.tensor_equal(mt.remainder(x, each), mt.stack(remainders))
+    end
+  end)
+
+  it("promotes, works in place, and refuses zero", function()
+    local x = mt.full({ 101 }, 200, "uint8")
+    assert.tensor_equal(mt.full({ 101 }, -29, "int16"), mt.floor_divide(x, T(-7, "int8")))
+    assert.tensor_equal(mt.full({ 101 }, 4, "uint8"), mt.remainder(x, T(7, "uint8"), { out = x }))
+    assert_fails("integer division by zero", mt.floor_divide, x, T(0, "uint8"))
+  end)
+end)
+
+describe("astype from floats to narrow integers", function()
+  it("truncates, saturates, and gives 0 for NaN", function()
+    local values = { nan, inf, -inf, 1e30, -1e30, 3e9, -3e9, 0.75, -0.75, 5.5, -5.5 }
+    for _, bound in ipairs { 127, 255, 32767, 65535 } do
+      for _, value in ipairs { bound - 0.5, bound + 0.5, bound + 1, -bound - 0.5, -bound - 1.5, -bound - 2 } do
+        values[#values + 1] = value
+      end
+    end
+    local ranges = { int8 = { -128, 127 }, uint8 = { 0, 255 }, int16 = { -32768, 32767 }, uint16 = { 0, 65535 } }
+    for dtype, range in pairs(ranges) do
+      local expected = {}
+      for i, value in ipairs(values) do
+        local clamped = value ~= value and 0 or math.max(range[1], math.min(range[2], value))
+        expected[i] = clamped < 0 and math.ceil(clamped) or math.floor(clamped)
+      end
+      for _, float in ipairs { "float32", "float64" } do
+        local x = T(values, float):tile { 31 }
+        assert.tensor_equal(T(expected, dtype):tile { 31 }, x:astype(dtype))
+        assert.tensor_equal(T(expected, dtype):tile { 31 }, every_second(x):astype(dtype))
+      end
+    end
+  end)
+end)
+
+describe("cbrt", function()
+  it("gives the roots of exact cubes, from the subnormal to the largest", function()
+    for dtype, case in pairs { float32 = { 255, -49, 34 }, float64 = { 208063, -358, 323 } } do
+      local wholes = mt.linspace(-case[1], case[1], 301):round()
+      local roots = (mt.arange(case[2], case[3] + 1):astype("float64"):exp2():reshape { -1, 1 } * wholes).T
+      assert.tensor_equal(roots:astype(dtype), (roots * roots * roots):astype(dtype):cbrt())
+    end
+  end)
+
+  it("keeps zeros, infinities and NaN, beside other numbers", function()
+    for _, dtype in ipairs { "float32", "float64" } do
+      local y = T({ 0, numbers.NEGATIVE_ZERO, inf, -inf, nan, 2 }, dtype):cbrt()
+      assert.tensor_equal(T({ 0, 0, inf, -inf, nan, 1.2599210498948732 }, dtype), y)
+      assert.are.same({ false, true }, y[{ { 1, 2 } }]:signbit():totable())
+    end
+  end)
+end)
+
+describe("erfinv", function()
+  it("is within an ulp in each of its pieces", function()
+    local x = { 1e-300, 0.01, 0.3, 0.5 }
+    for k = 2, 10 do
+      x[#x + 1] = 1 - 2 ^ -k
+      x[#x + 1] = 1 - 1.625 * 2 ^ -k
+    end
+    -- From mpmath.
+    -- stylua: ignore
+    local expected = T {
+      8.86226925452758e-301, 0.008862501280950598, 0.2724627147267543, 0.4769362762044699, 0.8134198475976185,
+      0.5872598738282325, 1.0847870400692832, 0.8999338395927327, 1.3171503349861307, 1.1577638811641575,
+      1.523019401996956, 1.3812084395992181, 1.7094723742995115, 1.580671620632204, 1.8809517454731395,
+      1.7622542953228637, 2.0404520146056093, 1.9298785200188564, 2.190099968353768, 2.086234045945191,
+      2.331467773621948, 2.2332563223875335,
+    }
+    assert.tensor_close(expected, mt.erfinv(x), { rtol = 2 ^ -52, atol = 0 })
+    assert.tensor_close(-expected, mt.erfinv(-T(x)), { rtol = 2 ^ -52, atol = 0 })
+  end)
+
+  it("is undone by erf and erfc", function()
+    local x = mt.linspace(-1, 1, 4001)
+    assert.tensor_close(x, x:erfinv():erf(), { rtol = 1e-15, atol = 0 })
+    x = 1 - mt.linspace(-12, -1, 4001):exp2()
+    assert.tensor_close(1 - x, x:erfinv():erfc(), { rtol = 5e-15, atol = 0 })
+  end)
+end)
+
+describe("digamma", function()
+  it("takes ordinary, negative and huge numbers side by side", function()
+    local x = T({ 1e-8, 0.25, 3.5, 1e15, 1e17, -2.5, 0, -1, inf, nan, 1.4616321449683622 }):tile { 7 }
+    -- From mpmath.
+    -- stylua: ignore
+    local expected = T({
+      -100000000.57721564, -4.2274535333762655, 1.103156640645243, 34.538776394910684, 39.14394658089878,
+      1.103156640645243, -inf, nan, inf, nan, -9.241265521729427e-17,
+    }):tile { 7 }
+    assert.tensor_close(expected, x:digamma(), { rtol = 1e-15, atol = 0, equal_nan = true })
+    local singles = x[{ { 1, 10 } }]:astype("float32"):digamma()
+    assert.tensor_close(expected[{ { 1, 10 } }]:astype "float32", singles, { rtol = 2e-7, atol = 0, equal_nan = true })
+  end)
+end)
+
+describe("interp", function()
+  local x = mt.arange(-300, 1401):astype "float64" / 256
+
+  it("follows points that come in order", function()
+    local expected = 2 * x:clip(0, 1) - (x - 1):clip(0, 2) + 4 * (x - 3):clip(0, 1)
+    assert.tensor_equal(expected, mt.interp(x, { 0, 1, 3, 4 }, { 0, 2, 0, 4 }))
+    local values = mt.complex({ 0, 2, 0, 4 }, { 0, -2, 0, -4 })
+    assert.tensor_equal(mt.complex(expected, -expected), mt.interp(x, { 0, 1, 3, 4 }, values))
+  end)
+
+  it("gives them what it does in any other order, whatever the values", function()
+    local knots = { 0, 1, 1, 2, 3, 4, 5 }
+    for _, values in ipairs { { 1, inf, 2, -1.5e308, 1.5e308, 0, 1e-310 }, { nan, 1, 5, 5, -inf, -inf, 0 } } do
+      assert.tensor_equal(mt.interp(x:flip(), knots, values):flip(), mt.interp(x, knots, values))
+    end
+  end)
+end)
+
+describe("nonzero", function()
+  it("finds every pattern of eight elements", function()
+    local mask, expected = {}, {}
+    for i = 1, 8 * 256 + 45 do
+      local pattern, bit = math.floor((i - 1) / 8) * 37 % 256, (i - 1) % 8
+      mask[i] = math.floor(pattern / 2 ^ bit) % 2 == 1
+      if mask[i] then expected[#expected + 1] = i end
+    end
+    assert.are.same(expected, mt.flatnonzero(T(mask)):totable())
+  end)
+end)
+
+describe("a long draw", function()
+  -- Each is the sum of i * element i, for the first 1,003 words of numpy.random.Philox with the key 42.
+  local function weighted_sum(draw, ...)
+    mt.seed(42)
+    return (draw(...):astype "float64" * mt.arange(1, 1004)):sum():item()
+  end
+
+  it(
+    "of floats has the top bits of Philox's words",
+    function() assert.are.equal(4193497064845 / 2 ^ 24, weighted_sum(mt.rand, { 1003 }, "float32")) end
+  )
+
+  it("of integers has the high halves of their products with the number of choices", function()
+    assert.are.equal(998101, weighted_sum(mt.randint, 0, 4, { 1003 }, "uint8"))
+    assert.are.equal(249952416783, weighted_sum(mt.randint, 0, 1000002, { 1003 }))
+    assert.are.equal(1073535312061372, weighted_sum(mt.randint, 0, 4294967294, { 1003 }))
+    assert.are.equal(1073535312321468, weighted_sum(mt.randint, 0, 4294967295, { 1003 }))
+  end)
+end)
