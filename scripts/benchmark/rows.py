@@ -109,12 +109,12 @@ def one_call() -> Iterator[Race | Limit]:
 
 
 def batches() -> Iterator[Race | Limit]:
-    limits = Against([MEMCPY], 0.5, works.copy_of), Against([EIGEN], 1), Against([EIGEN_ON_ALL_CORES])
+    limits = Against([MEMCPY], 0.5, works.copy_of), Against([EIGEN], 1)
     for n in (2, 3, 4):
-        yield batch("inverse", n, 10, *limits)
-    for n, target in ((8, 5), (16, 4), (32, 4), (128, 1.5)):
+        yield batch("inverse", n, 10, *limits, Against([EIGEN_ON_ALL_CORES], 1 if n > 2 else None))
+    for n, target in ((8, 5), (16, 8), (32, 8), (128, 1.5)):
         yield batch("inverse", n, target)
-    for n, target in ((4, 8), (8, 4), (32, 2.5)):
+    for n, target in ((4, 8), (8, 4), (32, 5)):
         yield batch("det", n, target)
     yield batch("solve", 4, 6)
     yield batch("matmul", 4, 5)

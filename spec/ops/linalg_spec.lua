@@ -309,6 +309,27 @@ describe("a result's bits", function()
   end)
 end)
 
+describe("a long batch of tiny inverses", function()
+  it("gives each matrix what it gets alone, wherever the doubtful ones fall, and also in place", function()
+    local count = 1611
+    for _, n in ipairs { 3, 4 } do
+      for _, dtype in ipairs { "float64", "float32" } do
+        for _, places in ipairs { {}, { 1 }, { 9, 600, 601 }, { 1608 }, { count } } do
+          local a = random({ count, n, n }, dtype)
+          for _, place in ipairs(places) do
+            a[place] = dominant(n, dtype)
+            a[place][1] = a[place][1] * 1e20
+          end
+          -- Columns that are not side by side take another path.
+          local expected = a.mT:copy().mT:inverse()
+          assert.is_true(expected == a:inverse() and expected[count] == a[count]:inverse())
+          assert.is_true(expected == a:inverse { out = a })
+        end
+      end
+    end
+  end)
+end)
+
 describe("an integer determinant", function()
   it("is exact where floats cancel", function()
     for _, n in ipairs { 2, 3, 5, 8, 13, 20 } do

@@ -59,6 +59,7 @@ struct dense {
   /* NULL, or what takes the place of OpenBLAS's products and substitutions, with its scratch for each thread. */
   const own_blocks *own;
   char *packed;
+  lookahead next_matrix, result; /* for the tiles to prefetch */
 };
 
 extern const dense_methods large_methods;

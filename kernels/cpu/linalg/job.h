@@ -50,6 +50,13 @@ static inline matrix_view matrix_at(const matrix_batch *batch, int64_t index) {
   return view;
 }
 
+/* Memory that is needed soon. A kernel prefetches it a little at a time as it computes, since a burst of prefetches
+ * would hold it up as long as the loads themselves. */
+typedef struct lookahead {
+  const char *next;
+  int64_t bytes; /* that are left */
+} lookahead;
+
 /* Gives inv_ex's status to the matrices from `begin` up to `end`. */
 static inline void set_status(const matrix_job *job, int64_t begin, int64_t end, matrix_status status) {
   if (job->task != TASK_INVERSE || job->second.first.data == NULL) return;

@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 typedef struct complex_cell {
   doubles re, im;
 } complex_cell;
@@ -24,6 +28,7 @@ typedef struct complex_cell {
 /* |re| + |im|. */
 #define cell_size(a) FOR_CELL(a, size)(a)
 #define cell_swap_where(mask, a, b) FOR_CELL(*(a), swap_where)(mask, a, b)
+#define cell_swap_chosen(choice, a, b) FOR_CELL(*(a), swap_chosen)(choice, a, b)
 
 INLINE doubles multiply_real(doubles a, doubles b) { return a * b; }
 INLINE doubles less_product_real(doubles c, doubles a, doubles b) { return less_product(c, a, b); }
@@ -43,6 +48,39 @@ INLINE doubles select_lanes(lane_mask mask, doubles where_set, doubles elsewhere
 #endif
 }
 
+/* A choice of lanes, in the form that swaps fastest. AVX-512 has registers for it, and a byte holds it in memory. */
+#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+typedef __mmask8 lane_choice;
+INLINE lane_choice where_greater(doubles a, doubles b) { return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ); }
+INLINE doubles choose(lane_choice c, doubles chosen, doubles other) { return _mm512_mask_blend_pd(c, other, chosen); }
+#else
+typedef lane_mask lane_choice;
+INLINE lane_choice where_greater(doubles a, doubles b) { return a > b; }
+INLINE doubles choose(lane_choice c, doubles chosen, doubles other) {
+#if VECTOR_BYTES == 32 && defined(__FMA__) && !defined(__clang__)
+  /* gcc would compare a mask that it has loaded with zero, to spread the one bit that the instruction reads. */
+  doubles result;
+  __asm__("vblendvpd %3, %2, %1, %0" : "=x"(result) : "x"(other), "x"(chosen), "x"(c));
+  return result;
+#else
+  return select_lanes(c, chosen, other);
+#endif
+}
+#endif
+
+/* a > b ? a : b, without waiting for a comparison. */
+INLINE doubles greater_or_second(doubles a, doubles b) {
+#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+  return _mm512_max_pd(a, b);
+#elif VECTOR_BYTES == 32 && defined(__FMA__)
+  return _mm256_max_pd(a, b);
+#elif defined(__x86_64__)
+  return _mm_max_pd(a, b);
+#else
+  return select_lanes(a > b, a, b);
+#endif
+}
+
 /* x times two powers of two, in an order in which nothing overflows or underflows before the result does. */
 INLINE doubles times_both(doubles x, doubles first, doubles second) {
   lane_mask opposed = (first > 1) ^ (second > 1);
@@ -53,6 +91,12 @@ INLINE void swap_where_real(lane_mask mask, doubles *a, doubles *b) {
   doubles held = *a;
   *a = select_lanes(mask, *b, held);
   *b = select_lanes(mask, held, *b);
+}
+
+INLINE void swap_chosen_real(lane_choice choice, doubles *a, doubles *b) {
+  doubles held = *a;
+  *a = choose(choice, *b, held);
+  *b = choose(choice, held, *b);
 }
 
 INLINE complex_cell multiply_complex(complex_cell a, complex_cell b) {
@@ -81,6 +125,11 @@ INLINE complex_cell reciprocal_complex(complex_cell a) {
 INLINE void swap_where_complex(lane_mask mask, complex_cell *a, complex_cell *b) {
   swap_where_real(mask, &a->re, &b->re);
   swap_where_real(mask, &a->im, &b->im);
+}
+
+INLINE void swap_chosen_complex(lane_choice choice, complex_cell *a, complex_cell *b) {
+  swap_chosen_real(choice, &a->re, &b->re);
+  swap_chosen_real(choice, &a->im, &b->im);
 }
 
 INLINE doubles square_roots(doubles x) {

@@ -356,7 +356,11 @@ static void try_with_blas(const blas_table *blas, void *argument, int64_t begin,
   w.blas = blas;
   if (w.own != NULL) w.packed += worker * PACKED_BLOCK_BYTES;
   for (int64_t i = begin; i < end; i++) {
-    if (i + 1 < end) prefetch_matrices(work->job, i + 1, 1);
+    const matrix_job *job = work->job;
+    lookahead sides = lookahead_of(job, &job->b, i + 1, 1);
+    prefetch_at_once(&sides);
+    w.next_matrix = lookahead_of(job, &job->a, i + 1, 1), w.result = lookahead_of(job, &job->out, i, 1);
+    if (job->task == TASK_TRIANGULAR) prefetch_at_once(&w.next_matrix);
     work->verdicts[i] = (unsigned char)try_matrix(work->job, &w, i);
   }
 }

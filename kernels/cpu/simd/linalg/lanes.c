@@ -8,14 +8,12 @@ static bool moves_in_pairs(matrix_view view, int rows, int columns) {
          rows * columns * parts_of(view.dtype) > 1 && is_inexact(view.dtype);
 }
 
-INLINE void load_in_pairs(const char *from, const int64_t *offsets, bool single, int numbers, doubles *cells) {
-  for (int i = 0; i + 1 < numbers; i += 2) load_two(from, offsets, single, i, cells);
-  if (numbers % 2 != 0) load_two(from, offsets, single, numbers - 2, cells);
+INLINE void load_in_parts(const char *from, const int64_t *offsets, bool single, int numbers, doubles *cells) {
+  for (int i = 0; i < numbers; i += RUN_LENGTH) load_part(from, offsets, single, numbers, i, cells);
 }
 
-INLINE void store_in_pairs(char *to, const int64_t *offsets, bool single, int numbers, const doubles *cells) {
-  for (int i = 0; i + 1 < numbers; i += 2) store_two(to, offsets, single, i, cells);
-  if (numbers % 2 != 0) store_two(to, offsets, single, numbers - 2, cells);
+INLINE void store_in_parts(char *to, const int64_t *offsets, bool single, int numbers, const doubles *cells) {
+  for (int i = 0; i < numbers; i += RUN_LENGTH) store_part(to, offsets, single, numbers, i, cells);
 }
 
 INLINE void gather(matrix_view view, int dtype, const int64_t *offsets, int rows, int columns, doubles *cells) {
@@ -47,9 +45,9 @@ static void load_cells(const matrix_batch *batch, int64_t first, int count, int 
     default: gather(view, view.dtype, offsets, rows, columns, cells); break;
     }
   } else if (is_single(view.dtype)) {
-    load_in_pairs(view.data, offsets, true, numbers, cells);
+    load_in_parts(view.data, offsets, true, numbers, cells);
   } else {
-    load_in_pairs(view.data, offsets, false, numbers, cells);
+    load_in_parts(view.data, offsets, false, numbers, cells);
   }
 }
 
@@ -62,9 +60,9 @@ static void store_cells(const matrix_batch *batch, int64_t first, int count, uns
     int64_t offsets[LANES];
     set_offsets(offsets, count, batch->step);
     if (is_single(view.dtype)) {
-      store_in_pairs(view.data, offsets, true, rows * columns * parts, cells);
+      store_in_parts(view.data, offsets, true, rows * columns * parts, cells);
     } else {
-      store_in_pairs(view.data, offsets, false, rows * columns * parts, cells);
+      store_in_parts(view.data, offsets, false, rows * columns * parts, cells);
     }
     return;
   }
@@ -99,6 +97,7 @@ typedef struct group {
   int64_t first;
   int count;
   doubles *a, *b;
+  lanes_ahead *ahead;
 } group;
 
 INLINE void load_group(const group *g) {
@@ -142,7 +141,7 @@ __attribute__((noinline)) static bool run_screened(const group *g) {
   bool unusual = ISA_NAME(screen_lanes)(job, g->a, g->b, &s);
   lane_mask positive = {0};
   unsigned known = lane_bits(s.not_finite | s.zero_pivot), trusted = known;
-  if (known != ALL_LANES) trusted |= lane_bits(g->compute(job, g->a, g->b, &positive));
+  if (known != ALL_LANES) trusted |= lane_bits(g->compute(job, g->a, g->b, &positive, g->ahead));
   if (unusual) ISA_NAME(unscreen_lanes)(job, &s, job->k > 0 ? g->b : g->a);
   /* An inverse may be in place, where a doubted matrix must stay as it is. The fallback only judges a Cholesky factor.
    */
@@ -160,6 +159,18 @@ __attribute__((noinline)) static bool run_screened(const group *g) {
   return unusual || trusted != ALL_LANES;
 }
 
+/* Prefetches at once whatever `compute` will not. */
+INLINE void plan_prefetching(const matrix_job *job, int64_t first, bool tiny, lanes_ahead *ahead) {
+  bool factors = !tiny && job->task != TASK_TRIANGULAR && job->task != TASK_CHOLESKY;
+  bool inverts = !tiny && (job->task == TASK_INVERSE || job->task == TASK_COFACTORS);
+  ahead->matrices = lookahead_of(job, &job->a, first + LANES, LANES);
+  ahead->results = lookahead_of(job, &job->out, inverts ? first : first + LANES, LANES);
+  lookahead sides = lookahead_of(job, &job->b, first + LANES, LANES);
+  prefetch_at_once(&sides);
+  if (!factors) prefetch_at_once(&ahead->matrices);
+  if (!inverts) prefetch_at_once(&ahead->results);
+}
+
 /* Screening takes time, so a group is screened only once it has failed the fast tests, or if the one before needed it.
  * With `after_failure`, the first group has failed them already, and this stops after one that needs no screening. It
  * returns where it stopped. Its cells take tens of kilobytes of stack, which the direct path does without. */
@@ -170,18 +181,19 @@ __attribute__((noinline)) static int64_t run_groups(matrix_job *job, int64_t beg
   bool tiny = !job->is_complex && job->n <= MAX_TINY_ORDER, screens = after_failure;
   lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(job->n) : ISA_NAME(small_lanes)(job);
   for (; begin < end && (screens || !after_failure); begin += LANES) {
-    const group g = {job, compute, begin, (int)least_of(end - begin, LANES), a, b};
+    lanes_ahead ahead = {0};
+    const group g = {job, compute, begin, (int)least_of(end - begin, LANES), a, b, &ahead};
     load_group(&g);
-    if (end - begin >= 2 * LANES) prefetch_matrices(job, begin + LANES, LANES);
+    if (job->count > LANES) plan_prefetching(job, begin, tiny, &ahead);
     if (!screens) {
       lane_mask positive;
-      if (lane_bits(compute(job, a, b, &positive)) == ALL_LANES) {
+      if (lane_bits(compute(job, a, b, &positive, &ahead)) == ALL_LANES) {
         store_group(&g, ALL_LANES, splat(1));
         continue;
       }
       load_group(&g);
     }
-    screens = run_screened(&(group){job, compute, g.first, g.count, a, b});
+    screens = run_screened(&(group){job, compute, g.first, g.count, a, b, &ahead});
   }
   return begin;
 }
@@ -199,6 +211,11 @@ INLINE bool takes_direct_path(const matrix_job *job) {
          (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->out, is_det ? 1 : job->n, job->count);
 }
 
+/* Filling and emptying the pipeline takes as long as a few groups. */
+INLINE bool suits_pipeline(const matrix_job *job, int64_t count) {
+  return count >= 64 * LANES && job->task == TASK_INVERSE && job->n > 2 && is_packed(&job->a, job->n, count);
+}
+
 static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
   matrix_job *job = argument;
@@ -209,6 +226,9 @@ static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
   }
   direct_fn *direct = ISA_NAME(direct_lanes)(job->task, job->n, job->a.first.dtype == MT_FLOAT32);
   while (begin < end) {
+#if HAS_PIPELINE
+    if (suits_pipeline(job, end - begin)) begin += ISA_NAME(invert_in_pipeline)(job, begin, end - begin);
+#endif
     begin += direct(&job->a, begin, matrix_at(&job->out, begin).data, end - begin);
     if (begin < end) begin = run_groups(job, begin, end, true);
   }

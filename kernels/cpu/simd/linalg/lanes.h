@@ -8,9 +8,16 @@
 
 /* Up to this order a real matrix stays in registers, more or less. */
 #define MAX_TINY_ORDER 4
+/* The real columns of an inverse that are solved for together, in registers. */
+#define WIDEST_STRIP 8
+
+/* The next group's matrices, and the place of this one's results. */
+typedef struct lanes_ahead {
+  lookahead matrices, results;
+} lanes_ahead;
 
 /* Does a job's task on cells, of the type that the job has: see `compute` in lanes.inc. */
-typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive);
+typedef lane_mask lanes_fn(const matrix_job *job, doubles *a, doubles *b, lane_mask *positive, lanes_ahead *ahead);
 lanes_fn *ISA_NAME(tiny_lanes)(int64_t n);
 lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 
@@ -18,6 +25,11 @@ lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
  * It stops before the first LANES of them among which it doubts one, and returns how many it has done. */
 typedef int64_t direct_fn(const matrix_batch *batch, int64_t first, char *to, int64_t count);
 direct_fn *ISA_NAME(direct_lanes)(matrix_task task, int64_t n, bool single);
+
+/* The same for a job of packed inverses of order 3 or 4, and faster if there are many. It takes only whole groups of
+ * LANES, and gains nothing with two lanes. */
+#define HAS_PIPELINE (LANES > 2)
+int64_t ISA_NAME(invert_in_pipeline)(const matrix_job *job, int64_t first, int64_t count);
 
 /* What screen_lanes has found in LANES matrices and their right sides, and how it has scaled them. */
 typedef struct screening {

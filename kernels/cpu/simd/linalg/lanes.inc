@@ -18,7 +18,8 @@
 /* The product of the pivots so far, with what decides whether it can be trusted. */
 typedef struct NAME(pivots) {
   CELL product;
-  lane_mask odd, safe;
+  lane_choice odd;
+  lane_mask safe;
 } NAME(pivots);
 
 INLINE NAME(pivots) NAME(no_pivots)(void) {
@@ -33,7 +34,7 @@ INLINE void NAME(count_pivot)(double range, NAME(pivots) * pivots, CELL pivot, d
 }
 
 INLINE CELL NAME(signed_product)(const NAME(pivots) * pivots) {
-  return cell_scale(pivots->product, (doubles)((lane_mask)splat(1) | (pivots->odd & INT64_MIN)));
+  return cell_scale(pivots->product, choose(pivots->odd, splat(-1), splat(1)));
 }
 
 INLINE lane_mask NAME(test_inverse)(int n, const CELL *inverse, const doubles *norms) {
@@ -49,14 +50,15 @@ INLINE lane_mask NAME(test_inverse)(int n, const CELL *inverse, const doubles *n
 typedef struct NAME(factors) {
   /* By columns: U, with the reciprocals of the pivots, and below it the multipliers, unmoved by later swaps. */
   CELL columns[MAX_N][MAX_N];
-  lane_mask swaps[MAX_N][MAX_N]; /* of each row with the pivot's, for each column */
+  lane_choice swaps[MAX_N][MAX_N]; /* of each row with the pivot's, for each column */
   doubles norms[MAX_N];
   NAME(pivots) pivots;
-  lane_mask stable; /* passes the test of growth */
+  lane_mask stable;   /* passes the test of growth */
+  lanes_ahead *ahead; /* not used if TINY */
 } NAME(factors);
 
 INLINE void NAME(apply_swaps)(const NAME(factors) * f, int k, CELL *x) {
-  UNROLLED for (int i = k + 1; i < MAX_N; i++) cell_swap_where(f->swaps[k][i], &x[k], &x[i]);
+  UNROLLED for (int i = k + 1; i < MAX_N; i++) cell_swap_chosen(f->swaps[k][i], &x[k], &x[i]);
 }
 
 INLINE void NAME(apply_multipliers)(const NAME(factors) * f, int k, CELL *x) {
@@ -71,10 +73,12 @@ INLINE void NAME(apply_step)(const NAME(factors) * f, int k, CELL *x) {
 
 /* Makes step k from its column, which has been through the steps before it. */
 INLINE void NAME(make_step)(NAME(factors) * f, int k, CELL *x, double range) {
+  doubles largest = cell_size(x[k]);
   UNROLLED for (int i = k + 1; i < MAX_N; i++) {
-    lane_mask larger = f->swaps[k][i] = cell_size(x[i]) > cell_size(x[k]);
+    lane_choice larger = f->swaps[k][i] = where_greater(cell_size(x[i]), largest);
+    largest = greater_or_second(cell_size(x[i]), largest);
     f->pivots.odd ^= larger;
-    cell_swap_where(larger, &x[k], &x[i]);
+    cell_swap_chosen(larger, &x[k], &x[i]);
   }
   NAME(count_pivot)(range, &f->pivots, x[k], f->norms[k]);
   CELL reciprocal = f->columns[k][k] = cell_reciprocal(x[k]);
@@ -87,6 +91,7 @@ STEP void NAME(factor)(int n, const CELL *restrict a, NAME(factors) *restrict f)
   f->pivots = NAME(no_pivots)();
   f->stable = ~(lane_mask){0};
   EACH for (int j = first; j < MAX_N; j++) {
+    if (!TINY) look_ahead(&f->ahead->matrices, n * (int64_t)sizeof(CELL));
     CELL x[MAX_N];
     doubles norm = splat(FAST_FLOOR);
     UNROLLED for (int i = 0; i < MAX_N; i++) {
@@ -162,23 +167,48 @@ STEP void NAME(follow_swaps)(const NAME(factors) * f, int top, CELL *column) {
   }
 }
 
+/* Solves for `width` columns of the identity from `left`, a row at a time, so that their sums go side by side. Row i
+ * has its one in the column that rows[i] names. */
+INLINE void NAME(substitute_strip)(int n, const NAME(factors) * f, const CELL *rows, int left, int width,
+                                   CELL *inverse) {
+  enum { WIDEST = WIDEST_STRIP * sizeof(doubles) / sizeof(CELL) };
+  int first = MAX_N - n;
+  CELL x[WIDEST], *strip = inverse + left;
+  for (int i = 0; i < n; i++) {
+    doubles place = cell_real(rows[first + i]) - left;
+    UNROLLED for (int j = 0; j < width; j++) x[j] = cell_from(rows[0], (doubles)((place == j) & (lane_mask)splat(1)));
+    for (int k = 0; k < i; k++) {
+      CELL multiplier = f->columns[first + k][first + i];
+      UNROLLED for (int j = 0; j < width; j++) x[j] = cell_less_product(x[j], multiplier, strip[k * n + j]);
+    }
+    UNROLLED for (int j = 0; j < width; j++) strip[i * n + j] = x[j];
+  }
+  for (int i = n - 1; i >= 0; i--) {
+    look_ahead(&f->ahead->results, width * (int64_t)sizeof(CELL));
+    UNROLLED for (int j = 0; j < width; j++) x[j] = strip[i * n + j];
+    for (int k = n - 1; k > i; k--) {
+      CELL multiplier = f->columns[first + k][first + i];
+      UNROLLED for (int j = 0; j < width; j++) x[j] = cell_less_product(x[j], multiplier, strip[k * n + j]);
+    }
+    UNROLLED for (int j = 0; j < width; j++) strip[i * n + j] = cell_multiply(x[j], f->columns[first + i][first + i]);
+  }
+}
+
 /* Solves for the columns of the identity. Rather than each of those, the multipliers and the rows' numbers go through
  * the swaps, once, after which `f` is of no use to `substitute`. */
 STEP void NAME(substitute_identity)(int n, NAME(factors) *restrict f, CELL *restrict inverse) {
+  enum { WIDEST = WIDEST_STRIP * sizeof(doubles) / sizeof(CELL) };
   int first = MAX_N - n;
   CELL rows[MAX_N];
   for (int i = 0; i < MAX_N; i++) rows[i] = cell_from(rows[0], splat(i - first));
   NAME(follow_swaps)(f, first, rows);
   for (int k = first; k < MAX_N - 2; k++) NAME(follow_swaps)(f, k + 1, f->columns[k]);
-  for (int j = 0; j < n; j++) {
-    CELL x[MAX_N];
-    UNROLLED for (int i = 0; i < MAX_N; i++) {
-      x[i] = cell_from(x[0], (doubles)((cell_real(rows[i]) == splat(j)) & (lane_mask)splat(1)));
+  for (int left = 0, strips = (n + WIDEST - 1) / WIDEST; strips > 0; strips--) {
+    int width = (n - left) / strips;
+    UNROLLED for (int constant = 1; constant <= WIDEST; constant++) {
+      if (width == constant) NAME(substitute_strip)(n, f, rows, left, constant, inverse);
     }
-    UNROLLED for (int k = 0; k < MAX_N; k++) {
-      if (k >= first) NAME(apply_multipliers)(f, k, x);
-    }
-    NAME(divide_by_u)(f, first, x, inverse + j, n);
+    left += width;
   }
 }
 
@@ -188,38 +218,55 @@ INLINE lane_mask NAME(invert_factors)(int n, NAME(factors) * f, CELL *inverse) {
 }
 
 #if TINY
-/* Gauss and Jordan's method, in place, whose chain of dependent steps is the shortest. */
-INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(factors) * f) {
+/* Gauss and Jordan's method, in place, whose chain of dependent steps is the shortest. It comes in three parts, so that
+ * lanes_pipeline.c can put other work between them. */
+INLINE void NAME(begin_inverse)(int n, const CELL *a, NAME(factors) * f) {
   f->pivots = NAME(no_pivots)();
   EACH for (int j = 0; j < n; j++) {
     f->norms[j] = splat(FAST_FLOOR);
     EACH for (int i = 0; i < n; i++) f->norms[j] = cell_add_square(f->norms[j], a[i * n + j]);
   }
-  EACH for (int k = 0; k < n; k++) {
-    CELL *row = a + k * n;
-    EACH for (int i = k + 1; i < n; i++) {
-      lane_mask larger = f->swaps[k][i] = cell_size(a[i * n + k]) > cell_size(row[k]);
-      f->pivots.odd ^= larger;
-      EACH for (int j = 0; j < n; j++) cell_swap_where(larger, &row[j], &a[i * n + j]);
-    }
-    NAME(count_pivot)(square_range(n), &f->pivots, row[k], f->norms[k]);
-    CELL reciprocal = cell_reciprocal(row[k]);
-    EACH for (int j = 0; j < n; j++) row[j] = j == k ? reciprocal : cell_multiply(row[j], reciprocal);
-    EACH for (int i = 0; i < n; i++) {
-      if (i == k) continue;
-      CELL multiplier = a[i * n + k];
-      a[i * n + k] = cell_from(multiplier, splat(0));
-      EACH for (int j = 0; j < n; j++) a[i * n + j] = cell_less_product(a[i * n + j], multiplier, row[j]);
-    }
+}
+
+INLINE void NAME(inverse_step)(int n, int k, CELL *a, NAME(factors) * f) {
+  CELL *row = a + k * n;
+  doubles largest = cell_size(row[k]);
+  EACH for (int i = k + 1; i < n; i++) {
+    f->swaps[k][i] = where_greater(cell_size(a[i * n + k]), largest);
+    largest = greater_or_second(cell_size(a[i * n + k]), largest);
   }
+  /* The division is slow, so it starts before the swaps, without its sign. */
+  doubles reciprocal = 1 / (k + 1 < n ? largest : row[k]);
+  EACH for (int i = k + 1; i < n; i++) {
+    f->pivots.odd ^= f->swaps[k][i];
+    EACH for (int j = 0; j < n; j++) cell_swap_chosen(f->swaps[k][i], &row[j], &a[i * n + j]);
+  }
+  if (k + 1 < n) reciprocal = (doubles)((lane_mask)reciprocal | ((lane_mask)row[k] & INT64_MIN));
+  NAME(count_pivot)(square_range(n), &f->pivots, row[k], f->norms[k]);
+  EACH for (int j = 0; j < n; j++) row[j] = j == k ? reciprocal : cell_multiply(row[j], reciprocal);
+  EACH for (int i = 0; i < n; i++) {
+    if (i == k) continue;
+    CELL multiplier = a[i * n + k];
+    a[i * n + k] = cell_from(multiplier, splat(0));
+    EACH for (int j = 0; j < n; j++) a[i * n + j] = cell_less_product(a[i * n + j], multiplier, row[j]);
+  }
+}
+
+INLINE lane_mask NAME(finish_inverse)(int n, CELL *a, const NAME(factors) * f) {
   lane_mask trusted = NAME(test_inverse)(n, a, f->norms);
   /* Swapping the rows of a matrix swaps the columns of its inverse. */
   EACH for (int k = n - 2; k >= 0; k--) {
     EACH for (int j = n - 1; j > k; j--) {
-      EACH for (int i = 0; i < n; i++) cell_swap_where(f->swaps[k][j], &a[i * n + k], &a[i * n + j]);
+      EACH for (int i = 0; i < n; i++) cell_swap_chosen(f->swaps[k][j], &a[i * n + k], &a[i * n + j]);
     }
   }
   return trusted;
+}
+
+INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(factors) * f) {
+  NAME(begin_inverse)(n, a, f);
+  EACH for (int k = 0; k < n; k++) NAME(inverse_step)(n, k, a, f);
+  return NAME(finish_inverse)(n, a, f);
 }
 #else
 INLINE lane_mask NAME(invert)(int n, CELL *a, NAME(factors) * f) {
@@ -310,8 +357,10 @@ INLINE lane_mask NAME(cholesky)(int n, CELL *a, lane_mask *positive) {
 }
 
 /* The result takes the place of `b` if there is one, and else of `a`. */
-INLINE lane_mask NAME(compute)(const matrix_job *job, int n, CELL *a, CELL *b, lane_mask *positive) {
+INLINE lane_mask NAME(compute)(const matrix_job *job, int n, CELL *a, CELL *b, lane_mask *positive,
+                               lanes_ahead *ahead) {
   NAME(factors) f;
+  f.ahead = ahead;
   switch (job->task) {
   case TASK_DET: return NAME(det)(n, a, &f);
   case TASK_SOLVE: return NAME(solve)(n, a, (int)job->k, b, &f);

@@ -29,9 +29,9 @@
 #include "cpu/simd/linalg/lanes.inc"
 
 #define ENTRY(name, cell) \
-  static lane_mask name(const matrix_job *job, doubles *restrict a, doubles *restrict b, \
-                        lane_mask *restrict positive) { \
-    return compute_##name(job, (int)job->n, (cell *)a, (cell *)b, positive); \
+  static lane_mask name(const matrix_job *job, doubles *restrict a, doubles *restrict b, lane_mask *restrict positive, \
+                        lanes_ahead *ahead) { \
+    return compute_##name(job, (int)job->n, (cell *)a, (cell *)b, positive, ahead); \
   }
 ENTRY(few_real, doubles)
 ENTRY(many_real, doubles)

@@ -22,7 +22,7 @@ INLINE void store_side_by_side(char *to, int64_t count, bool single, doubles v) 
 }
 
 INLINE void load_packed(int n, bool single, const char *from, const int64_t offsets[LANES], doubles *a) {
-  UNROLLED for (int i = 0; i < n * n; i += 2) load_two(from, offsets, single, i - (i + 1 == n * n), a);
+  UNROLLED for (int i = 0; i < n * n; i += RUN_LENGTH) load_part(from, offsets, single, n * n, i, a);
 }
 
 INLINE void load_strided(int n, bool single, const char *from, const int64_t offsets[LANES], int64_t row_bytes,
@@ -58,7 +58,7 @@ INLINE int64_t run_direct(matrix_task task, int n, bool single, const matrix_bat
     if (task == TASK_DET || n == 1) {
       store_side_by_side(to + done * size, count - done, single, a[0]);
     } else {
-      UNROLLED for (int i = 0; i < n * n; i += 2) store_two(to + done * step, offsets, single, i - (i + 1 == n * n), a);
+      UNROLLED for (int i = 0; i < n * n; i += RUN_LENGTH) store_part(to + done * step, offsets, single, n * n, i, a);
     }
   }
   return count;
@@ -74,8 +74,8 @@ INLINE int64_t run_direct(matrix_task task, int n, bool single, const matrix_bat
   DIRECT(det_doubles_##n, TASK_DET, n, false) \
   DIRECT(det_floats_##n, TASK_DET, n, true) \
   static lane_mask compute_##n(const matrix_job *job, doubles *restrict a, doubles *restrict b, \
-                               lane_mask *restrict positive) { \
-    return compute_tiny(job, n, a, b, positive); \
+                               lane_mask *restrict positive, lanes_ahead *ahead) { \
+    return compute_tiny(job, n, a, b, positive, ahead); \
   }
 ORDER(1)
 ORDER(2)

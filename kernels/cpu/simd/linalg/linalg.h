@@ -19,18 +19,26 @@ subtract_product_fn ISA_NAME(subtract_product);
 
 #define CACHE_LINE_BYTES 64
 #define MOST_PREFETCHED_BYTES 8192
+#define MOST_BYTES_AHEAD 131072
 
-INLINE void prefetch_batch(const matrix_batch *batch, int64_t first, int64_t count) {
-  if (batch->step <= 0 || batch->step * count > MOST_PREFETCHED_BYTES) return;
-  const char *start = matrix_at(batch, first).data;
-  for (int64_t offset = 0; offset < batch->step * count; offset += CACHE_LINE_BYTES) __builtin_prefetch(start + offset);
+/* For `count` matrices from `first`, or as many as there are. It is empty if they would crowd the cache. */
+INLINE lookahead lookahead_of(const matrix_job *job, const matrix_batch *batch, int64_t first, int64_t count) {
+  int64_t bytes = batch->step * least_of(count, job->count - first);
+  if (batch->step <= 0 || bytes <= 0 || bytes > MOST_BYTES_AHEAD) return (lookahead){0};
+  return (lookahead){matrix_at(batch, first).data, bytes};
 }
 
-/* Loading, computing and storing come in turns, during which the processor's own prefetching would stop. */
-INLINE void prefetch_matrices(const matrix_job *job, int64_t first, int64_t count) {
-  prefetch_batch(&job->a, first, count);
-  prefetch_batch(&job->b, first, count);
-  prefetch_batch(&job->out, first, count);
+/* It may go a little beyond the end, which a prefetch is free to do. */
+INLINE void look_ahead(lookahead *ahead, int64_t bytes) {
+  if (ahead->bytes <= 0) return;
+  const char *next = ahead->next;
+  for (int64_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES) __builtin_prefetch(next + offset, 0, 2);
+  *ahead = (lookahead){next + bytes, ahead->bytes - bytes};
+}
+
+/* Prefetches all of it now, if that is little, for a kernel that does not look ahead as it goes. */
+INLINE void prefetch_at_once(lookahead *ahead) {
+  if (ahead->bytes <= MOST_PREFETCHED_BYTES) look_ahead(ahead, ahead->bytes);
 }
 
 #endif

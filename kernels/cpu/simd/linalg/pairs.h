@@ -1,5 +1,6 @@
 /* Between matrices in memory and cells. Each lane gives two neighbouring numbers; the even lanes' pairs make one vector
- * and the odd lanes' another, and one shuffle of those two gives each of two cells. */
+ * and the odd lanes' another, and one shuffle of those two gives each of two cells. A run is as many neighbours as
+ * move fastest together. */
 #ifndef MT_CPU_SIMD_LINALG_PAIRS_H
 #define MT_CPU_SIMD_LINALG_PAIRS_H
 
@@ -78,6 +79,83 @@ INLINE void store_two(char *to, const int64_t offsets[LANES], bool single, int i
   to += index * (single ? 4 : 8);
   store_pairs(to, offsets, single, __builtin_shufflevector(cells[index], cells[index + 1], PAIRS(FIRSTS)));
   store_pairs(to, offsets + 1, single, __builtin_shufflevector(cells[index], cells[index + 1], PAIRS(SECONDS)));
+}
+
+/* With eight lanes, it takes fewer shuffles to move four neighbouring numbers of each at once. */
+#if LANES == 8 && defined(__AVX512F__)
+#define RUN_LENGTH 4
+#define EVEN_PAIRS 0, 1, 4, 5, 8, 9, 12, 13
+#define ODD_PAIRS 2, 3, 6, 7, 10, 11, 14, 15
+
+/* The runs of the first of these lanes and of the third. */
+INLINE doubles load_two_runs(const char *from, const int64_t *offsets, bool single) {
+  const void *low = from + offsets[0], *high = from + offsets[2];
+  if (single) return _mm512_cvtps_pd(_mm256_loadu2_m128(high, low));
+  return _mm512_insertf64x4(_mm512_castpd256_pd512(_mm256_loadu_pd(low)), _mm256_loadu_pd(high), 1);
+}
+
+INLINE void store_two_runs(char *to, const int64_t *offsets, bool single, doubles v) {
+  void *low = to + offsets[0], *high = to + offsets[2];
+  if (single) {
+    _mm256_storeu2_m128(high, low, _mm512_cvtpd_ps(v));
+    return;
+  }
+  _mm256_storeu_pd(low, _mm512_castpd512_pd256(v));
+  _mm256_storeu_pd(high, _mm512_extractf64x4_pd(v, 1));
+}
+
+INLINE void load_run(const char *from, const int64_t offsets[LANES], bool single, int index, doubles *cells) {
+  from += index * (single ? 4 : 8);
+  doubles firsts[2], seconds[2];
+  UNROLLED for (int half = 0; half < 2; half++) {
+    doubles even = load_two_runs(from, offsets + 4 * half, single);
+    doubles odd = load_two_runs(from, offsets + 4 * half + 1, single);
+    firsts[half] = __builtin_shufflevector(even, odd, PAIRS(FIRSTS));
+    seconds[half] = __builtin_shufflevector(even, odd, PAIRS(SECONDS));
+  }
+  cells[index] = __builtin_shufflevector(firsts[0], firsts[1], EVEN_PAIRS);
+  cells[index + 1] = __builtin_shufflevector(seconds[0], seconds[1], EVEN_PAIRS);
+  cells[index + 2] = __builtin_shufflevector(firsts[0], firsts[1], ODD_PAIRS);
+  cells[index + 3] = __builtin_shufflevector(seconds[0], seconds[1], ODD_PAIRS);
+}
+
+INLINE void store_run(char *to, const int64_t offsets[LANES], bool single, int index, const doubles *cells) {
+  to += index * (single ? 4 : 8), cells += index;
+  UNROLLED for (int odd = 0; odd < 2; odd++) {
+    doubles front = odd ? __builtin_shufflevector(cells[0], cells[1], PAIRS(SECONDS))
+                        : __builtin_shufflevector(cells[0], cells[1], PAIRS(FIRSTS));
+    doubles back = odd ? __builtin_shufflevector(cells[2], cells[3], PAIRS(SECONDS))
+                       : __builtin_shufflevector(cells[2], cells[3], PAIRS(FIRSTS));
+    store_two_runs(to, offsets + odd, single, __builtin_shufflevector(front, back, 0, 1, 8, 9, 2, 3, 10, 11));
+    store_two_runs(to, offsets + 4 + odd, single, __builtin_shufflevector(front, back, 4, 5, 12, 13, 6, 7, 14, 15));
+  }
+}
+#else
+#define RUN_LENGTH 2
+#define load_run load_two
+#define store_run store_two
+#endif
+
+/* These move the part of a matrix of `numbers` that begins at `index`, a multiple of RUN_LENGTH. A short last part
+ * may overlap the one before it. */
+INLINE void load_part(const char *from, const int64_t offsets[LANES], bool single, int numbers, int index,
+                      doubles *cells) {
+  if (index + RUN_LENGTH <= numbers) {
+    load_run(from, offsets, single, index, cells);
+    return;
+  }
+  if (numbers - index > 2) load_two(from, offsets, single, index, cells);
+  load_two(from, offsets, single, numbers - 2, cells);
+}
+
+INLINE void store_part(char *to, const int64_t offsets[LANES], bool single, int numbers, int index,
+                       const doubles *cells) {
+  if (index + RUN_LENGTH <= numbers) {
+    store_run(to, offsets, single, index, cells);
+    return;
+  }
+  if (numbers - index > 2) store_two(to, offsets, single, index, cells);
+  store_two(to, offsets, single, numbers - 2, cells);
 }
 
 /* Lanes beyond the `count` matrices repeat the last. */

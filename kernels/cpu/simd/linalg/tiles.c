@@ -1,6 +1,7 @@
 /* Middling matrices, by Crout's ordering: each tile of TILE_ROWS rows and a few vectors takes all of its updates at
  * once, in registers. `parts` is 1 for real elements and 2 for complex ones, and is a constant wherever it matters. */
 #include "cpu/simd/linalg/linalg.h"
+#include "cpu/simd/linalg/panel.h"
 
 /* Enough for a panel of TILE_ROWS complex columns in the narrowest vectors. */
 #define MAX_VECTORS 4
@@ -14,6 +15,7 @@ typedef struct system_of_rows {
   const double *reciprocals; /* of its diagonal, t_column apart; NULL if that is ones */
   double *x;
   int64_t x_row;
+  lookahead *ahead; /* NULL, or what to prefetch with each tile */
 } system_of_rows;
 
 typedef struct number {
@@ -70,6 +72,7 @@ INLINE void solve_strip(int parts, int vectors, system_of_rows s, double *x, int
                         int64_t bottom) {
   for (int64_t row = top; row < bottom; row += TILE_ROWS) {
     doubles tile[TILE_ROWS][MAX_VECTORS];
+    if (s.ahead != NULL) look_ahead(s.ahead, TILE_ROWS * vectors * VECTOR_BYTES);
     updated_tile(parts, vectors, &s, x, row, first, row, tile);
     UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
       const double *t = s.t + (row + r) * s.t_row + row * s.t_column;
@@ -108,7 +111,7 @@ static void solve_tiles(int parts, const system_of_rows *s, bool of_identity, in
 }
 
 static system_of_rows lower_of_itself(const dense *w, const double *reciprocals) {
-  return (system_of_rows){w->lu, w->lu_stride, w->parts, reciprocals, w->lu, w->lu_stride};
+  return (system_of_rows){w->lu, w->lu_stride, w->parts, reciprocals, w->lu, w->lu_stride, NULL};
 }
 
 /* Brings the TILE_ROWS columns from `start` up to date, in the rows from there up to `bottom`. */
@@ -116,7 +119,7 @@ INLINE void update_panel(int parts, const dense *w, int64_t start, int64_t botto
   enum { VECTOR_OR_PANEL = LANES < TILE_ROWS ? LANES : TILE_ROWS };
   const int vectors = (TILE_ROWS * parts + LANES - 1) / LANES;
   const size_t bytes = (parts == 2 ? LANES : VECTOR_OR_PANEL) * sizeof(double);
-  system_of_rows s = {w->lu, w->lu_stride, parts, NULL, w->lu + start * parts, w->lu_stride};
+  system_of_rows s = {w->lu, w->lu_stride, parts, NULL, w->lu + start * parts, w->lu_stride, NULL};
   for (int64_t row = start; row < bottom && start > 0; row += TILE_ROWS) {
     doubles tile[TILE_ROWS][MAX_VECTORS];
     updated_tile(parts, vectors, &s, s.x, row, 0, start, tile);
@@ -145,28 +148,13 @@ INLINE uint64_t better_pivot(int parts, uint64_t best, const double *element, in
  */
 INLINE void eliminate(int parts, int j, double *elements, const number pivot_row[TILE_ROWS], number reciprocal) {
   number multiplier = times(parts, number_at(parts, elements + j * parts), reciprocal);
-#if LANES >= TILE_ROWS
-  if (parts == 1) {
-    /* One store of the whole row, from which the vectors that swap rows can load without waiting. */
-    typedef double panel_row __attribute__((vector_size(TILE_ROWS * sizeof(double))));
-    typedef int64_t panel_mask __attribute__((vector_size(sizeof(panel_row))));
-    const panel_mask columns = {0, 1, 2, 3};
-    panel_row row, above = {0}, multipliers = multiplier.re - (panel_row){0};
-    memcpy(&row, elements, sizeof row);
-    UNROLLED for (int c = j + 1; c < TILE_ROWS; c++) above[c] = pivot_row[c].re;
-    row = (panel_row)(((panel_mask)(row - multipliers * above) & (columns != j)) |
-                      ((panel_mask)multipliers & (columns == j)));
-    memcpy(elements, &row, sizeof row);
-    return;
-  }
-#endif
   put_number(parts, elements + j * parts, multiplier);
   UNROLLED for (int c = j + 1; c < TILE_ROWS; c++)
       subtract_number(parts, elements + c * parts, times(parts, multiplier, pivot_row[c]));
 }
 
-INLINE void factor_panel(int parts, const dense *w, int64_t start) {
-  int64_t stride = w->lu_stride, n = w->n, length = w->rows * parts;
+INLINE void factor_panel(int parts, dense *w, int64_t start) {
+  int64_t stride = w->lu_stride, n = w->n;
   double *panel = w->lu + start * parts;
   uint64_t best = 0;
   for (int64_t i = start; i < n; i++) best = better_pivot(parts, best, panel + i * stride, i);
@@ -174,15 +162,11 @@ INLINE void factor_panel(int parts, const dense *w, int64_t start) {
     int64_t k = start + j, chosen = (int64_t)(ROW_BITS - (best & ROW_BITS));
     if (k >= n) return;
     w->pivots[k] = (int32_t)chosen;
+    look_ahead(&w->next_matrix, n * parts * (int64_t)sizeof(double));
     number row[TILE_ROWS];
     UNROLLED for (int c = j; c < TILE_ROWS; c++) row[c] = number_at(parts, panel + chosen * stride + c * parts);
     number reciprocal = reciprocal_of(parts, row[j]);
-    for (double *upper = w->lu + k * stride, *lower = w->lu + chosen * stride, *end = upper + length; upper < end;
-         upper += LANES, lower += LANES) {
-      doubles held = load_doubles(upper);
-      store_doubles(upper, load_doubles(lower));
-      store_doubles(lower, held);
-    }
+    swap_rows(w, k, chosen);
     best = 0;
     for (int64_t i = k + 1; i < n; i++) {
       double *elements = panel + i * stride;
@@ -192,12 +176,18 @@ INLINE void factor_panel(int parts, const dense *w, int64_t start) {
   }
 }
 
-INLINE void factor_as(int parts, const dense *w) {
+INLINE void factor_as(int parts, dense *w) {
   system_of_rows s = lower_of_itself(w, NULL);
   for (int64_t start = 0; start < w->n; start += TILE_ROWS) {
-    update_panel(parts, w, start, w->rows);
-    factor_panel(parts, w, start);
-    solve_tiles(parts, &s, false, start, start + TILE_ROWS, start + TILE_ROWS, w->n);
+    int64_t solved = start + TILE_ROWS;
+#if HAS_VECTOR_PANELS
+    if (parts == 1) solved = factor_real_panel(w, start);
+#endif
+    if (parts == 2 || !HAS_VECTOR_PANELS) {
+      update_panel(parts, w, start, w->rows);
+      factor_panel(parts, w, start);
+    }
+    solve_tiles(parts, &s, false, start, start + TILE_ROWS, solved, w->n);
   }
 }
 
@@ -221,7 +211,8 @@ static void substitute(dense *w, triangle t, int64_t columns) {
                       .t_column = sign * parts,
                       .reciprocals = t.unit_diagonal ? NULL : w->reciprocals + origin * parts,
                       .x = w->x + origin * w->x_stride,
-                      .x_row = sign * w->x_stride};
+                      .x_row = sign * w->x_stride,
+                      .ahead = &w->result};
   for (int64_t left = 0; left < columns; left += COLUMNS_BETWEEN_LOOKS) {
     if (left > 0 && kernel_should_stop(w->launch)) return;
     solve_tiles(parts, &s, t.of_identity, 0, w->rows, left, least_of(columns, left + COLUMNS_BETWEEN_LOOKS));
@@ -264,9 +255,10 @@ INLINE bool factor_diagonal_tile(int parts, const dense *w, int64_t start) {
 }
 
 /* The factor is worked out as rows of its adjoint, above the diagonal, where vectors run along them. */
-INLINE bool cholesky_as(int parts, const dense *w) {
+INLINE bool cholesky_as(int parts, dense *w) {
   system_of_rows s = lower_of_itself(w, w->reciprocals);
   for (int64_t start = 0; start < w->n; start += TILE_ROWS) {
+    look_ahead(&w->next_matrix, TILE_ROWS * w->n * parts * (int64_t)sizeof(double));
     update_panel(parts, w, start, start + TILE_ROWS);
     if (!factor_diagonal_tile(parts, w, start)) return false;
     mirror(parts, w, start, false);
