@@ -31,6 +31,8 @@ mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim) {
 }
 
 mt_tensor *slice_at(mt_context *cx, mt_tensor *x, int axis, int64_t offset) {
+  /* The axis may be one that a failed step could not add. */
+  if (failed(cx)) return x;
   int64_t key[MT_MAX_DIMS][KEY_WIDTH];
   for (int i = 0; i <= axis; i++) {
     key[i][KEY_KIND] = i == axis ? KEY_INDEX : KEY_ALL;

@@ -173,4 +173,9 @@ describe("rope", function()
       assert.is_true(mt.allclose(products(0), products(300), 1e-11, 1e-11))
     end
   end)
+
+  it("refuses a tensor that has no room for the dimension of its pairs", function()
+    local x = mt.ones { 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2 }
+    assert.error_matches(function() mt.nn.rope(x, { interleaved = true }) end, "more than 16 dimensions")
+  end)
 end)
