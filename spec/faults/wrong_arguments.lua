@@ -133,6 +133,14 @@ local function with_every_tensor(args, value)
   return arguments.map(args, function() return value.make() end)
 end
 
+-- Changes the first `count` tensors.
+local function with_tensors_changed(args, change, count)
+  return arguments.map(args, function(x)
+    count = count - 1
+    return count >= 0 and change(x) or x
+  end)
+end
+
 -- Reading the first and the last element lets AddressSanitizer see a view that lies outside its memory.
 local function read_corners(x)
   local readable, size = pcall(function() return x.size end)
@@ -167,8 +175,7 @@ end
 
 local function exercise(fn, makers, options)
   local faults = {}
-  local function try(what, long, make_args)
-    if not jobs.takes_turn(STRIDE) then return end
+  local function always_try(what, long, make_args)
     jobs.begin("making " .. what, 10)
     local args = make_args()
     jobs.begin(what, long and 0 or QUICK_SECONDS)
@@ -176,6 +183,10 @@ local function exercise(fn, makers, options)
     jobs.begin("looking at " .. what, 10)
     local fault = fault_in(long, returned, result)
     if fault and #faults < 5 then faults[#faults + 1] = what .. ": " .. fault end
+  end
+
+  local function try(...)
+    if jobs.takes_turn(STRIDE) then always_try(...) end
   end
 
   local tried = {}
@@ -187,6 +198,12 @@ local function exercise(fn, makers, options)
         tensor.long,
         function() return with_every_tensor(make(), tensor) end
       )
+    end
+    for _, change in ipairs(values.changes) do
+      for which, count in pairs { ["the first"] = 1, each = math.huge } do
+        local what = ("call %d with %s in %s tensor"):format(number, change.name, which)
+        always_try(what, false, function() return with_tensors_changed(make(), change.change, count) end)
+      end
     end
     for _, place in ipairs(places_of(make(), options)) do
       local where = table.concat(place, ".")

@@ -2,6 +2,7 @@
 -- One that is `long` may ask for more work than anyone would wait for, which an interrupt must then end.
 local mt = require "moontensor"
 
+local compat = require "spec.support.compat"
 local host = require "host"
 local numbers = require "spec.support.numbers"
 
@@ -187,5 +188,20 @@ shaped("an integer placeholder", function(shape) return mt.placeholder(shape, "i
 for dtype in ("bool int8 uint64 float16 bfloat16 complex64"):gmatch "%S+" do
   tensor("a tensor of " .. dtype, function() return mt.ones({ 2, 2 }, dtype) end)
 end
+
+-- A tensor that keeps its own last dimensions passes the checks of shapes, and so reaches the code behind them.
+values.changes = {}
+local function with_batch(name, batch_for)
+  local function change(x)
+    local shape = compat.extend(batch_for(x), x.shape)
+    local fits, changed = pcall(mt.broadcast_to, x, shape)
+    return fits and changed or x
+  end
+  table.insert(values.changes, { name = name, change = change })
+end
+with_batch("16 dimensions", function(x) return repeated(16 - x.ndim, 1) end)
+with_batch("15 dimensions", function(x) return repeated(15 - x.ndim, 1) end)
+with_batch("a huge batch of empty batches", function() return { HUGE, 0 } end)
+with_batch("an empty batch of huge batches", function() return { 0, HUGE } end)
 
 return values
