@@ -49,54 +49,61 @@ INLINE cell_matrix by_columns(cell *data, int64_t rows) { return (cell_matrix){d
 INLINE cell_matrix transposed(cell_matrix x) { return (cell_matrix){x.data, x.column_step, x.row_step}; }
 
 /* Moves two neighbouring numbers of each matrix. As in write_result, adding zero drops the sign of a zero. */
-INLINE void move_two(char *memory, const int64_t *offsets, bool single, bool storing, cell first, cell second) {
-  FOR_VECTORS(g) {
-    doubles two[2];
+INLINE void move_two(char *memory, const int64_t *offsets, bool single, bool storing, doubles *first, doubles *second) {
+  doubles two[2];
+  if (storing) {
+    two[0] = *first + 0.0, two[1] = *second + 0.0;
+    store_two(memory, offsets, single, 0, two);
+  } else {
+    load_two(memory, offsets, single, 0, two);
+    *first = two[0], *second = two[1];
+  }
+}
+
+INLINE void move_one(char *memory, const int64_t *offsets, bool single, bool storing, doubles *only) {
+  doubles x = storing ? *only + 0.0 : splat(0);
+  UNROLLED for (int lane = 0; lane < LANES; lane++) {
     if (storing) {
-      two[0] = first[g] + 0.0, two[1] = second[g] + 0.0;
-      store_two(memory, offsets + g * LANES, single, 0, two);
+      write_part(memory + offsets[lane], single, 0, x[lane]);
     } else {
-      load_two(memory, offsets + g * LANES, single, 0, two);
-      first[g] = two[0], second[g] = two[1];
+      x[lane] = read_part(memory + offsets[lane], single, 0);
     }
   }
+  if (!storing) *only = x;
 }
 
-INLINE void move_one(char *memory, const int64_t *offsets, bool single, bool storing, cell only) {
-  for (int g = 0; g < VECTORS; g++) {
-    doubles x = storing ? only[g] + 0.0 : splat(0);
-    UNROLLED for (int lane = 0; lane < LANES; lane++) {
-      char *element = memory + offsets[g * LANES + lane];
-      if (storing) {
-        write_part(element, single, 0, x[lane]);
-      } else {
-        x[lane] = read_part(element, single, 0);
-      }
-    }
-    if (!storing) only[g] = x;
-  }
+INLINE void prefetch_range(const char *from, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(from + at);
 }
 
-/* Copies between the cells and the group's matrices in `array`, which hold floats if `single`. */
+/* Copies between the cells and the group's matrices in `array`, which hold floats if `single`. It takes one vector at a
+ * time, since only that many offsets fit in registers, and prefetches the same part of the next group. */
 INLINE void move_cells(const group *all, const mt_array *array, cell_matrix cells, bool single, bool storing) {
-  int64_t size = single ? 4 : 8, offsets[GROUP_SIZE];
-  for (int i = 0; i < GROUP_SIZE; i++) offsets[i] = least_of(i, all->count - 1) * array->strides[0] * size;
   /* The lines are the rows, unless only the columns have their elements side by side. */
   int along = array->shape[2] > 1 && array->strides[2] == 1 ? 2 : 1, across = 3 - along;
   if (along == 1) cells = transposed(cells);
   int64_t lines = array->shape[across], length = array->shape[along], stride = array->strides[along];
-  int64_t line_stride = array->strides[across], step = cells.column_step;
-  char *first = (char *)array->data + all->p->index * array->strides[0] * size;
-  for (int64_t i = 0; i < lines; i++) {
-    char *line = first + i * line_stride * size;
-    cell *x = cells.data + i * cells.row_step;
-    if (length > 1 && stride == 1) {
-      for (int64_t j = 0; j < length; j += 2) {
-        int64_t at = least_of(j, length - 2);
-        move_two(line + at * size, offsets, single, storing, x[at * step], x[(at + 1) * step]);
+  int64_t size = single ? 4 : 8, line_stride = array->strides[across], step = cells.column_step;
+  int64_t matrix_bytes = array->strides[0] * size, count = all->count;
+  char *data = (char *)array->data + all->p->index * matrix_bytes;
+  bool prefetches = array->strides[0] == lines * length && all->p->index + 2 * (int64_t)GROUP_SIZE <= array->shape[0];
+  for (int64_t g = 0; g < VECTORS; g++) {
+    int64_t first = least_of(g * LANES, count - 1), offsets[LANES];
+    set_offsets(offsets, count - first, matrix_bytes);
+    /* A whole group's prefetches at once would stall the processor. */
+    if (prefetches) prefetch_range(data + (first + GROUP_SIZE) * matrix_bytes, LANES * matrix_bytes);
+    for (int64_t i = 0; i < lines; i++) {
+      char *line = data + first * matrix_bytes + i * line_stride * size;
+      cell *x = cells.data + i * cells.row_step;
+      if (length > 1 && stride == 1) {
+        for (int64_t j = 0; j < length; j += 2) {
+          int64_t at = least_of(j, length - 2);
+          move_two(line + at * size, offsets, single, storing, &x[at * step][g], &x[(at + 1) * step][g]);
+        }
+      } else {
+        for (int64_t j = 0; j < length; j++)
+          move_one(line + j * stride * size, offsets, single, storing, &x[j * step][g]);
       }
-    } else {
-      for (int64_t j = 0; j < length; j++) move_one(line + j * stride * size, offsets, single, storing, x[j * step]);
     }
   }
 }
