@@ -13,7 +13,8 @@ local function sizes(x) return x:abs():max { axis = { -2, -1 }, keepdims = true 
 local function whole(low, high, shape) return mt.randint(low, high, shape):astype "float64" end
 
 local function assert_identical(expected, actual, label)
-  local equal = mt.logical_or(mt.equal(expected, actual), mt.logical_and(expected:isnan(), actual:isnan()))
+  local equal = mt.logical_and(mt.equal(expected, actual), mt.equal(expected:signbit(), actual:signbit()))
+  equal = mt.logical_or(equal, mt.logical_and(expected:isnan(), actual:isnan()))
   assert(mt.all(equal), label .. ": the results differ")
 end
 
@@ -32,6 +33,11 @@ local FINITE = {
   graded = function(shape) return mt.randn(shape) * 2 ^ whole(-60, 60, { shape[1], 1, shape[3] }) end,
   ["huge or tiny"] = function(shape) return mt.randn(shape) * 2 ^ whole(-950, 1000, { shape[1], 1, 1 }) end,
   ["with elements of every size"] = function(shape) return mt.randn(shape) * 2 ^ whole(-700, 300, shape) end,
+  ["subnormal but for one element"] = function(shape)
+    local x = mt.randn(shape):triu():tril { k = 1 } * 2 ^ whole(-1060, -1000, { shape[1], 1, 1 })
+    x[{ {}, 1, 1 }] = 1
+    return x
+  end,
 }
 
 local function not_finite(shape)
@@ -75,6 +81,21 @@ local function assert_same_results(x, y, pick)
   end)
 end
 
+local function assert_same_as_alone(x)
+  each_function(x, function(name, decompose)
+    local alone = {}
+    for i = 1, #x do
+      for place, result in ipairs { decompose(x[i]) } do
+        alone[place] = alone[place] or {}
+        alone[place][i] = result
+      end
+    end
+    for place, result in ipairs { decompose(x) } do
+      assert_identical(mt.stack(alone[place]), result, ("%s of %dx%d"):format(name, x.shape[2], x.shape[3]))
+    end
+  end)
+end
+
 describe("a matrix in a batch of small decompositions", function()
   before_each(function() mt.seed(21) end)
 
@@ -91,19 +112,7 @@ describe("a matrix in a batch of small decompositions", function()
         { 2, 5 },
         { 13, 13 },
       } do
-        local x = mixed(6, shape[1], shape[2]):astype(dtype)
-        each_function(x, function(name, decompose)
-          local alone = {}
-          for i = 1, #x do
-            for place, result in ipairs { decompose(x[i]) } do
-              alone[place] = alone[place] or {}
-              alone[place][i] = result
-            end
-          end
-          for place, result in ipairs { decompose(x) } do
-            assert_identical(mt.stack(alone[place]), result, ("%s of %dx%d"):format(name, shape[1], shape[2]))
-          end
-        end)
+        assert_same_as_alone(mixed(6, shape[1], shape[2]):astype(dtype))
       end
     end)
 
@@ -122,6 +131,14 @@ describe("a matrix in a batch of small decompositions", function()
       end
     end)
   end
+
+  -- Only a few in a hundred of these would show that a lane had gone on where the code for one matrix rescales.
+  it("gives the same numbers as it does alone if its squares underflow", function()
+    assert_same_as_alone(whole(-1, 1, { 300, 3, 3 }) * 2 ^ whole(-1074, 0, { 300, 3, 3 }))
+    assert_same_as_alone(
+      mt.randn { 300, 2, 2 } * 2 ^ (-440 - 600 * whole(0, 1, { 300, 2, 2 })) * whole(0, 1, { 300, 2, 2 })
+    )
+  end)
 
   it("gives the same numbers whatever its neighbours and however many", function()
     local x = mixed(200, 3, 3)
@@ -202,6 +219,19 @@ describe("batches of small decompositions", function()
         assert.is_true(mt.allclose(x:svdvals() / (grades * pivots(n + 2):sqrt()), 1, 2 ^ -42, 0))
         assert.is_true(mt.allclose((x * scales.mT):eigvalsh() / (grades * grades * pivots(1)):flip(), 1, 2 ^ -42, 0))
       end
+    end
+  end)
+
+  -- The shift is lost beside the first row, so the last row takes more steps than a group allows. The product of the
+  -- singular values is the determinant, which is the product of the diagonal.
+  it("finish a long graded matrix on which the iteration is slow", function()
+    local n = 25
+    local grades = 2 ^ -mt.linspace(1, n, n)
+    local x = (1 + mt.rand { COUNT, n, n }):triu():tril { k = 1 } * grades * grades:reshape { n, 1 }
+    local values = x:svdvals()
+    assert.is_true(mt.allclose((values / linalg.diagonal(x)):prod { axis = -1 }, 1, 2 ^ -42, 0))
+    for i = 1, COUNT do
+      assert_identical(x[i]:svdvals(), values[i], "svdvals")
     end
   end)
 
