@@ -210,8 +210,8 @@ static void solve_matrices(const blas_table *blas, void *argument, int64_t begin
   while (b->in_lanes && are_worth_a_group(b, end - begin)) {
     int count = (int)least_of(end - begin, b->kernel->group_size);
     p.index = begin;
-    for (uint64_t left = b->kernel->solve_in_lanes(&p, count); left != 0; left &= left - 1) {
-      p.index = begin + __builtin_ctzll(left);
+    for (uint64_t deferred = b->kernel->solve_in_lanes(&p, count); deferred != 0; deferred &= deferred - 1) {
+      p.index = begin + __builtin_ctzll(deferred);
       solve_matrix(b, &p);
     }
     begin += count;

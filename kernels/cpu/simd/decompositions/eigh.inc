@@ -24,7 +24,7 @@ static void tridiagonal_step(group *all, const blocks *b, cell *d, cell *e, basi
   FOR_VECTORS(g) {
     doubles half_gap = (d[last - 1][g] - d[last][g]) / 2, link = e[last - 1][g];
     doubles squares = half_gap * half_gap + link * link;
-    all->left[g] |= (squares <= LEAST_SAFE_SQUARES) & b->linked[last][g];
+    all->deferred[g] |= (squares <= LEAST_SAFE_SQUARES) & b->linked[last][g];
     shift[g] = d[last][g] - link * (link / (half_gap + with_sign_of(square_roots(squares), half_gap)));
     x[g] = bulge[g] = splat(0);
   }
@@ -51,7 +51,7 @@ static void tridiagonal_step(group *all, const blocks *b, cell *d, cell *e, basi
 
 static uint64_t eigh_in_lanes(const problem *p, int count) {
   group all = {.p = p, .count = count};
-  if (!read_group(&all, true)) return matrices_left(&all);
+  if (!read_group(&all, true)) return deferred_matrices(&all);
   int64_t n = p->n;
   cell *d = (cell *)p->reals, *e = d + n;
   basis v = {p->left, p->vectors ? n : 0};
@@ -65,5 +65,5 @@ static uint64_t eigh_in_lanes(const problem *p, int count) {
   if (ordered && p->vectors) restore_order(p, v.data);
   write_cells(&all, 0, by_columns(d, 1));
   if (p->vectors) write_cells(&all, 1, by_columns(v.data, n));
-  return matrices_left(&all);
+  return deferred_matrices(&all);
 }

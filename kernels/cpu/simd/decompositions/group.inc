@@ -11,9 +11,9 @@ typedef lane_mask selection[VECTORS];
 #define FOR_VECTORS(g) UNROLLED for (int g = 0; g < VECTORS; g++)
 
 typedef struct group {
-  const problem *p; /* its buffers hold cells, and its index is that of the first matrix */
-  int count;        /* the lanes beyond so many matrices repeat the last */
-  selection left;   /* the matrices that are left to the code for one matrix. Their lanes may hold anything */
+  const problem *p;   /* its buffers hold cells, and its index is that of the first matrix */
+  int count;          /* the lanes beyond so many matrices repeat the last */
+  selection deferred; /* the matrices that are left to the code for one matrix. Their lanes may hold anything */
 } group;
 
 INLINE doubles zero_unless(lane_mask mask, doubles x) { return (doubles)((lane_mask)x & mask); }
@@ -33,9 +33,9 @@ INLINE bool any_selected(const selection chosen) {
   return lane_bits(any) != 0;
 }
 
-static uint64_t matrices_left(const group *all) {
+static uint64_t deferred_matrices(const group *all) {
   uint64_t bits = 0;
-  FOR_VECTORS(g) bits |= (uint64_t)lane_bits(all->left[g]) << g * LANES;
+  FOR_VECTORS(g) bits |= (uint64_t)lane_bits(all->deferred[g]) << g * LANES;
   return bits & ~(UINT64_MAX << all->count);
 }
 
@@ -90,7 +90,6 @@ INLINE void move_cells(const group *all, const mt_array *array, cell_matrix cell
   for (int64_t g = 0; g < VECTORS; g++) {
     int64_t first = least_of(g * LANES, count - 1), offsets[LANES];
     set_offsets(offsets, count - first, matrix_bytes);
-    /* A whole group's prefetches at once would stall the processor. */
     if (prefetches) prefetch_range(data + (first + GROUP_SIZE) * matrix_bytes, LANES * matrix_bytes);
     for (int64_t i = 0; i < lines; i++) {
       char *line = data + first * matrix_bytes + i * line_stride * size;
@@ -117,7 +116,7 @@ static void write_cells(const group *all, int output, cell_matrix from) {
   }
 }
 
-/* Makes the copies, and leaves out those that are not finite or might need scaling. Returns whether any remains. */
+/* Makes the copies, and defers those that are not finite or might need scaling. Returns whether any remains. */
 static bool read_group(group *all, bool reads_lower) {
   const problem *p = all->p;
   const mt_array *in = &p->launch->inputs[0];
@@ -139,7 +138,7 @@ static bool read_group(group *all, bool reads_lower) {
   selection usual;
   FOR_VECTORS(g) {
     usual[g] = (sum[g] < limit) & ((sum[g] > (double)count / limit) | (sum[g] == 0));
-    all->left[g] = ~usual[g];
+    all->deferred[g] = ~usual[g];
   }
   return any_selected(usual);
 }

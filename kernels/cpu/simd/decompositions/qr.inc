@@ -2,7 +2,7 @@
 
 static uint64_t qr_in_lanes(const problem *p, int count) {
   group all = {.p = p, .count = count};
-  if (!read_group(&all, false)) return matrices_left(&all);
+  if (!read_group(&all, false)) return deferred_matrices(&all);
   cell *a = p->a, *q = p->left, *taus = p->right;
   int64_t m = p->m, reflections = least_of(p->n, m - 1);
   for (int64_t j = 0; j < reflections; j++) {
@@ -16,5 +16,5 @@ static uint64_t qr_in_lanes(const problem *p, int count) {
   }
   write_cells(&all, 0, by_columns(q, m));
   write_cells(&all, 1, by_columns(a, m));
-  return matrices_left(&all);
+  return deferred_matrices(&all);
 }

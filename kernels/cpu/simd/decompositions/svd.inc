@@ -127,7 +127,7 @@ static void bidiagonal_step(group *all, const blocks *b, cell *d, cell *e, basis
 
 static uint64_t svd_in_lanes(const problem *p, int count) {
   group all = {.p = p, .count = count};
-  if (!read_group(&all, false)) return matrices_left(&all);
+  if (!read_group(&all, false)) return deferred_matrices(&all);
   int64_t n = p->n;
   cell *d = (cell *)p->reals, *e = d + n;
   basis u = {p->left, p->vectors ? p->m : 0}, v = {p->right, p->vectors ? n : 0};
@@ -152,5 +152,5 @@ static uint64_t svd_in_lanes(const problem *p, int count) {
     write_cells(&all, 0, p->transposed ? right : left);
     write_cells(&all, 2, transposed(p->transposed ? left : right));
   }
-  return matrices_left(&all);
+  return deferred_matrices(&all);
 }

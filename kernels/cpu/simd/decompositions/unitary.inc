@@ -15,7 +15,7 @@ static void make_reflection(group *all, cell *x, int64_t count, cell tau) {
   selection reflects;
   FOR_VECTORS(g) {
     doubles first = x[0][g], squares = tail[g] + first * first;
-    all->left[g] |= (squares <= LEAST_SAFE_SQUARES) & ((doubles)tail_bits[g] != 0);
+    all->deferred[g] |= (squares <= LEAST_SAFE_SQUARES) & ((doubles)tail_bits[g] != 0);
     reflects[g] = tail[g] != 0;
     doubles image = -with_sign_of(square_roots(squares), first), pivot = first - image;
     factor[g] = 1 / pivot;
@@ -79,7 +79,7 @@ INLINE void make_rotation(group *all, rotations *r, int g, lane_mask active, dou
   x = select_lanes(active, x, splat(1));
   y = zero_unless(active, y);
   doubles squares = x * x + y * y, length = square_roots(squares);
-  all->left[g] |= squares <= LEAST_SAFE_SQUARES;
+  all->deferred[g] |= squares <= LEAST_SAFE_SQUARES;
   r->cosine[g] = x / length, r->sine[g] = y / length, r->length[g] = length;
 }
 
@@ -135,7 +135,7 @@ static void sort_spectrum(cell *values, int64_t n, double direction, basis left,
   }
 }
 
-/* False for a NaN, so that a lane which has been left holds up no other. */
+/* False for a NaN, so that a deferred lane holds up no other. */
 INLINE lane_mask significant(doubles size, doubles neighbours) {
   return (size > DBL_EPSILON / 2 * neighbours) & (size > DBL_MIN);
 }
@@ -167,12 +167,13 @@ INLINE bool find_blocks(blocks *b, cell *diagonal, cell *off) {
 }
 
 /* Finds the blocks for the next step, and returns false if none is needed. `steps` counts those since the last row was
- * finished. The lanes that need so many that the code for one matrix might lose patience are left to it. */
+ * finished. A lane that needs PATIENT_STEPS is deferred, since the code for one matrix might relax its test of what
+ * is negligible from there on. */
 INLINE bool next_blocks(group *all, blocks *b, cell *diagonal, cell *off, int *steps) {
   for (; b->last > 0; b->last--, *steps = 0) {
     if (!find_blocks(b, diagonal, off)) continue;
     if (++*steps < PATIENT_STEPS) return true;
-    FOR_VECTORS(g) all->left[g] |= b->linked[b->last][g];
+    FOR_VECTORS(g) all->deferred[g] |= b->linked[b->last][g];
   }
   return false;
 }
