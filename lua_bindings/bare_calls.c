@@ -69,31 +69,31 @@ static inline bool key_despite_tape(holder held, handle *h) {
 /* For a result that the tape records, or that is too large for a small tensor. Its box comes first, and that may run
  * finalizers, so the operands and the cache are looked at again. */
 __attribute__((noinline)) static bool attempt_in_box(lua_State *L, binding *b, const mt_op *op, const char *name,
-                                                     bare_operands o, bool records) {
+                                                     const bare_operands *o, bool records) {
   mt_context *cx = b->cx;
   pace_collector(L, b);
-  for (int i = 0; i < o.count && records; i++) {
-    if (o.holders[i].is_small) box_of_holder(L, b, i + 1, o.holders[i], name);
+  for (int i = 0; i < o->count && records; i++) {
+    if (o->holders[i].is_small) box_of_holder(L, b, i + 1, o->holders[i], name);
   }
   tensor_box *box = push_box(L, b);
   if (L != b->coroutine) switch_coroutine(L, b);
-  const cached_call *cached = find_bare_call(cx, op, o.keys);
+  const cached_call *cached = find_bare_call(cx, op, o->keys);
   if (cached == NULL || (records && !cx->grad_enabled)) return false;
 
   mt_array *arrays = cached->prepared->arrays;
   mt_element numbers[BARE_OPERANDS];
   mt_value operands[BARE_OPERANDS];
-  for (int i = 0; i < o.count; i++) {
-    if (o.keys[i] <= KEY_OF_FLOAT) {
-      if (!store_number(L, i + 1, o.keys[i], arrays[i].dtype, &numbers[i])) return false;
+  for (int i = 0; i < o->count; i++) {
+    if (o->keys[i] <= KEY_OF_FLOAT) {
+      if (!store_number(L, i + 1, o->keys[i], arrays[i].dtype, &numbers[i])) return false;
       arrays[i].data = &numbers[i];
-      operands[i] = o.keys[i] == KEY_OF_FLOAT ? value_real(lua_tonumber(L, i + 1)) : value_int(integer_at(L, i + 1));
+      operands[i] = o->keys[i] == KEY_OF_FLOAT ? value_real(lua_tonumber(L, i + 1)) : value_int(integer_at(L, i + 1));
       continue;
     }
     handle h;
-    peek_holder(o.holders[i], &h);
+    peek_holder(o->holders[i], &h);
     bool may_be_tracked = records || !cx->grad_enabled || op->gradient == constant;
-    if (h.key == 0 && !(may_be_tracked && key_despite_tape(o.holders[i], &h))) return false;
+    if (h.key == 0 && !(may_be_tracked && key_despite_tape(o->holders[i], &h))) return false;
     arrays[i].data = h.data;
     operands[i] = value_tensor(h.tensor);
   }
@@ -160,7 +160,7 @@ __attribute__((always_inline)) static inline bool attempt(lua_State *L, binding 
     bool records = is_tracked && cx->grad_enabled && (writes || op->gradient != constant);
     if (records || cached->result_bytes > SMALL_RESULT_BYTES) {
       bare_operands o = {count, {keys[0], keys[1], keys[2]}, {holders[0], holders[1], holders[2]}};
-      return !writes && !(op->flags & OP_TRUTH) && attempt_in_box(L, b, op, name, o, records);
+      return !writes && !(op->flags & OP_TRUTH) && attempt_in_box(L, b, op, name, &o, records);
     }
   }
 

@@ -1,5 +1,6 @@
 /* Functions that give indices, or count by them. */
 #include "composite/networks.h"
+#include "ops/transfer.h"
 #include "scalar/requirements.h"
 
 static mt_tensor *truth_of(mt_context *cx, mt_tensor *x) { return x->dtype == MT_BOOL ? x : CALL(cx, not_equal, x, 0); }
@@ -108,11 +109,32 @@ mt_tensor *compose_digitize(mt_context *cx, mt_call *call) {
   return CALL(cx, where, falls, CALL(cx, subtract, dim_add(cx, tensor_dim(bins, 0), 2), places), places);
 }
 
+/* The counts of a few small labels; NULL for any others. */
+static mt_tensor *scanned_counts(mt_context *cx, const mt_tensor *x, int64_t length) {
+  if (!is_quick_to_scan(cx, x, MT_INT64) || length < 0 || check_readable(cx, x) != MT_OK) return NULL;
+  const int64_t *labels = tensor_data(x);
+  for (int64_t i = 0; i < x->shape[0]; i++) {
+    if (labels[i] < 1) return NULL;
+    if (labels[i] > length) length = labels[i];
+  }
+  if (length > MAX_SCANNED) return NULL;
+  mt_tensor *counts = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &length));
+  if (failed(cx)) return counts;
+  int64_t *totals = tensor_data(counts);
+  for (int64_t i = 0; i < length; i++) totals[i] = 0;
+  for (int64_t i = 0; i < x->shape[0]; i++) totals[labels[i] - 1]++;
+  return counts;
+}
+
 mt_tensor *compose_bincount(mt_context *cx, mt_call *call) {
-  mt_tensor *x = ARG(call, x).tensor, *terms = new_scalar(cx, MT_INT64, scalar_integer(1));
+  mt_tensor *x = ARG(call, x).tensor;
   if (x->ndim != 1) return refuse(cx, "x must be a vector, but has shape %s", SHAPE_TEXT(cx, x));
   if (x->dtype == MT_BOOL || is_complex(x->dtype))
     return refuse(cx, "x must be integers, not %s", dtype_name(x->dtype));
+  bool is_plain = !given(ARG(call, weights)) && call->device == cx->cpu;
+  mt_tensor *counts = is_plain ? scanned_counts(cx, x, ARG(call, minlength).integer) : NULL;
+  if (counts != NULL) return counts;
+  mt_tensor *terms = new_scalar(cx, MT_INT64, scalar_integer(1));
   if (given(ARG(call, weights))) {
     terms = ARG(call, weights).tensor;
     if (!shapes_match(cx, &x->meta, &terms->meta)) {

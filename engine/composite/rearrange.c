@@ -30,9 +30,26 @@ mt_tensor *along_axis(mt_context *cx, mt_tensor *x, int axis, int ndim) {
   return reshape_axes(cx, x, 0, x->ndim, ndim, shape);
 }
 
+/* Whether a step on x may skip the call path, which would have nothing to refuse, infer or record. */
+static bool is_ordinary(const mt_context *cx, const mt_tensor *x) {
+  return !failed(cx) && cx->recorder == NULL && !is_meta(x) && !x->weak && !x->storage->revoked && !tape_may_track(x);
+}
+
+/* x has elements at that offset. */
+static mt_tensor *ordinary_slice(mt_context *cx, const mt_tensor *x, int axis, int64_t offset) {
+  mt_tensor *slice = new_view(cx, x);
+  if (failed(cx)) return slice;
+  slice->offset += offset * x->strides[axis] * (int64_t)mt_dtype_size(x->dtype);
+  slice->ndim--;
+  for (int d = axis; d < slice->ndim; d++) slice->shape[d] = x->shape[d + 1], slice->strides[d] = x->strides[d + 1];
+  return slice;
+}
+
 mt_tensor *slice_at(mt_context *cx, mt_tensor *x, int axis, int64_t offset) {
   /* The axis may be one that a failed step could not add. */
   if (failed(cx)) return x;
+  if (is_ordinary(cx, x) && !meta_empty(&x->meta) && axis < x->ndim && offset >= 0 && offset < x->shape[axis])
+    return ordinary_slice(cx, x, axis, offset);
   int64_t key[MT_MAX_DIMS][KEY_WIDTH];
   for (int i = 0; i <= axis; i++) {
     key[i][KEY_KIND] = i == axis ? KEY_INDEX : KEY_ALL;
@@ -46,6 +63,9 @@ mt_tensor *take_positions(mt_context *cx, mt_tensor *x, int first, int count, mt
   int ndim = x->ndim - count + 1;
   if (ndim > MT_MAX_DIMS) fail(cx, "a tensor has at most %d dimensions, not %d", MT_MAX_DIMS, ndim);
   if (failed(cx)) return x;
+  /* Off the tape, that is all that `pick` does to a vector. */
+  if (x->ndim == 1 && count == 1 && positions->ndim == 1 && is_ordinary(cx, x))
+    return CALL(cx, gather, x, positions, 1);
   mt_tensor *taken = CALL(cx, pick, x, along_axis(cx, positions, first, ndim), AXIS(first), count);
   return reshape_axes(cx, taken, first, 1, positions->ndim, positions->shape);
 }
@@ -86,19 +106,15 @@ mt_tensor *checked_positions(mt_context *cx, mt_device *device, mt_tensor *indic
   return on_device(cx, CALL(cx, check_indices, indices, size), device);
 }
 
-/* The launch cache cannot keep a call whose size depends on the data, and up to this many elements planning two
- * launches takes longer than a loop. */
-#define MAX_SCANNED_MASK 256
-
-static bool is_quick_to_scan(mt_context *cx, const mt_tensor *mask) {
-  if (failed(cx) || cx->recorder != NULL || tensor_device(mask) != cx->cpu || mask->dtype != MT_BOOL) return false;
-  return !mask->weak && tensor_size(mask) <= MAX_SCANNED_MASK && tensor_contiguous(mask);
+bool is_quick_to_scan(mt_context *cx, const mt_tensor *x, mt_dtype dtype) {
+  if (!is_ordinary(cx, x) || tensor_device(x) != cx->cpu || x->dtype != dtype || x->storage->misaligned) return false;
+  return tensor_size(x) <= MAX_SCANNED && tensor_contiguous(x);
 }
 
 static mt_tensor *scanned_positions(mt_context *cx, const mt_tensor *mask) {
   if (check_readable(cx, mask) != MT_OK) return cx->error_tensor;
   const unsigned char *flags = tensor_data(mask);
-  int64_t found[MAX_SCANNED_MASK], count = 0;
+  int64_t found[MAX_SCANNED], count = 0;
   for (int64_t i = 0, size = tensor_size(mask); i < size; i++) {
     found[count] = i + 1;
     count += flags[i] != 0;
@@ -109,7 +125,7 @@ static mt_tensor *scanned_positions(mt_context *cx, const mt_tensor *mask) {
 }
 
 mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask) {
-  if (is_quick_to_scan(cx, mask)) return scanned_positions(cx, mask);
+  if (is_quick_to_scan(cx, mask, MT_BOOL)) return scanned_positions(cx, mask);
   mt_tensor *flat = as_vector(cx, mask);
   return drop_axis(cx, CALL(cx, true_places, flat, CALL(cx, count_nonzero, flat)), 0);
 }

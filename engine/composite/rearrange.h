@@ -26,6 +26,11 @@ mt_tensor *with_rank(mt_context *cx, mt_tensor *x, int ndim);
 
 /* A user's indices into a dimension of `size`, as positions on a device. */
 mt_tensor *checked_positions(mt_context *cx, mt_device *device, mt_tensor *indices, int64_t size);
+/* The launch cache cannot keep a call whose size depends on the data. Up to this many elements, a plain loop takes less
+ * time than planning its launches. */
+#define MAX_SCANNED 256
+/* Whether x has the dtype, is that small, and can be read by such a loop, after check_readable. */
+bool is_quick_to_scan(mt_context *cx, const mt_tensor *x, mt_dtype dtype);
 /* The row-major positions of a mask's true elements. */
 mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask);
 /* From 1 to `count`. */

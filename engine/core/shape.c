@@ -88,7 +88,9 @@ int64_t reduced_count(mt_context *cx, const mt_meta *x, uint32_t axes) {
 }
 
 mt_meta reduced_meta(const mt_meta *x, uint32_t axes, bool keepdims) {
-  mt_meta result = {.dtype = x->dtype};
+  mt_meta result = *x;
+  result.weak = false;
+  result.ndim = 0;
   for (int axis = 0; axis < x->ndim; axis++) {
     bool reduced = has_axis(axes, axis);
     if (!reduced || keepdims) result.shape[result.ndim++] = reduced ? 1 : x->shape[axis];

@@ -11,7 +11,13 @@ mt_storage *storage_new(mt_context *cx, mt_device *device, uint64_t bytes) {
   size_t own_bytes = STORAGE_HEADER + (small ? (size_t)bytes : 0);
   mt_storage *storage = host_allocate(cx, own_bytes);
   if (storage == NULL) return NULL;
-  *storage = (mt_storage){.references = 1, .device = device, .own_bytes = own_bytes, .bytes = bytes};
+  /* gcc would zero the rest with a string instruction, which takes longer to start than all of this function. */
+  memset(storage, 0, sizeof *storage / 2);
+  memset((char *)storage + sizeof *storage / 2, 0, sizeof *storage / 2);
+  storage->references = 1;
+  storage->device = device;
+  storage->own_bytes = own_bytes;
+  storage->bytes = bytes;
   storage->serial = ++cx->storages_made;
   if (bytes == 0) return storage;
   if (small) {

@@ -115,20 +115,41 @@ const cached_call *add_bare_call(mt_context *cx, const mt_op *op, const mt_layou
   return may_work_later ? NULL : add_entry(cx, made);
 }
 
+/* Makes `x` the weak tensor for a number, as far as the tape reads one: it keeps storages, but never tensors. */
+static void stand_in_for_number(mt_context *cx, mt_tensor *x, const mt_value *number) {
+  x->dtype = number->kind == VALUE_INT ? MT_INT64 : MT_FLOAT64;
+  x->weak = true;
+  x->ndim = 0;
+  x->offset = 0;
+  x->history = NULL;
+  x->storage = storage_new(cx, cx->cpu, sizeof number->integer);
+  if (x->storage == NULL) return;
+  x->storage->literal = true;
+  memcpy(x->storage->data, &number->integer, sizeof number->integer);
+}
+
 static void record_bare_call(mt_context *cx, const mt_op *op, int count, const mt_value *operands, mt_results results) {
   mt_call call;
-  call.op = op;
   call.signature = op_signature(cx, op);
+  if (call.signature->count > count) {
+    if (bind_arguments(cx, &(mt_request){.op = op, .args = operands, .arg_count = count}, &call) == MT_OK)
+      cx->tape->record(cx, &call, results);
+    return;
+  }
+  /* With no defaults to convert, the tape reads no more of a call than this. */
+  mt_tensor numbers[BARE_OPERANDS];
+  call.op = op;
   call.inputs = call.few_inputs;
   call.input_count = count;
-  /* The tape reads no more of a call than this, unless there are numbers or defaults to convert. */
-  bool is_bound = call.signature->count == count;
   for (int i = 0; i < count; i++) {
-    is_bound &= operands[i].kind == VALUE_TENSOR;
-    call.args[i] = value_tensor(call.inputs[i] = operands[i].tensor);
+    if (operands[i].kind != VALUE_TENSOR) stand_in_for_number(cx, &numbers[i], &operands[i]);
+    call.inputs[i] = operands[i].kind == VALUE_TENSOR ? operands[i].tensor : &numbers[i];
+    call.args[i] = value_tensor(call.inputs[i]);
   }
-  if (is_bound || bind_arguments(cx, &(mt_request){.op = op, .args = operands, .arg_count = count}, &call) == MT_OK)
-    cx->tape->record(cx, &call, results);
+  cx->tape->record(cx, &call, results);
+  for (int i = 0; i < count; i++) {
+    if (operands[i].kind != VALUE_TENSOR && numbers[i].storage != NULL) storage_release(cx, numbers[i].storage);
+  }
 }
 
 mt_tensor *run_bare_call(mt_context *cx, const cached_call *cached, const mt_value *recorded) {

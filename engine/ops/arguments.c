@@ -213,7 +213,7 @@ static mt_status to_choice(binder *b, mt_value *value) {
   return fail(b->cx, "%s must be one of %s, not \"%.40s\"", b->parameter->name, b->parameter->type_text, word);
 }
 
-static mt_status convert(binder *b, mt_value *value, int64_t *lone) {
+__attribute__((noinline)) static mt_status convert(binder *b, mt_value *value, int64_t *lone) {
   switch (b->parameter->type) {
   case PARAMETER_TENSOR:
   case PARAMETER_MASK:
@@ -368,6 +368,14 @@ static mt_status choose_device(const binder *b) {
   return MT_OK;
 }
 
+/* Whether `convert` would leave the value as it is, as it does most. */
+static inline bool is_converted(mt_parameter_type type, mt_value value) {
+  if (value.kind == VALUE_TENSOR) return type <= PARAMETER_INDICES;
+  if (value.kind == VALUE_BOOL) return type == PARAMETER_BOOL;
+  if (value.kind != VALUE_INT || value.literal || !dim_known(value.integer)) return false;
+  return type == PARAMETER_INT || type == PARAMETER_AXIS || (type == PARAMETER_SIZE && value.integer >= 0);
+}
+
 mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *call) {
   const mt_signature *signature = op_signature(cx, request->op);
   if (signature == NULL) return cx->status;
@@ -387,10 +395,15 @@ mt_status bind_arguments(mt_context *cx, const mt_request *request, mt_call *cal
   int total = 0;
   for (int i = 0; i < signature->count; i++) {
     b.parameter = &signature->parameters[i];
-    mt_value *value = &call->args[i];
-    *value = i < request->arg_count && given(request->args[i]) ? request->args[i] : b.parameter->fallback;
-    if (!given(*value) && !b.parameter->optional) return fail(cx, "%s is missing", b.parameter->name);
-    if (given(*value) && convert(&b, value, &call->lone_ints[i]) != MT_OK) return cx->status;
+    const mt_value *value =
+        i < request->arg_count && given(request->args[i]) ? &request->args[i] : &b.parameter->fallback;
+    call->args[i] = *value;
+    if (!given(*value)) {
+      if (!b.parameter->optional) return fail(cx, "%s is missing", b.parameter->name);
+    } else if (!is_converted(b.parameter->type, *value)) {
+      if (convert(&b, &call->args[i], &call->lone_ints[i]) != MT_OK) return cx->status;
+      value = &call->args[i];
+    }
     total += value->kind == VALUE_TENSORS ? value->count : value->kind == VALUE_TENSOR;
   }
   if (gather_inputs(cx, call, total) != MT_OK || choose_device(&b) != MT_OK) return cx->status;

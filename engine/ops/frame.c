@@ -54,11 +54,12 @@ static void arrange_elementwise(mt_frame *frame, const mt_plan *plan) {
 }
 
 static void permute(mt_region *region, const int *order) {
-  mt_region before = *region;
-  for (int d = 0; d < region->ndim; d++) {
-    region->shape[d] = before.shape[order[d]];
-    region->strides[d] = before.strides[order[d]];
-  }
+  struct {
+    int64_t size, stride;
+  } moved[MT_MAX_DIMS];
+  int ndim = region->ndim;
+  for (int d = 0; d < ndim; d++) moved[d].size = region->shape[order[d]], moved[d].stride = region->strides[order[d]];
+  for (int d = 0; d < ndim; d++) region->shape[d] = moved[d].size, region->strides[d] = moved[d].stride;
 }
 
 /* Sorts axes so that the region's longest strides come first, keeping the order of equal ones. */
@@ -155,15 +156,20 @@ mt_dtype frame_dtype(const mt_frame *frame, const mt_plan *plan, int operand) {
   return (plan->op->flags & OP_KEEPS_HALVES) ? dtype : dtype_widened(dtype);
 }
 
+typedef struct folded {
+  int64_t shape[3], strides[3];
+} folded;
+
 /* A group of one element gets the stride that it would have in a row-major array, so that such arrays look it. */
-static bool fold(const mt_frame *frame, int operand, int64_t shape[3], int64_t strides[3]) {
+static inline bool fold(const mt_frame *frame, int operand, folded *f) {
   const mt_region *region = &frame->regions[operand];
-  const int bounds[] = {frame->looped, frame->cuts[operand][0], frame->cuts[operand][1], region->ndim};
-  for (int group = 2; group >= 0; group--) {
-    strides[group] = group == 2 ? 1 : strides[group + 1] * shape[group + 1];
-    if (!region_merge(region, bounds[group], bounds[group + 1], &shape[group], &strides[group])) return false;
-  }
-  return true;
+  const int *cuts = frame->cuts[operand];
+  f->strides[2] = 1;
+  if (!region_merge(region, cuts[1], region->ndim, &f->shape[2], &f->strides[2])) return false;
+  f->strides[1] = f->strides[2] * f->shape[2];
+  if (!region_merge(region, cuts[0], cuts[1], &f->shape[1], &f->strides[1])) return false;
+  f->strides[0] = f->strides[1] * f->shape[1];
+  return region_merge(region, frame->looped, cuts[0], &f->shape[0], &f->strides[0]);
 }
 
 static bool is_host_scalar(const mt_frame *frame, int operand) {
@@ -179,9 +185,8 @@ bool frame_takes(const mt_frame *frame, const mt_plan *plan, int operand) {
   if (region_device(region) != frame->site.device)
     return (flags & MT_KERNEL_HOST_SCALARS) && is_host_scalar(frame, operand);
   if (!(flags & MT_KERNEL_STRIDED)) return region_contiguous(region);
-  int64_t shape[3];
-  int64_t strides[3];
-  return frame->layout < LAYOUT_REDUCTION || fold(frame, operand, shape, strides);
+  folded f;
+  return frame->layout < LAYOUT_REDUCTION || fold(frame, operand, &f);
 }
 
 /* The first axis of the longest run before `end` that is either all copies or free of them. */
@@ -266,11 +271,9 @@ void frame_finish(mt_frame *frame) {
   for (int i = 0; i < frame->count; i++) {
     mt_region *region = &frame->regions[i];
     if (frame->layout >= LAYOUT_REDUCTION) {
-      int64_t shape[3];
-      int64_t strides[3];
-      fold(frame, i, shape, strides);
-      memcpy(region->shape, shape, sizeof shape);
-      memcpy(region->strides, strides, sizeof strides);
+      folded f = {0};
+      fold(frame, i, &f);
+      for (int d = 0; d < 3; d++) region->shape[d] = f.shape[d], region->strides[d] = f.strides[d];
       region->ndim = 3;
     } else if (region->ndim == 0) {
       region->shape[0] = region->strides[0] = region->ndim = 1;

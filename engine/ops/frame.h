@@ -31,7 +31,16 @@ uint32_t region_copy_axes(const mt_region *region);
 /* Gives those of the axes that are in `axes` a length of 1. */
 void region_drop_copies(mt_region *region, uint32_t axes);
 /* The dimensions from `begin` up to `end` as one, if a single stride steps through them. */
-bool region_merge(const mt_region *region, int begin, int end, int64_t *size, int64_t *stride);
+static inline bool region_merge(const mt_region *region, int begin, int end, int64_t *size, int64_t *stride) {
+  *size = 1;
+  for (int d = end - 1; d >= begin; d--) {
+    if (region->shape[d] == 1) continue;
+    if (*size == 1) *stride = region->strides[d];
+    if (region->strides[d] != *stride * *size) return false;
+    *size *= region->shape[d];
+  }
+  return true;
+}
 /* The bytes from its lowest element to past its highest, counted from region_data. */
 void region_span(const mt_region *region, int64_t *low, int64_t *high);
 bool regions_overlap(const mt_region *a, const mt_region *b);

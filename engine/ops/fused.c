@@ -9,7 +9,10 @@ static bool device_accepts(mt_context *cx, const mt_call *call, const mt_plan *p
   for (int i = 0; i < frame.count; i++) {
     const mt_meta *meta = i < plan->input_count ? plan->inputs[i] : &plan->outputs[i - plan->input_count];
     mt_region *region = &frame.regions[i];
-    *region = (mt_region){.storage = &no_elements, .dtype = meta->dtype, .ndim = meta->ndim};
+    region->storage = &no_elements;
+    region->offset = 0;
+    region->dtype = meta->dtype;
+    region->ndim = meta->ndim;
     for (int d = 0; d < meta->ndim; d++) region->shape[d] = meta->shape[d];
     region_set_contiguous(region);
   }

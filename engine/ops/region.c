@@ -64,17 +64,6 @@ void region_drop_copies(mt_region *region, uint32_t axes) {
   }
 }
 
-bool region_merge(const mt_region *region, int begin, int end, int64_t *size, int64_t *stride) {
-  *size = 1;
-  for (int d = end - 1; d >= begin; d--) {
-    if (region->shape[d] == 1) continue;
-    if (*size == 1) *stride = region->strides[d];
-    if (region->strides[d] != *stride * *size) return false;
-    *size *= region->shape[d];
-  }
-  return true;
-}
-
 void region_span(const mt_region *region, int64_t *low, int64_t *high) {
   int64_t bytes = (int64_t)mt_dtype_size(region->dtype);
   *low = 0;

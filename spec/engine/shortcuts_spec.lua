@@ -233,6 +233,21 @@ describe("a small vector", function()
   end)
 end)
 
+describe("a few labels", function()
+  it("are counted as many are", function()
+    for _, largest in ipairs { 3, 256, 257 } do
+      local labels = int64 { 2, largest, 2 }
+      local expected = mt.arange(1, largest + 1):equal(2):astype "int64" * 2
+      expected[largest] = 1
+      assert_same_bits(expected, mt.bincount(labels))
+    end
+    assert.are.same({ 0, 1, 0 }, mt.bincount(int64 { 2 }, { minlength = 3 }):totable())
+    assert.are.same({ 0 }, mt.bincount(mt.zeros({ 0 }, "int64")).shape)
+    local wrong = int64 { 1, 0 }
+    assert.are.equal(message_of(mt.bincount, wrong:astype "int32"), message_of(mt.bincount, wrong))
+  end)
+end)
+
 describe("filling a small tensor with a number", function()
   it("is assigning that number", function()
     for _, dtype in ipairs { "bool", "uint8", "int64", "bfloat16", "float32", "complex64" } do
