@@ -13,14 +13,17 @@ describe("division by one integer", function()
     for dtype, least in pairs { int8 = -128, uint8 = 0 } do
       local x = mt.arange(least, least + 256):astype "float64"
       x = mt.concat { x, x[{ { 1, 3 } }] }
-      local bytes = x:astype(dtype)
+      local bytes, divisors, quotients, remainders = x:astype(dtype), {}, {}, {}
       for d = least, least + 255 do
         if d ~= 0 then
-          local quotients, divisor = (x / d):floor(), T(d):astype(dtype)
-          assert.tensor_equal(quotients:astype("int64"):astype(dtype), mt.floor_divide(bytes, divisor))
-          assert.tensor_equal((x - quotients * d):astype(dtype), mt.remainder(bytes, divisor))
+          local divisor, n = T(d):astype(dtype), #divisors + 1
+          divisors[n], quotients[n], remainders[n] =
+            { d }, mt.floor_divide(bytes, divisor), mt.remainder(bytes, divisor)
         end
       end
+      local expected = (x / T(divisors)):floor()
+      assert.tensor_equal(expected:astype("int64"):astype(dtype), mt.stack(quotients))
+      assert.tensor_equal((x - expected * T(divisors)):astype(dtype), mt.stack(remainders))
     end
   end)
 
@@ -73,6 +76,139 @@ describe("astype from floats to narrow integers", function()
       end
     end
   end)
+end)
+
+describe("the functions that are made of exponentials and logarithms", function()
+  -- Arguments and then the value, from mpmath. They lie on both sides of each change of method.
+  local CASES = {
+    expm1 = {
+      { 2 ^ -30, 9.313225750491594e-10 },
+      { 2 ^ -13, 0.00012207776338377108 },
+      { 0.34375, 0.4102260349257107 },
+      { 0.359375, 0.4324338635650781 },
+      { 3.5, 32.11545195869231 },
+      { 16.75, 18811895.11953723 },
+      { 36.75, 9126877256863954.0 },
+      { 84, 3.0250773222011426e+36 },
+      { -0.359375, -0.30188748993187414 },
+      { -16.75, -0.9999999468421474 },
+      { -36.75, -0.9999999999999999 },
+      { -87, -1.0 },
+      { 88, 1.6516362549940018e+38 },
+      { 699, 3.7311512151407716e+303 },
+      { 705, 1.505253833063194e+306 },
+    },
+    sinh = {
+      { 2 ^ -30, 9.313225746154785e-10 },
+      { 2 ^ -13, 0.0001220703128031649 },
+      { 0.34375, 0.35055992624415616 },
+      { 0.359375, 0.36716067674847613 },
+      { 3.5, 16.542627287634996 },
+      { 16.75, 9405948.059768587 },
+      { 36.75, 4563438628431978.0 },
+      { 84, 1.5125386611005713e+36 },
+      { 87, 3.038015112528436e+37 },
+      { 699, 1.8655756075703858e+303 },
+      { 705, 7.52626916531597e+305 },
+    },
+    cosh = {
+      { 2 ^ -30, 1.0 },
+      { 2 ^ -13, 1.0000000074505806 },
+      { 0.34375, 1.0596661086815546 },
+      { 0.359375, 1.0652731868166019 },
+      { 3.5, 16.572824671057315 },
+      { 16.75, 9405948.059768641 },
+      { 36.75, 4563438628431978.0 },
+      { 84, 1.5125386611005713e+36 },
+      { 87, 3.038015112528436e+37 },
+      { 699, 1.8655756075703858e+303 },
+      { 705, 7.52626916531597e+305 },
+    },
+    tanh = {
+      { 2 ^ -30, 9.313225746154785e-10 },
+      { 2 ^ -13, 0.00012207031189367021 },
+      { 0.34375, 0.330821117493628 },
+      { 0.359375, 0.3446633983585721 },
+      { 3.5, 0.9981778976111987 },
+      { 16.75, 0.9999999999999943 },
+      { 36.75, 1.0 },
+      { 84, 1.0 },
+      { 9, 0.999999969540041 },
+      { 18.5, 0.9999999999999998 },
+    },
+    log1p = {
+      { 2 ^ -60, 8.673617379884035e-19 },
+      { 2 ^ -25, 2.9802321943606113e-08 },
+      { -2 ^ -20, -9.5367477115389e-07 },
+      { 0.40625, 0.3409265869705932 },
+      { 0.421875, 0.3519764231571782 },
+      { -0.296875, -0.3522205935893521 },
+      { 2 ^ -20 - 1, -13.862943611198906 },
+      { 5, 1.791759469228055 },
+      { 2 ^ 59, 40.89568365303678 },
+      { 2 ^ 70, 48.520302639196174 },
+      { 2 ^ 299, 207.25100698742364 },
+      { 2 ^ 400, 277.25887222397813 },
+    },
+    asinh = {
+      { 2 ^ -30, 9.313225746154785e-10 },
+      { 2 ^ -13, 0.0001220703121968351 },
+      { 0.34375, 0.3373167154703697 },
+      { 0.359375, 0.3520572170765277 },
+      { 3.5, 1.9657204716496515 },
+      { 2 ^ 59, 41.58883083359672 },
+      { 2 ^ 70, 49.213449819756114 },
+      { 2 ^ 299, 207.94415416798358 },
+      { 2 ^ 400, 277.9520194045381 },
+    },
+    acosh = {
+      { 1 + 2 ^ -20, 0.0013810678222475811 },
+      { 1.0625, 0.3517373900432606 },
+      { 3.5, 1.9248473002384139 },
+      { 2 ^ 59, 41.58883083359672 },
+      { 2 ^ 70, 49.213449819756114 },
+      { 2 ^ 299, 207.94415416798358 },
+      { 2 ^ 400, 277.9520194045381 },
+    },
+    atanh = {
+      { 2 ^ -30, 9.313225746154785e-10 },
+      { 2 ^ -13, 0.00012207031310632982 },
+      { 0.171875, 0.1735980999920943 },
+      { 0.5, 0.5493061443340549 },
+      { 1 - 2 ^ -20, 7.27804515746079 },
+    },
+    pow = {
+      { 0.75, 0.375, 0.8977346205130202 },
+      { 0.71875, 250, 1.3946474093077216e-36 },
+      { 1.40625, -240.5, 2.4601422693914974e-36 },
+      { -1.5, 7, -17.0859375 },
+      { -1.5, -8, 0.03901844231062338 },
+      { -1 - 2 ^ -20, 2 ^ 24 + 2, 8886059.673956111 },
+      { 2 ^ -70, 0.375, 1.2530333031024255e-08 },
+      { 2 ^ 70, -1.25, 4.569570471892876e-27 },
+      { 3, 4, 81.0 },
+      { 0.71875, 2100, 6.508803570457564e-302 },
+      { 1.40625, 2070, 3.086372869986202e+306 },
+    },
+  }
+  local ODD = { sinh = true, tanh = true, asinh = true, atanh = true }
+
+  for name, rows in pairs(CASES) do
+    it("include " .. name .. ", which is right to an ulp or two wherever an element lies", function()
+      for dtype, ulp in pairs { float32 = 2 ^ -23, float64 = 2 ^ -52 } do
+        local cases = T(rows):astype(dtype)
+        local are_in_range = mt.logical_and(cases:isfinite():all(2), mt.not_equal(cases, 0):all(2))
+        local columns = mt.unstack(cases[are_in_range]:tile { 61, 1 }.T:copy())
+        local expected, x, y = table.remove(columns), columns[1], columns[2]
+        local actual = mt[name](x, y)
+        -- Without SLEEF they are the C library's, which may be two ulps out.
+        assert.tensor_close(expected, actual, { rtol = 2 * ulp, atol = 0 })
+        assert.tensor_equal(actual:flip(), mt[name](x:flip(), y and y:flip()))
+        if ODD[name] then assert.tensor_equal(-actual, mt[name](-x)) end
+        assert.tensor_equal(actual, y and mt.pow(x, y, { out = y }) or mt[name](x, { out = x }))
+      end
+    end)
+  end
 end)
 
 describe("cbrt", function()

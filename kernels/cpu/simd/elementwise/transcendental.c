@@ -1,7 +1,7 @@
-/* Transcendental functions on whole vectors, from SLEEF's 1-ULP functions.
+/* Transcendental functions on whole vectors, within an ulp: SLEEF's, and those of compensated.inc.
  *
- * An element's result depends on nothing but its value. So a run's last few elements go in a vector too, and these are
- * SLEEF's deterministic variants: the others choose a method for all lanes by the largest. */
+ * An element's result depends on nothing but its value. So a run's last few elements go in a vector too, and SLEEF's
+ * are its deterministic variants: the others choose a method for all lanes by the largest. */
 #include "cpu/simd/elementwise/transcendental.h"
 
 #include "scalar/elementwise.h"
@@ -38,6 +38,9 @@
 #if defined(SLEEF_BYTES) && (defined(__FMA__) || defined(__aarch64__)) && SLEEF_BYTES == VECTOR_BYTES
 #include "cpu/simd/linalg/vectors.h"
 #undef LANES
+#define HAS_FUSED_VECTORS
+#define UNSIGNED_float32 uint32_t
+#define UNSIGNED_float64 uint64_t
 #define FUSED_float32 add_float_product
 #define FUSED_float64 add_product
 #endif

@@ -32,6 +32,9 @@ INLINE bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a, co
   return true;
 }
 
+#define LOOP_OF_ONE(op) \
+  MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, a); }
+
 /* Each of these starts a function of vectors, and defines the loop that applies it. */
 #define OF_TWO(op) \
   static inline V FN(op##_lanes)(V x, V y); \
@@ -39,7 +42,7 @@ INLINE bool FN(apply)(V (*function)(V, V), int64_t count, T *out, const T *a, co
   static inline V FN(op##_lanes)(V x, V y)
 #define OF_ONE(op) \
   static inline V FN(op##_lanes)(V x, V unused); \
-  MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_lanes), count, out, a, a); } \
+  LOOP_OF_ONE(op) \
   static inline V FN(op##_lanes)(V x, UNUSED_PARAMETER V unused)
 
 #define MASK __typeof__((V){0} < (V){0})
@@ -47,7 +50,9 @@ static inline V FN(blend)(MASK mask, V a, V b) { return (V)((mask & (MASK)a) | (
 static inline V FN(magnitudes)(V x) { return (V)((MASK)x & ~(MASK) - (V){0}); }
 
 static inline bool FN(any)(MASK mask) {
-#if SLEEF_BYTES == 32
+#if SLEEF_BYTES == 64
+  return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
+#elif SLEEF_BYTES == 32
   return _mm256_movemask_epi8((__m256i)mask) != 0;
 #else
   uint64_t words[SLEEF_BYTES / 8], any = 0;
@@ -64,7 +69,7 @@ static inline bool FN(any_infinite)(V x) { return FN(any)(FN(magnitudes)(x) == (
   OF_ONE(op) { return FN(SLEEF)(op, u10)(x); }
 /* SLEEF overflows early in these, as in sinh(710.3) and asinh(1e200), so the C library confirms each infinity. */
 #define CONFIRMED(op) \
-  OF_ONE(op) { \
+  static inline V FN(op##_lanes)(V x, UNUSED_PARAMETER V unused) { \
     V y = FN(SLEEF)(op, u10)(x); \
     if (!FN(any_infinite)(y)) return y; \
     for (int i = 0; i < LANES; i++) y[i] = FN(isinf)(y[i]) ? FN(op)(x[i]) : y[i]; \
@@ -72,53 +77,15 @@ static inline bool FN(any_infinite)(V x) { return FN(any)(FN(magnitudes)(x) == (
   }
 // clang-format off
 WHOLLY(log) WHOLLY(log2) WHOLLY(log10) WHOLLY(erf) WHOLLY(sin) WHOLLY(cos) WHOLLY(tan)
-WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(tanh) WHOLLY(atanh) WHOLLY(exp2)
+WHOLLY(asin) WHOLLY(acos) WHOLLY(atan) WHOLLY(exp2)
 CONFIRMED(exp) CONFIRMED(expm1) CONFIRMED(log1p) CONFIRMED(sinh) CONFIRMED(cosh) CONFIRMED(asinh) CONFIRMED(acosh)
+LOOP_OF_ONE(exp)
+
+static inline V FN(atanh_lanes)(V x, UNUSED_PARAMETER V unused) { return FN(SLEEF)(atanh, u10)(x); }
 
 OF_TWO(atan2) { return FN(SLEEF)(atan2, u10)(x, y); }
 // clang-format on
 OF_TWO(hypot) { return FN(SLEEF)(hypot, u05)(x, y); }
-
-#ifdef FUSED_float64
-/* SLEEF's takes three times as long. This refines a guess at x^(-1/3), which needs no division, and then corrects the
- * root by the exact amount that its cube misses. So it is within a hair of half an ulp. */
-OF_ONE(cbrt) {
-  typedef int32_t words __attribute__((vector_size(SLEEF_BYTES)));
-  typedef float singles __attribute__((vector_size(SLEEF_BYTES)));
-  const bool is_single = sizeof(T) == sizeof(float);
-  const V one = (V){0} + 1, size = FN(magnitudes)(x);
-  /* Numbers far from 1 are brought nearer, so that no step overflows or loses digits. */
-  const T far = (T)(is_single ? 0x1p60 : 0x1p300), root_of_far = (T)(is_single ? 0x1p20 : 0x1p100);
-  V a = size, scale = one;
-  const MASK is_extreme = (size < 1 / far) | (size > far);
-  const bool has_extremes = FN(any)(is_extreme);
-  if (has_extremes) {
-    a *= FN(blend)(is_extreme, FN(blend)(size < 1, one * far, one / far), one);
-    scale = FN(blend)(is_extreme, FN(blend)(size < 1, one / root_of_far, one * root_of_far), one);
-  }
-  /* A float's leading bits are nearly its logarithm, so a third of them gives a guess within 4%. */
-  const words leading = is_single ? (words)a : (words)((MASK)a >> (sizeof(T) * 4));
-  const words guess = __builtin_convertvector((is_single ? (float)0x54a21d2a : (float)0x553ef0fe) -
-                                                  __builtin_convertvector(leading, singles) * (1.0F / 3),
-                                              words);
-  V r = is_single ? (V)guess : (V)((MASK)guess << (sizeof(T) * 4));
-  /* Each step takes the series of (1 - miss)^(-1/3) to the third power, and so quadruples the correct digits. */
-  UNROLLED for (int step = 0; step < (is_single ? 1 : 2); step++) {
-    const V miss = FN(FUSED)(one, -(a * r), r * r);
-    const V series = FN(FUSED)(one / 3, miss, FN(FUSED)(one * 2 / 9, miss, one * 14 / 81));
-    r = FN(FUSED)(r, r * miss, series);
-  }
-  const V slope = r * r * (one / 3);
-  V y = a * r * r;
-  if (is_single) y = FN(FUSED)(y, FN(FUSED)(a, -y, y * y), slope);
-  const V square = y * y, lost = FN(FUSED)(-square, y, y);
-  y = FN(FUSED)(y, FN(FUSED)(FN(FUSED)(a, -y, square), -y, lost), slope);
-  if (has_extremes) y = FN(blend)((size == 0) | (size == (T)INFINITY), size, y * scale);
-  return (V)((MASK)y | ((MASK)x ^ (MASK)size));
-}
-#else
-WHOLLY(cbrt)
-#endif
 
 OF_ONE(sigmoid) {
   V decay = FN(SLEEF)(exp, u10)(-FN(magnitudes)(x));
@@ -130,21 +97,37 @@ OF_TWO(logaddexp) {
   return FN(blend)(x > y, x, y) + FN(SLEEF)(log1p, u10)(FN(SLEEF)(exp, u10)(gap));
 }
 
+static inline MASK FN(are_plain_exponents)(V y) { return (y == 2) | (y == 1) | (y == (T)0.5) | (y == -1); }
+
 static V FN(pow_lanes)(V x, V y) {
   V powers = FN(SLEEF)(pow, u10)(x, y);
-  if (!FN(any)((y == 2) | (y == 1) | (y == (T)0.5) | (y == -1)) && !FN(any_infinite)(powers)) return powers;
+  if (!FN(any)(FN(are_plain_exponents)(y)) && !FN(any_infinite)(powers)) return powers;
   for (int i = 0; i < LANES; i++) {
     if (FN(is_plain_exponent)(y[i]) || FN(isinf)(powers[i])) powers[i] = FN(pow)(x[i], y[i]);
   }
   return powers;
 }
 
+#ifdef HAS_FUSED_VECTORS
+#include "cpu/simd/elementwise/compensated.inc"
+#else
+// clang-format off
+WHOLLY(tanh) WHOLLY(cbrt)
+LOOP_OF_ONE(expm1) LOOP_OF_ONE(log1p) LOOP_OF_ONE(sinh) LOOP_OF_ONE(cosh) LOOP_OF_ONE(asinh) LOOP_OF_ONE(acosh)
+LOOP_OF_ONE(atanh)
+// clang-format on
+#endif
+
 /* One plain exponent for the whole run, as in x^2, needs no call. */
 MAP_LOOP(FN(pow_vectors)) {
   const T *bases = a, *exponents = b;
   T *powers = out, exponent = exponents[0];
   if (!FN(is_plain_exponent)(exponent) || memcmp(exponents, exponents + 1, (size_t)(count - 1) * sizeof(T)) != 0) {
+#ifdef HAS_FUSED_VECTORS
+    return FN(apply_in_runs)(FN(pow_run), count, out, a, b);
+#else
     return FN(apply)(FN(pow_lanes), count, out, a, b);
+#endif
   }
 #define WITH_EXPONENT(constant) \
   if (exponent == (constant)) \
@@ -159,6 +142,7 @@ MAP_LOOP(FN(pow_vectors)) {
 #undef WITH_EXPONENT
 #undef WHOLLY
 #undef CONFIRMED
+#undef LOOP_OF_ONE
 #undef OF_ONE
 #undef OF_TWO
 #undef MASK
