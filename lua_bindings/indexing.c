@@ -46,9 +46,22 @@ static int64_t read_end(lua_State *L, binding *b, int range, int which, const ch
   return end;
 }
 
+/* The commonest range, {first, last} of whole numbers, in the fewest calls of Lua. It is known to have two keys. */
+static bool read_plain_range(lua_State *L, key *k, int range) {
+  int64_t first = 0, last = 0;
+  lua_rawgeti(L, range, 1);
+  lua_rawgeti(L, range, 2);
+  bool is_plain =
+      to_whole_number(L, -2, &first) && to_whole_number(L, -1, &last) && dim_known(first) && dim_known(last);
+  lua_settop(L, range);
+  if (is_plain) add_entry(k, KEY_RANGE, first, last, 1);
+  return is_plain;
+}
+
 static void read_range(lua_State *L, binding *b, key *k, int range, const char *function) {
   int keys = 0;
   for (lua_pushnil(L); keys <= 3 && lua_next(L, range); lua_pop(L, 1)) keys++;
+  if (keys == 2 && read_plain_range(L, k, range)) return;
   lua_settop(L, range);
   if (keys == 0) {
     add_entry(k, KEY_ALL, 0, 0, 0);
