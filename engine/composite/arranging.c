@@ -1,6 +1,8 @@
 /* NumPy's shorthands for turning, joining and splitting tensors. */
 #include "composite/rearrange.h"
 #include "infermeta/linalg.h"
+#include "ops/tape_hooks.h"
+#include "ops/transfer.h"
 
 mt_tensor *compose_transpose(mt_context *cx, mt_call *call) {
   mt_tensor *x = ARG(call, x).tensor;
@@ -128,9 +130,49 @@ static mt_tensor *assembled(mt_context *cx, assembly *a, int depth) {
   return scope_close_with(cx, scope, CALL(cx, concat, value_tensors((int)count, parts), -depth));
 }
 
+/* The shape of a matrix of blocks that can be copied straight to their places, which joining its rows first would copy
+ * twice. It is false for all else, wrong arguments included. */
+static bool is_plain_grid(mt_context *cx, const mt_call *call, mt_meta *shape) {
+  mt_value lengths = ARG(call, lengths);
+  if (ARG(call, depth).integer != 2 || lengths.count < 2 || lengths.ints[0] != lengths.count - 1) return false;
+  *shape = (mt_meta){.dtype = call->dtype, .ndim = 2};
+  int next = 0;
+  for (int row = 1; row < lengths.count; row++) {
+    if (lengths.ints[row] < 1 || lengths.ints[row] > call->input_count - next) return false;
+    const mt_tensor *first = call->inputs[next];
+    int64_t width = 0;
+    for (int64_t i = 0; i < lengths.ints[row]; i++) {
+      mt_tensor *x = call->inputs[next++];
+      if (is_meta(x) || x->weak || x->ndim != 2 || x->dtype != call->dtype || meta_empty(&x->meta)) return false;
+      if (x->shape[0] != first->shape[0] || (cx->grad_enabled && cx->tape->requires_grad(x))) return false;
+      if (__builtin_add_overflow(width, x->shape[1], &width)) return false;
+    }
+    if (row > 1 && width != shape->shape[1]) return false;
+    shape->shape[1] = width;
+    if (__builtin_add_overflow(shape->shape[0], first->shape[0], &shape->shape[0])) return false;
+  }
+  return next == call->input_count;
+}
+
+static mt_tensor *copied_into_grid(mt_context *cx, const mt_call *call, const mt_meta *shape) {
+  mt_tensor *whole = new_tensor(cx, call->device, shape), *window = new_view(cx, whole);
+  int64_t row = 0, column = 0;
+  for (int i = 0; i < call->input_count && !failed(cx) && poll_interrupt(cx) == MT_OK; i++) {
+    mt_tensor *x = call->inputs[i];
+    window->meta = x->meta;
+    window->offset = whole->offset + (row * shape->shape[1] + column) * (int64_t)mt_dtype_size(shape->dtype);
+    copy_elements(cx, window, x);
+    column += x->shape[1];
+    if (column == shape->shape[1]) row += x->shape[0], column = 0;
+  }
+  return whole;
+}
+
 mt_tensor *compose_block(mt_context *cx, mt_call *call) {
   int64_t depth = ARG(call, depth).integer;
   if (depth < 0 || depth > MT_MAX_DIMS) return refuse(cx, "depth must be from 0 to %d", MT_MAX_DIMS);
+  mt_meta grid;
+  if (is_plain_grid(cx, call, &grid)) return copied_into_grid(cx, call, &grid);
   assembly a = {.call = call, .rank = (int)depth};
   for (int i = 0; i < call->input_count; i++) {
     if (call->inputs[i]->ndim > a.rank) a.rank = call->inputs[i]->ndim;

@@ -144,7 +144,8 @@ mt_tensor *compose_bincount(mt_context *cx, mt_call *call) {
   }
   x = on_device(cx, is_inexact(x->dtype) ? CALL(cx, whole_indices, x) : x, call->device);
   mt_tensor *labels = checked_labels(cx, call, x, INT64_MAX, NONE);
-  mt_tensor *largest = CALL(cx, max, CALL(cx, append, labels, 0));
+  bool may_be_empty = is_meta(labels) || meta_empty(&labels->meta);
+  mt_tensor *largest = CALL(cx, max, may_be_empty ? CALL(cx, append, labels, 0) : labels);
   mt_tensor *totals = CALL(cx, zeros, CALL(cx, maximum, largest, ARG(call, minlength)), terms->dtype, call->device);
   return CALL(cx, scatter_sum, totals, labels, CALL(cx, broadcast_to, terms, SHAPE_OF(x)), 1);
 }

@@ -35,9 +35,23 @@ static bool pair_vectors(mt_context *cx, const mt_call *call, mt_tensor *pair[2]
   return !failed(cx);
 }
 
+mt_tensor *compose_conjugate_dots(mt_context *cx, mt_call *call) {
+  return product(cx, conjugated(cx, ARG(call, x1).tensor), ARG(call, x2).tensor);
+}
+
+/* Whether a conjugated copy of the first would take much of the time. */
+static bool are_long_and_complex(const mt_tensor *a, const mt_tensor *b) {
+  enum { LEAST_LENGTH = 1024 };
+  return is_complex(a->dtype) && !is_meta(a) && meta_same_shape(&a->meta, &b->meta) &&
+         tensor_dim(a, -1) >= LEAST_LENGTH;
+}
+
 mt_tensor *compose_vecdot(mt_context *cx, mt_call *call) {
   mt_tensor *pair[2];
   if (!pair_vectors(cx, call, pair)) return cx->error_tensor;
+  if (are_long_and_complex(pair[0], pair[1])) {
+    return CALL(cx, squeeze, CALL(cx, conjugate_dots, as_row(cx, pair[0]), as_column(cx, pair[1])), INTS(-2, -1));
+  }
   mt_tensor *a = conjugated(cx, pair[0]), *b = pair[1];
   if (b->ndim == 1) return product(cx, a, b);
   if (a->ndim == 1) return product(cx, b, a);

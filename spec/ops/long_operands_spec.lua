@@ -302,6 +302,28 @@ describe("nonzero", function()
   end)
 end)
 
+describe("copies", function()
+  it("take every second element, of any size", function()
+    for _, dtype in ipairs { "uint8", "int16", "float32", "float64", "complex128" } do
+      local evens = mt.arange(0, 255):astype(dtype)[{ { 1, -1, step = 2 } }]
+      assert.tensor_equal(mt.arange(0, 255, 2):astype(dtype), evens:copy())
+    end
+  end)
+
+  it("put blocks of unequal sizes in their places", function()
+    local whole = mt.arange(0, 35 * 41):reshape { 35, 41 }
+    local function part(top, bottom, left, right) return whole[{ { top, bottom }, { left, right } }] end
+    local rows = {
+      { part(1, 20, 1, 7), part(1, 20, 8, 41).T:copy().T },
+      { part(21, 21, 1, 41) },
+      { part(22, 35, 1, 30), part(22, 35, 31, 31), part(22, 35, 32, 41) },
+    }
+    assert.tensor_equal(whole, mt.block(rows))
+    rows[2][1] = part(21, 21, 1, 40)
+    assert_fails("must be equal", mt.block, rows)
+  end)
+end)
+
 describe("a long draw", function()
   -- Each is the sum of i * element i, for the first 1,003 words of numpy.random.Philox with the key 42.
   local function weighted_sum(draw, ...)

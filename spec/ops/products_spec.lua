@@ -61,6 +61,24 @@ describe("a long dot product", function()
     end
   end)
 
+  it("conjugates the first vector of vecdot", function()
+    mt.seed(2)
+    for _, shape in ipairs { { LENGTH }, { 3, 1031 } } do
+      local a, b, c, d =
+        mt.randint(-9, 9, shape), mt.randint(-9, 9, shape), mt.randint(-9, 9, shape), mt.randint(-9, 9, shape)
+      for _, dtype in ipairs { "complex64", "complex128" } do
+        local function complex(re, im) return mt.complex(re:astype "float64", im:astype "float64"):astype(dtype) end
+        local x, y, expected = complex(a, b), complex(c, d), complex((a * c + b * d):sum(-1), (a * d - b * c):sum(-1))
+        assert.tensor_equal(expected, mt.vecdot(x, y))
+        assert.tensor_equal(expected, mt.vecdot(x:flip { axis = -1 }, y:flip { axis = -1 }))
+        if #shape == 2 then
+          assert.tensor_equal(expected, mt.vecdot(x.T:copy(), y.T, { axis = 1 }))
+          assert.tensor_equal(expected, mt.vmap(function(u, v) return mt.vecdot(u, v) end)(x, y))
+        end
+      end
+    end
+  end)
+
   it("has the same bits on any threads, alone and in a batch", function()
     local x, y = mt.randn { 1, LENGTH }, mt.randn { LENGTH, 1 }
     local alone, shared = on_one_thread_and_three(function() return mt.matmul(x, y) end)

@@ -49,6 +49,9 @@ static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis ou
     } else if (inner.to_stride == 1 && inner.from_stride == -1) {
 #pragma omp simd
       for (int64_t i = 0; i < inner.length; i++) target[i] = source[-i];
+    } else if (inner.to_stride == 1 && inner.from_stride == 2) {
+#pragma omp simd
+      for (int64_t i = 0; i < inner.length; i++) target[i] = source[2 * i];
     } else {
       if (transposes) fetch_run(source, outer.length * outer.from_stride * SIZE, inner.length * SIZE);
 #pragma GCC unroll 4

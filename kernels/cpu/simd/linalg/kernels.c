@@ -94,5 +94,6 @@ const mt_kernel ISA_NAME(linalg_kernels)[] = {
     {"solve_triangular", run_solve_triangular, FACTORED, MT_KERNEL_STRIDED, NULL},
     {"cholesky", run_cholesky, FACTORED, MT_KERNEL_STRIDED, NULL},
     {"matmul", ISA_NAME(run_matmul), MT_ALL_DTYPES & ~MT_HALVES, MT_KERNEL_STRIDED | MT_KERNEL_WIDENS, NULL},
+    {"conjugate_dots", ISA_NAME(run_conjugate_dots), MT_COMPLEXES, 0, NULL},
     {NULL, NULL, 0, 0, NULL},
 };

@@ -12,6 +12,7 @@ mt_status ISA_NAME(run_dense)(matrix_job *job);
 extern const dense_methods ISA_NAME(tile_methods);
 growth_test ISA_NAME(has_grown);
 mt_status ISA_NAME(run_matmul)(const mt_launch *launch);
+mt_status ISA_NAME(run_conjugate_dots)(const mt_launch *launch);
 subtract_product_fn ISA_NAME(subtract_product);
 
 /* Whether the elimination of large real matrices is known to be quicker with our own product than with OpenBLAS. */

@@ -241,10 +241,19 @@ static product_operand operand_of(const mt_array *x) {
   return (product_operand){x->data, x->strides[0], x->strides[1], x->strides[2]};
 }
 
+INLINE product product_of(const mt_launch *launch) {
+  const mt_array *a = &launch->inputs[0], *b = &launch->inputs[1], *c = &launch->outputs[0];
+  return (product){c->shape[0],   c->shape[1],   c->shape[2],   a->shape[2],
+                   operand_of(a), operand_of(b), operand_of(c), launch};
+}
+
+mt_status ISA_NAME(run_conjugate_dots)(const mt_launch *launch) {
+  const product p = product_of(launch);
+  return multiply_by_stretches(launch, &p, true);
+}
+
 mt_status ISA_NAME(run_matmul)(const mt_launch *launch) {
-  const mt_array *a = &launch->inputs[0], *c = &launch->outputs[0];
-  product p = {c->shape[0],   c->shape[1], c->shape[2], a->shape[2], operand_of(a), operand_of(&launch->inputs[1]),
-               operand_of(c), launch};
+  product p = product_of(launch);
   int parts = parts_of(launch->dtype), longest = parts == 2 ? MAX_TINY / 2 : MAX_TINY;
   if (p.k > longest || p.n > longest || !is_inexact(launch->dtype)) {
     return multiply(launch, &p, NULL);

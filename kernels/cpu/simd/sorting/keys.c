@@ -1,5 +1,6 @@
 #include "cpu/simd/sorting/keys.h"
 
+#include "cpu/simd/elementwise/convert.h"
 #include "scalar/order.h"
 
 /* How a dtype's bits become its key. */
@@ -34,7 +35,14 @@ static sort_key_format format_of(mt_dtype dtype) {
 #define LOAD(element) bits[j] = (element)
 #define STORE(element) (element) = (word)bits[j]
 
+/* Whether moving the lines is a plain transpose, which copy_plane does in vectors. */
+static bool is_transpose(sequence x, int64_t count) { return x.step == 1 && count > 1 && mt_dtype_size(x.dtype) == 8; }
+
 static void load_lines(uint64_t *bits, sequence x, int64_t count, int64_t lane_step, int64_t lanes) {
+  if (is_transpose(x, count)) {
+    ISA_NAME(copy_plane)(bits, x.data, 8, &(copy_axis){count, lanes, 1}, &(copy_axis){lanes, 1, lane_step});
+    return;
+  }
   switch (mt_dtype_size(x.dtype)) {
   case 1: EACH_ELEMENT(8, LOAD);
   case 2: EACH_ELEMENT(16, LOAD);
@@ -44,6 +52,10 @@ static void load_lines(uint64_t *bits, sequence x, int64_t count, int64_t lane_s
 }
 
 static void store_lines(sequence x, const uint64_t *bits, int64_t count, int64_t lane_step, int64_t lanes) {
+  if (is_transpose(x, count)) {
+    ISA_NAME(copy_plane)(x.data, bits, 8, &(copy_axis){lanes, lane_step, 1}, &(copy_axis){count, 1, lanes});
+    return;
+  }
   switch (mt_dtype_size(x.dtype)) {
   case 1: EACH_ELEMENT(8, STORE);
   case 2: EACH_ELEMENT(16, STORE);
