@@ -72,7 +72,44 @@ void ISA_NAME(copy_plane)(void *to, const void *from, size_t size, const copy_ax
 // clang-format on
 #define TO_ALL(X, from) FOR_EACH(ALL_AND_HALVES, X, from)
 
-#define CONVERTER(to, dtype, from) MAP_EACH(from##_to_##to, element_##to, CONVERT(to, from, ELEMENT(from, a)))
+#define PLACE(name, dtype, unused) PLACE_OF_##name = (dtype),
+enum { FOR_EACH(ALL_AND_HALVES, PLACE, _) };
+
+static map_loop int32_to_uint8, int32_to_uint16;
+
+/* Floats reach integers of 8 and 16 bits by way of int32. With bounds that it cannot see, a compiler clamps before it
+ * converts, which is quicker than what it makes of CONVERT. */
+#define CLAMP(from) \
+  __attribute__((noinline)) static bool clamp_##from(int64_t count, char *out, const element_##from *x, mt_dtype to) { \
+    enum { RUN = 512 }; \
+    const int size = (int)mt_dtype_size(to), choices = 1 << 8 * size; \
+    const int least = dtype_in(to, MT_SIGNED_INTEGERS) ? -choices / 2 : 0; \
+    const element_##from lowest = (element_##from)least, highest = (element_##from)(least + choices - 1); \
+    _Alignas(64) int32_t run[RUN]; \
+    for (int64_t first = 0; first < count; first += RUN) { \
+      const int64_t length = least_of(RUN, count - first); \
+      _Pragma("omp simd") for (int64_t i = 0; i < length; i++) { \
+        const element_##from number = x[first + i] == x[first + i] ? x[first + i] : 0; \
+        const element_##from raised = number > lowest ? number : lowest; \
+        run[i] = (int32_t)(raised < highest ? raised : highest); \
+      } \
+      (size == 1 ? int32_to_uint8 : int32_to_uint16)(length, out + first * size, run, NULL, NULL, NULL); \
+    } \
+    return true; \
+  }
+CLAMP(float32)
+CLAMP(float64)
+
+#define CONVERTER(to, dtype, from) \
+  MAP_LOOP(from##_to_##to) { \
+    const mt_dtype source = (mt_dtype)PLACE_OF_##from; \
+    const bool narrows = dtype_in(dtype, MT_INTEGERS) && sizeof(element_##to) <= 2; \
+    if (narrows && source == MT_FLOAT32) return clamp_float32(count, out, a, dtype); \
+    if (narrows && source == MT_FLOAT64) return clamp_float64(count, out, a, dtype); \
+    _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((element_##to *)out)[i] = \
+        CONVERT(to, from, ELEMENT(from, a)); \
+    return true; \
+  }
 EACH_PAIR(CONVERTER)
 
 #ifdef __F16C__
@@ -97,42 +134,11 @@ MAP_LOOP(narrow_to_float16) {
 }
 #endif
 
-/* Floats reach integers of 8 and 16 bits by way of int32. With bounds that it cannot see, a compiler clamps before it
- * converts, in half the time that it takes for CONVERT. */
-#define BY_WAY_OF_INT32(from) \
-  __attribute__((noinline)) static bool clamp_##from(int64_t count, char *out, const element_##from *x, int size, \
-                                                     element_##from lowest, element_##from highest) { \
-    enum { RUN = 512 }; \
-    _Alignas(64) int32_t run[RUN]; \
-    for (int64_t first = 0; first < count; first += RUN) { \
-      const int64_t length = least_of(RUN, count - first); \
-      _Pragma("omp simd") for (int64_t i = 0; i < length; i++) { \
-        const element_##from number = x[first + i] == x[first + i] ? x[first + i] : 0; \
-        const element_##from raised = number > lowest ? number : lowest; \
-        run[i] = (int32_t)(raised < highest ? raised : highest); \
-      } \
-      (size == 1 ? int32_to_uint8 : int32_to_uint16)(length, out + first * size, run, NULL, NULL, NULL); \
-    } \
-    return true; \
-  } \
-  MAP_LOOP(from##_clamped_to_int8) { return clamp_##from(count, out, a, 1, INT8_MIN, INT8_MAX); } \
-  MAP_LOOP(from##_clamped_to_uint8) { return clamp_##from(count, out, a, 1, 0, UINT8_MAX); } \
-  MAP_LOOP(from##_clamped_to_int16) { return clamp_##from(count, out, a, 2, INT16_MIN, INT16_MAX); } \
-  MAP_LOOP(from##_clamped_to_uint16) { return clamp_##from(count, out, a, 2, 0, UINT16_MAX); }
-BY_WAY_OF_INT32(float32)
-BY_WAY_OF_INT32(float64)
-
 static map_loop *converter(mt_dtype to, mt_dtype from) {
-#define PLACE(name, dtype, unused) PLACE_OF_##name = (dtype),
-  enum { FOR_EACH(ALL_AND_HALVES, PLACE, _) };
 #define ENTRY(name, dtype, source) [PLACE_OF_##source][dtype] = source##_to_##name,
   static map_loop *const converters[DTYPE_COUNT][DTYPE_COUNT] = {EACH_PAIR(ENTRY)};
   static map_loop *const copies[] = {[1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8, [16] = copy_16};
-#define CLAMPED(name, dtype) [dtype] = { float32_clamped_to_##name, float64_clamped_to_##name }
-  static map_loop *const clamped[DTYPE_COUNT][2] = {CLAMPED(int8, MT_INT8), CLAMPED(uint8, MT_UINT8),
-                                                    CLAMPED(int16, MT_INT16), CLAMPED(uint16, MT_UINT16)};
   if (to == from) return copies[mt_dtype_size(to)];
-  if ((from == MT_FLOAT32 || from == MT_FLOAT64) && clamped[to][0] != NULL) return clamped[to][from == MT_FLOAT64];
 #ifdef __F16C__
   if (from == MT_FLOAT16 && to == MT_FLOAT32) return widen_float16;
   if (from == MT_FLOAT32 && to == MT_FLOAT16) return narrow_to_float16;
