@@ -146,6 +146,7 @@ mt_tensor *compose_bincount(mt_context *cx, mt_call *call) {
   mt_tensor *labels = checked_labels(cx, call, x, INT64_MAX, NONE);
   bool may_be_empty = is_meta(labels) || meta_empty(&labels->meta);
   mt_tensor *largest = CALL(cx, max, may_be_empty ? CALL(cx, append, labels, 0) : labels);
-  mt_tensor *totals = CALL(cx, zeros, CALL(cx, maximum, largest, ARG(call, minlength)), terms->dtype, call->device);
+  mt_tensor *length = CALL(cx, maximum, largest, ARG(call, minlength));
+  mt_tensor *totals = CALL(cx, broadcast_to, CALL(cx, zeros, INTS(1), terms->dtype, call->device), length);
   return CALL(cx, scatter_sum, totals, labels, CALL(cx, broadcast_to, terms, SHAPE_OF(x)), 1);
 }

@@ -39,17 +39,32 @@ static mt_status run_check_indices(const mt_launch *launch) {
   return fail_index(launch, check.indices[first], check.size);
 }
 
-/* There is one label for a whole row of work, so threads would not pay. */
-static mt_status run_check_labels(const mt_launch *launch) {
+typedef struct label_check {
+  const mt_launch *launch;
+  _Atomic int64_t first_refused;
+} label_check;
+
+static void check_label_range(void *argument, int64_t begin, int64_t end, int worker) {
+  (void)worker;
+  label_check *check = argument;
+  const mt_launch *launch = check->launch;
   const int64_t *labels = launch->inputs->data;
-  int64_t *positions = launch->outputs->data, total = element_count(launch->outputs);
-  int64_t count = launch->attributes[0].integer, ignored = launch->attributes[2].integer;
+  int64_t *positions = launch->outputs->data;
+  int64_t count = launch->attributes[0].integer, ignored = launch->attributes[2].integer, i = begin;
   bool ignores = launch->attributes[1].integer != 0;
-  FOR_UNTIL_STOPPED(launch, i, 0, total, 1) {
+  for (; i < end; i++) {
     positions[i] = position_of_label(labels[i], ignores, ignored);
-    if (!position_valid(positions[i], count)) return fail_label(launch, labels[i], count);
+    if (!position_valid(positions[i], count)) break;
   }
-  return MT_OK;
+  if (i < end) keep_least(&check->first_refused, i);
+}
+
+static mt_status run_check_labels(const mt_launch *launch) {
+  label_check check = {launch, INT64_MAX};
+  mt_status status = kernel_parallel_for(launch, element_count(launch->outputs), 2 * GRAIN, check_label_range, &check);
+  int64_t first = atomic_load(&check.first_refused);
+  if (status != MT_OK || first == INT64_MAX) return status;
+  return fail_label(launch, ((const int64_t *)launch->inputs->data)[first], launch->attributes[0].integer);
 }
 
 typedef struct index_conversion {

@@ -324,6 +324,15 @@ describe("copies", function()
   end)
 end)
 
+describe("bincount", function()
+  it("counts labels that several threads check, and names the first that is wrong", function()
+    local labels = mt.arange(0, 200003):astype "int64" % 4 + 1
+    assert.are.same({ 50001, 50001, 50001, 50000, 0 }, mt.bincount(labels, { minlength = 5 }):totable())
+    labels[70000], labels[140000], labels[200003] = -71, -72, -73
+    assert_fails("-71", mt.bincount, labels)
+  end)
+end)
+
 describe("a long draw", function()
   -- Each is the sum of i * element i, for the first 1,003 words of numpy.random.Philox with the key 42.
   local function weighted_sum(draw, ...)
