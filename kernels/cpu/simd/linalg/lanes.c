@@ -160,7 +160,8 @@ __attribute__((noinline)) static bool run_screened(const group *g) {
 }
 
 /* Prefetches at once whatever `compute` will not. */
-INLINE void plan_prefetching(const matrix_job *job, int64_t first, bool tiny, lanes_ahead *ahead) {
+INLINE void plan_prefetching(const matrix_job *job, int64_t first, lanes_ahead *ahead) {
+  bool tiny = job->n <= MAX_TINY_ORDER;
   bool factors = !tiny && job->task != TASK_TRIANGULAR && job->task != TASK_CHOLESKY;
   bool inverts = !tiny && (job->task == TASK_INVERSE || job->task == TASK_COFACTORS);
   ahead->matrices = lookahead_of(job, &job->a, first + LANES, LANES);
@@ -184,7 +185,7 @@ __attribute__((noinline)) static int64_t run_groups(matrix_job *job, int64_t beg
     lanes_ahead ahead = {0};
     const group g = {job, compute, begin, (int)least_of(end - begin, LANES), a, b, &ahead};
     load_group(&g);
-    if (job->count > LANES) plan_prefetching(job, begin, tiny, &ahead);
+    if (job->count > LANES) plan_prefetching(job, begin, &ahead);
     if (!screens) {
       lane_mask positive;
       if (lane_bits(compute(job, a, b, &positive, &ahead)) == ALL_LANES) {

@@ -54,7 +54,7 @@ typedef struct NAME(factors) {
   doubles norms[MAX_N];
   NAME(pivots) pivots;
   lane_mask stable;   /* passes the test of growth */
-  lanes_ahead *ahead; /* not used if TINY */
+  lanes_ahead *ahead; /* for orders above MAX_TINY_ORDER */
 } NAME(factors);
 
 INLINE void NAME(apply_swaps)(const NAME(factors) * f, int k, CELL *x) {
@@ -91,7 +91,7 @@ STEP void NAME(factor)(int n, const CELL *restrict a, NAME(factors) *restrict f)
   f->pivots = NAME(no_pivots)();
   f->stable = ~(lane_mask){0};
   EACH for (int j = first; j < MAX_N; j++) {
-    if (!TINY) look_ahead(&f->ahead->matrices, n * (int64_t)sizeof(CELL));
+    if (MAX_N > MAX_TINY_ORDER) look_ahead(&f->ahead->matrices, n * (int64_t)sizeof(CELL));
     CELL x[MAX_N];
     doubles norm = splat(FAST_FLOOR);
     UNROLLED for (int i = 0; i < MAX_N; i++) {
@@ -184,7 +184,7 @@ INLINE void NAME(substitute_strip)(int n, const NAME(factors) * f, const CELL *r
     UNROLLED for (int j = 0; j < width; j++) strip[i * n + j] = x[j];
   }
   for (int i = n - 1; i >= 0; i--) {
-    look_ahead(&f->ahead->results, width * (int64_t)sizeof(CELL));
+    if (MAX_N > MAX_TINY_ORDER) look_ahead(&f->ahead->results, width * (int64_t)sizeof(CELL));
     UNROLLED for (int j = 0; j < width; j++) x[j] = strip[i * n + j];
     for (int k = n - 1; k > i; k--) {
       CELL multiplier = f->columns[first + k][first + i];
@@ -203,8 +203,8 @@ STEP void NAME(substitute_identity)(int n, NAME(factors) *restrict f, CELL *rest
   for (int i = 0; i < MAX_N; i++) rows[i] = cell_from(rows[0], splat(i - first));
   NAME(follow_swaps)(f, first, rows);
   for (int k = first; k < MAX_N - 2; k++) NAME(follow_swaps)(f, k + 1, f->columns[k]);
-  for (int left = 0, strips = (n + WIDEST - 1) / WIDEST; strips > 0; strips--) {
-    int width = (n - left) / strips;
+  for (int left = 0, strips = MAX_N <= WIDEST ? 1 : (n + WIDEST - 1) / WIDEST; strips > 0; strips--) {
+    int width = MAX_N <= WIDEST ? n : (n - left) / strips;
     UNROLLED for (int constant = 1; constant <= WIDEST; constant++) {
       if (width == constant) NAME(substitute_strip)(n, f, rows, left, constant, inverse);
     }
@@ -230,18 +230,19 @@ INLINE void NAME(begin_inverse)(int n, const CELL *a, NAME(factors) * f) {
 
 INLINE void NAME(inverse_step)(int n, int k, CELL *a, NAME(factors) * f) {
   CELL *row = a + k * n;
+  /* A division is slow, so it starts from the magnitude, without waiting for the swaps. With two lanes that costs more
+   * than it saves. */
+  const bool divides_early = LANES > 2 && k + 1 < n;
   doubles largest = cell_size(row[k]);
   EACH for (int i = k + 1; i < n; i++) {
-    f->swaps[k][i] = where_greater(cell_size(a[i * n + k]), largest);
-    largest = greater_or_second(cell_size(a[i * n + k]), largest);
+    doubles size = cell_size(a[i * n + k]);
+    lane_choice larger = f->swaps[k][i] = where_greater(size, largest);
+    f->pivots.odd ^= larger;
+    EACH for (int j = 0; j < n; j++) cell_swap_chosen(larger, &row[j], &a[i * n + j]);
+    largest = divides_early ? greater_or_second(size, largest) : cell_size(row[k]);
   }
-  /* The division is slow, so it starts before the swaps, without its sign. */
-  doubles reciprocal = 1 / (k + 1 < n ? largest : row[k]);
-  EACH for (int i = k + 1; i < n; i++) {
-    f->pivots.odd ^= f->swaps[k][i];
-    EACH for (int j = 0; j < n; j++) cell_swap_chosen(f->swaps[k][i], &row[j], &a[i * n + j]);
-  }
-  if (k + 1 < n) reciprocal = (doubles)((lane_mask)reciprocal | ((lane_mask)row[k] & INT64_MIN));
+  doubles reciprocal = 1 / (divides_early ? largest : row[k]);
+  if (divides_early) reciprocal = (doubles)((lane_mask)reciprocal | ((lane_mask)row[k] & INT64_MIN));
   NAME(count_pivot)(square_range(n), &f->pivots, row[k], f->norms[k]);
   EACH for (int j = 0; j < n; j++) row[j] = j == k ? reciprocal : cell_multiply(row[j], reciprocal);
   EACH for (int i = 0; i < n; i++) {
