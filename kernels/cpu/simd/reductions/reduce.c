@@ -58,7 +58,12 @@ static void reduce_block(const reducer *loops, char *states, const block *x, loo
     line.lanes = 1;
     for (int64_t lane = 0; lane < x->lanes; lane++) {
       line.data = x->data + lane * x->lane_step * (int64_t)mt_dtype_size(x->dtype);
-      reduce_folded(loops, states + (size_t)lane * loops->state_size, &line, parameters);
+      char *state = states + (size_t)lane * loops->state_size;
+      if (loops->reduce_long_line != NULL) {
+        loops->reduce_long_line(state, line.data, line.n);
+      } else {
+        reduce_folded(loops, state, &line, parameters);
+      }
       if (parameters.centers != NULL) parameters.centers = (const char *)parameters.centers + loops->center_size;
     }
   } else if (x->lanes < FEW_LANES && x->step == x->lanes && x->n >= FEW_LANES) {

@@ -28,6 +28,8 @@ typedef struct reducer {
   /* Sets the states from a block whose step is 1. */
   void (*reduce_lines)(void *states, const block *x, const loop_parameters *parameters);
   void (*merge)(void *states, const void *others, int64_t lanes);
+  /* NULL, or a faster way than folding to set a state from one long line. */
+  void (*reduce_long_line)(void *state, const void *line, int64_t n);
 
   /* Only for extremes. The first undoes the flip; the second finds the states' values in the block. */
   void (*restore)(void *states, int64_t lanes, uint64_t flip);

@@ -1,6 +1,7 @@
 /* Sums, counts and means. Floats are added plainly in float64, and again with a scale if a total is not finite. */
 #include "cpu/simd/reductions/sums.h"
 
+#include "cpu/simd/linalg/vectors.h"
 #include "cpu/simd/reductions/kernels.h"
 #include "cpu/simd/reductions/reduce.h"
 #include "scalar/reduce.h"
@@ -18,7 +19,37 @@
 #define LIFT(x, lane) (x)
 #include "cpu/simd/reductions/sum.inc"
 
+/* gcc would convert each half of a vector apart. */
+INLINE doubles load_widened(const float *from) {
+#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+  return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif VECTOR_BYTES == 32 && defined(__FMA__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+  return (doubles){from[0], from[1]};
+#endif
+}
+
+/* This reads memory in order, which is fastest, and so has only as many totals as registers hold. That suits floats
+ * alone: their totals are doubles, with digits to spare for so many terms. */
+static void sum_line_of_floats(void *state, const void *line, int64_t n) {
+  enum { TOTALS = 16, VECTORS = TOTALS / LANES };
+  const float *x = line;
+  doubles totals[VECTORS] = {0};
+  int64_t i = 0;
+  for (; i + 2 * TOTALS <= n; i += 2 * TOTALS) {
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
+      totals[v] += load_widened(x + i + v * LANES) + load_widened(x + i + TOTALS + v * LANES);
+    }
+  }
+  double total = 0;
+  UNROLLED for (int j = 0; j < TOTALS; j++) total += totals[j / LANES][j % LANES];
+  for (; i < n; i++) total += x[i];
+  *(double *)state = total;
+}
+
 #define NAME sum_floats
+#define LONG_LINE_LOOP sum_line_of_floats
 #define ELEMENT float
 #define STATE double
 #define LIFT(x, lane) (x)
