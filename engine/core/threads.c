@@ -11,13 +11,22 @@
 #define SPIN_NANOSECONDS 50000
 /* In a pool's `members`, beside the count of workers in the job. */
 #define JOB_OPEN (1 << 30)
+/* Each thread looks at every share before it leaves a job, so beyond this many threads several start on the same. */
+#define MAX_SHARES 32
+
+/* Consecutive ranges, counted from the job's first. */
+typedef struct share {
+  _Alignas(64) _Atomic int64_t next;
+  int64_t end;
+} share;
 
 typedef struct job {
   mt_range_fn *fn;
   void *argument;
   int64_t count, grain;
   const atomic_bool *interrupted;
-  _Alignas(64) _Atomic int64_t next;
+  int share_count;
+  share *shares;
 } job;
 
 typedef struct worker {
@@ -40,13 +49,36 @@ struct mt_pool {
   worker workers[];
 };
 
-static void work(void *argument, int index) {
-  job *j = argument;
-  while (!atomic_load_explicit(j->interrupted, memory_order_relaxed)) {
-    int64_t begin = atomic_fetch_add_explicit(&j->next, j->grain, memory_order_relaxed);
-    if (begin >= j->count) return;
-    j->fn(j->argument, begin, j->count - begin > j->grain ? begin + j->grain : j->count, index);
+static void divide_into_shares(job *j, int64_t ranges) {
+  int64_t each = ranges / j->share_count, left_over = ranges % j->share_count, next = 0;
+  for (int i = 0; i < j->share_count; i++) {
+    atomic_init(&j->shares[i].next, next);
+    j->shares[i].end = next += each + (i < left_over);
   }
+}
+
+static bool has_ranges_left(const share *s) { return atomic_load_explicit(&s->next, memory_order_relaxed) < s->end; }
+
+/* A thread does its own share first, and then helps with the others. So from one op to the next it gets much the same
+ * part of a tensor, which its caches may still hold, and it reads memory in one long run. */
+static void work(void *argument, int index) {
+  const job *j = argument;
+  for (int turn = 0; turn < j->share_count; turn++) {
+    share *s = &j->shares[(index + turn) % j->share_count];
+    while (has_ranges_left(s) && !atomic_load_explicit(j->interrupted, memory_order_relaxed)) {
+      int64_t range = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed);
+      if (range >= s->end) break;
+      int64_t begin = range * j->grain;
+      j->fn(j->argument, begin, j->count - begin > j->grain ? begin + j->grain : j->count, index);
+    }
+  }
+}
+
+static bool is_finished(const job *j) {
+  for (int i = 0; i < j->share_count; i++) {
+    if (has_ranges_left(&j->shares[i])) return false;
+  }
+  return true;
 }
 
 static void relax(void) {
@@ -156,19 +188,20 @@ mt_status parallel_for(mt_context *cx, int64_t count, int64_t grain, mt_range_fn
   if (count <= 0) return cx->status;
   if (grain < 1) grain = 1;
   if (grain > count) grain = count;
-  job j = {.fn = fn, .argument = argument, .count = count, .grain = grain, .interrupted = &cx->interrupted};
   int64_t ranges = (count - 1) / grain + 1;
-  if (ranges == 1 || cx->thread_count == 1) {
+  int threads = ranges < cx->thread_count ? (int)ranges : cx->thread_count;
+  share shares[MAX_SHARES];
+  job j = {fn, argument, count, grain, &cx->interrupted, threads < MAX_SHARES ? threads : MAX_SHARES, shares};
+  divide_into_shares(&j, ranges);
+  if (threads == 1) {
     work(&j, 0);
   } else if (cx->host_threads.run != NULL) {
-    cx->host_threads.run(cx->host_threads.user, ranges < cx->thread_count ? (int)ranges : cx->thread_count, work, &j);
+    cx->host_threads.run(cx->host_threads.user, threads, work, &j);
   } else if (running_pool(cx) != NULL) {
     work_in_pool(cx->pool, &j);
   }
   /* An interrupt that the host withdrew too late has still left work undone. */
-  if (poll_interrupt(cx) == MT_OK && atomic_load_explicit(&j.next, memory_order_relaxed) < count) {
-    fail_with(cx, MT_ERROR_INTERRUPTED, "interrupted");
-  }
+  if (poll_interrupt(cx) == MT_OK && !is_finished(&j)) fail_with(cx, MT_ERROR_INTERRUPTED, "interrupted");
   return cx->status;
 }
 
