@@ -128,6 +128,17 @@ describe("reductions", function()
     end
     assert.is_true(results(1) == results(3))
   end)
+
+  it("count each element of a long line of float32 once, even on dozens of threads", function()
+    local threads = mt.get_num_threads()
+    finally(function() mt.set_num_threads(threads) end)
+    for _, count in ipairs { 1, 40 } do
+      mt.set_num_threads(count)
+      for _, cycles in ipairs { 683, 693, 704, 11606, 1800001 } do
+        assert.are.equal(6 * cycles, mt.tile(mt.tensor({ 1, 2, 3 }, "float32"), { cycles }):sum():item())
+      end
+    end
+  end)
 end)
 
 describe("reductions of a broadcast view", function()
