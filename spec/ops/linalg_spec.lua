@@ -328,6 +328,17 @@ describe("a long batch of tiny inverses", function()
       end
     end
   end)
+
+  it("is the same when the result is too large for the processor's cache #long", function()
+    for _, n in ipairs(with_large({}, { 3, 4 })) do
+      for _, dtype in ipairs { "float64", "float32" } do
+        local a = random({ 1001, n, n }, dtype)
+        a[700][1] = a[700][1] * 1e20
+        local copies = { math.ceil(33 * 2 ^ 20 / #a:tobytes()), 1, 1 }
+        assert.is_true(mt.tile(a, copies):inverse() == mt.tile(a:inverse(), copies))
+      end
+    end
+  end)
 end)
 
 describe("an integer determinant", function()

@@ -164,7 +164,7 @@ INLINE void plan_prefetching(const matrix_job *job, int64_t first, lanes_ahead *
   bool tiny = job->n <= MAX_TINY_ORDER;
   bool factors = !tiny && job->task != TASK_TRIANGULAR && job->task != TASK_CHOLESKY;
   bool inverts = !tiny && (job->task == TASK_INVERSE || job->task == TASK_COFACTORS);
-  ahead->matrices = lookahead_of(job, &job->a, first + LANES, LANES);
+  ahead->matrices = lookahead_of(job, &job->a, first + 2 * LANES, LANES);
   ahead->results = lookahead_of(job, &job->out, inverts ? first : first + LANES, LANES);
   lookahead sides = lookahead_of(job, &job->b, first + LANES, LANES);
   prefetch_at_once(&sides);

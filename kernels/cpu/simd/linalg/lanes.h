@@ -11,7 +11,7 @@
 /* The real columns of an inverse that are solved for together, in registers. */
 #define WIDEST_STRIP 8
 
-/* The next group's matrices, and the place of this one's results. */
+/* The matrices of the group after next, which leaves memory enough time, and the place of this group's results. */
 typedef struct lanes_ahead {
   lookahead matrices, results;
 } lanes_ahead;
