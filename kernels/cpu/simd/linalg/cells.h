@@ -94,9 +94,17 @@ INLINE void swap_where_real(lane_mask mask, doubles *a, doubles *b) {
 }
 
 INLINE void swap_chosen_real(lane_choice choice, doubles *a, doubles *b) {
+#if VECTOR_BYTES == 16 && defined(__x86_64__)
+  /* SSE2 has no instruction that chooses, and this takes the fewest others. The empty statement keeps gcc from
+   * rewriting it. */
+  lane_mask change = ((lane_mask)*a ^ (lane_mask)*b) & choice;
+  __asm__("" : "+x"(change));
+  *a = (doubles)((lane_mask)*a ^ change), *b = (doubles)((lane_mask)*b ^ change);
+#else
   doubles held = *a;
   *a = choose(choice, *b, held);
   *b = choose(choice, held, *b);
+#endif
 }
 
 INLINE complex_cell multiply_complex(complex_cell a, complex_cell b) {

@@ -180,12 +180,14 @@ __attribute__((noinline)) static int64_t run_groups(matrix_job *job, int64_t beg
                  "real cells must fit where complex ones do");
   doubles a[2 * MAX_COMPLEX_LANE_ORDER * MAX_COMPLEX_LANE_ORDER], b[2 * MAX_COMPLEX_LANE_ORDER * MAX_LANE_SIDES];
   bool tiny = !job->is_complex && job->n <= MAX_TINY_ORDER, screens = after_failure;
+  /* The processor keeps up by itself with groups that take only a few cache lines. */
+  bool prefetches = job->count > LANES && job->a.step * LANES >= 8 * CACHE_LINE_BYTES;
   lanes_fn *compute = tiny ? ISA_NAME(tiny_lanes)(job->n) : ISA_NAME(small_lanes)(job);
   for (; begin < end && (screens || !after_failure); begin += LANES) {
     lanes_ahead ahead = {0};
     const group g = {job, compute, begin, (int)least_of(end - begin, LANES), a, b, &ahead};
     load_group(&g);
-    if (job->count > LANES) plan_prefetching(job, begin, &ahead);
+    if (prefetches) plan_prefetching(job, begin, &ahead);
     if (!screens) {
       lane_mask positive;
       if (lane_bits(compute(job, a, b, &positive, &ahead)) == ALL_LANES) {
@@ -212,10 +214,12 @@ INLINE bool takes_direct_path(const matrix_job *job) {
          (dtype == MT_FLOAT64 || dtype == MT_FLOAT32) && is_packed(&job->out, is_det ? 1 : job->n, job->count);
 }
 
+#if HAS_PIPELINE
 /* Filling and emptying the pipeline takes as long as a few groups. */
 INLINE bool suits_pipeline(const matrix_job *job, int64_t count) {
   return count >= 64 * LANES && job->task == TASK_INVERSE && job->n > 2 && is_packed(&job->a, job->n, count);
 }
+#endif
 
 static void run_range(void *argument, int64_t begin, int64_t end, int worker) {
   (void)worker;
