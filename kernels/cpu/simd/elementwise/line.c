@@ -12,6 +12,8 @@
 #define BUFFER_BYTES 2048
 /* An output of this size would only push the inputs out of the cache, and is written around it. */
 #define STREAMED_BYTES (INT64_C(24) << 20)
+/* It is written this much at a time. With longer turns of reading and writing, the same work may take twice as long. */
+#define STREAMED_RUN_BYTES 512
 
 typedef uint64_t words __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
@@ -119,7 +121,7 @@ mt_status ISA_NAME(map_line)(const mt_launch *launch, const map_step *step) {
     if (x->strides[0] != 0 && count > 1) return ISA_NAME(map_tiles)(launch, step);
     work.run = least_of(work.run, buffer_capacity(step->inputs[i]));
   }
-  if (work.streams) work.run = least_of(work.run, buffer_capacity(out->dtype));
+  if (work.streams) work.run = least_of(work.run, STREAMED_RUN_BYTES / (int64_t)mt_dtype_size(out->dtype));
   mt_status status = kernel_parallel_for(launch, count, map_grain(step), map_range, &work);
   return status == MT_OK && atomic_load_explicit(&work.stopped, memory_order_relaxed) ? MT_ERROR_DATA : status;
 }
