@@ -139,11 +139,14 @@ INLINE int64_t factor_real_panel(dense *w, int64_t start) {
     int64_t code = code_of_greatest(best);
     best = eliminate_column(j, pieces, end, code);
     look_ahead(&w->next_matrix, w->n * (int64_t)sizeof(double));
-    /* No row has moved yet. This is where the swaps before will have taken it. */
+    /* Rows do not move in the pieces. This is where the swaps before have taken it in the matrix. */
     chosen[j] = CODE_BITS - code;
     UNROLLED for (int q = 0; q < j; q++) chosen[j] = chosen[j] == q ? chosen[q] : chosen[j];
+    w->pivots[start + j] = (int32_t)(start + chosen[j]);
+    swap_rows(w, start + j, start + chosen[j]);
   }
 
+  /* The pieces go back in their first order, so the panel's own columns need the swaps again. */
   for (int64_t i = 0; i < height; i += LANES) {
     place_piece(w, start + i, offsets);
     UNROLLED for (int c = 0; c < TILE_ROWS; c += RUN_LENGTH)
@@ -151,8 +154,10 @@ INLINE int64_t factor_real_panel(dense *w, int64_t start) {
   }
   UNROLLED for (int j = 0; j < TILE_ROWS; j++) {
     if (j >= height) continue;
-    w->pivots[start + j] = (int32_t)(start + chosen[j]);
-    swap_rows(w, start + j, start + chosen[j]);
+    double *upper = (double *)(corner + j * row_bytes), *lower = (double *)(corner + chosen[j] * row_bytes);
+    __m256d held = _mm256_loadu_pd(upper);
+    _mm256_storeu_pd(upper, _mm256_loadu_pd(lower));
+    _mm256_storeu_pd(lower, held);
   }
 
   int64_t next = start + TILE_ROWS;
