@@ -63,7 +63,7 @@ static void read_tensor_list(lua_State *L, invocation *call, int parameter, int 
     raise_error(L, call->name, "%s must be a list of tensors, not %s", name, describe_value(L, index));
   lua_Integer count = check_list(L, index, call->name, name);
   if (count > INT_MAX / 16) raise_error(L, call->name, "%s is too long a list", name);
-  if (count > MOST_SPREAD_TENSORS) {
+  if (count > MAX_SPREAD_TENSORS) {
     read_long_list(L, call, parameter, index, (int)count);
     return;
   }

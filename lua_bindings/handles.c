@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* A small view keeps its base's memory until the collector runs, even if that is freed, so the base must be small. */
-#define MOST_VIEWED_BYTES 4096
+#define MAX_VIEWED_BYTES 4096
 
 tensor_box *push_box(lua_State *L, binding *b) {
   tensor_box *box = new_userdata(L, sizeof *box);
@@ -30,7 +30,7 @@ static void push_anchor_for_box(lua_State *L, int index, tensor_box *box) {
 }
 
 static bool may_have_small_views(const mt_tensor *x) {
-  return !x->broadcast && !x->detached && !x->storage->lent && x->storage->bytes <= MOST_VIEWED_BYTES;
+  return !x->broadcast && !x->detached && !x->storage->lent && x->storage->bytes <= MAX_VIEWED_BYTES;
 }
 
 bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset) {

@@ -23,7 +23,7 @@ void begin_invocation(lua_State *L, binding *b, invocation *call, const mt_op *o
 void place_tensor_list(lua_State *L, invocation *call, int parameter, int table, int count) {
   call->args[parameter] = value_tensors(count, NULL);
   call->places[parameter] = -table;
-  if (count > MOST_SPREAD_TENSORS) return;
+  if (count > MAX_SPREAD_TENSORS) return;
   luaL_checkstack(L, count + LUA_MINSTACK, NULL);
   call->places[parameter] = lua_gettop(L) + 1;
   for (int i = 1; i <= count; i++) lua_rawgeti(L, table, i);

@@ -7,7 +7,7 @@
 
 #define INVOCATION_INTS 48
 /* A longer list is kept in a table, since Lua 5.1 and LuaJIT let a C function have only 8,000 values on its stack. */
-#define MOST_SPREAD_TENSORS 256
+#define MAX_SPREAD_TENSORS 256
 
 typedef struct invocation {
   binding *b;

@@ -41,9 +41,8 @@ mt_tensor *compose_conjugate_dots(mt_context *cx, mt_call *call) {
 
 /* Whether a conjugated copy of the first would take much of the time. */
 static bool are_long_and_complex(const mt_tensor *a, const mt_tensor *b) {
-  enum { LEAST_LENGTH = 1024 };
-  return is_complex(a->dtype) && !is_meta(a) && meta_same_shape(&a->meta, &b->meta) &&
-         tensor_dim(a, -1) >= LEAST_LENGTH;
+  enum { MIN_LENGTH = 1024 };
+  return is_complex(a->dtype) && !is_meta(a) && meta_same_shape(&a->meta, &b->meta) && tensor_dim(a, -1) >= MIN_LENGTH;
 }
 
 mt_tensor *compose_vecdot(mt_context *cx, mt_call *call) {

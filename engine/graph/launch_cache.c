@@ -7,8 +7,8 @@
 #include "ops/tape_hooks.h"
 
 /* What one captured call may hold on to. */
-#define MOST_ARENA_BYTES ((size_t)8 << 10)
-#define MOST_LAUNCHES 48
+#define MAX_ARENA_BYTES ((size_t)8 << 10)
+#define MAX_LAUNCHES 48
 
 /* Beyond this, planning a bare call is a small part of its time. */
 #define MAX_BARE_RESULT_BYTES (16 << 10)
@@ -237,7 +237,7 @@ mt_results capture_call(mt_context *cx, const mt_call_key *key, const mt_request
   captured_call *captured = overlaps ? NULL : host_allocate(cx, sizeof *captured);
   clear_error(cx);
   bool is_cheap =
-      graph->node_count <= MOST_LAUNCHES && (graph->arena_count == 0 || graph->arenas[0].bytes <= MOST_ARENA_BYTES);
+      graph->node_count <= MAX_LAUNCHES && (graph->arena_count == 0 || graph->arenas[0].bytes <= MAX_ARENA_BYTES);
   small_graph small = captured != NULL && is_cheap ? as_small_graph(cx, graph, results) : (small_graph){0};
   if (small.graph == NULL) graph_free(cx, graph);
   if (captured == NULL) return results;

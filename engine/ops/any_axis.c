@@ -5,18 +5,18 @@
 #include "ops/call.h"
 
 /* The number of trials is the rank to this power. */
-#define MOST_UNKNOWN_AXES 4
+#define MAX_UNKNOWN_AXES 4
 
 typedef struct unknown_axes {
   int count;
-  int64_t *places[MOST_UNKNOWN_AXES]; /* in the call's arguments */
-  int64_t highest;                    /* that any of them could be */
+  int64_t *places[MAX_UNKNOWN_AXES]; /* in the call's arguments */
+  int64_t highest;                   /* that any of them could be */
 } unknown_axes;
 
 static void add_place(mt_context *cx, unknown_axes *axes, int64_t *place) {
   if (*place != DIM_UNKNOWN) return;
-  if (axes->count == MOST_UNKNOWN_AXES) {
-    fail(cx, "at most %d of its axes can be tensors that have no value yet", MOST_UNKNOWN_AXES);
+  if (axes->count == MAX_UNKNOWN_AXES) {
+    fail(cx, "at most %d of its axes can be tensors that have no value yet", MAX_UNKNOWN_AXES);
     return;
   }
   *place = 1;

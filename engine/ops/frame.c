@@ -8,9 +8,9 @@
 #include "scalar/half.h"
 
 /* Writing out this many elements costs several times as much as a launch. */
-#define LEAST_LOOPED_ELEMENTS 16384
+#define MIN_LOOPED_ELEMENTS 16384
 /* A batch whose strides do not fold is copied only once, which pays while its parts are too small to occupy threads. */
-#define LEAST_UNCOPIED_ELEMENTS 131072
+#define MIN_UNCOPIED_ELEMENTS 131072
 
 void frame_begin(mt_frame *frame, mt_context *cx, mt_device *device, const mt_kernel *kernel, mt_layout layout,
                  mt_dtype dtype, int input_count, int output_count) {
@@ -219,8 +219,8 @@ void frame_choose_loop(mt_frame *frame) {
   if (frame->site.batch_ndim < 2 || !(frame->kernel->flags & MT_KERNEL_STRIDED)) return;
   for (int i = 0; i < frame->launch.input_count; i++) {
     const mt_region *region = &frame->regions[i];
-    loop_before(frame, region, start_of_even_run(region, frame->site.batch_ndim), LEAST_LOOPED_ELEMENTS);
-    loop_before(frame, region, start_of_foldable_run(region, frame->site.batch_ndim), LEAST_UNCOPIED_ELEMENTS);
+    loop_before(frame, region, start_of_even_run(region, frame->site.batch_ndim), MIN_LOOPED_ELEMENTS);
+    loop_before(frame, region, start_of_foldable_run(region, frame->site.batch_ndim), MIN_UNCOPIED_ELEMENTS);
   }
 }
 

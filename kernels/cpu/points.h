@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* From here on, float64 does not tell all integers apart. */
-#define LEAST_ROUNDED_INTEGER 0x1p53
+#define MIN_ROUNDED_INTEGER 0x1p53
 
 /* Any int64, uint64 or float64, as the nearest float64 and what that leaves over. A long double would not do, since on
  * Apple's processors it is a double. */
@@ -54,8 +54,8 @@ static inline const double *rounded_vector(const mt_launch *launch, const mt_arr
 /* Whether rounding to float64 could misplace an element of x among the ascending `points`. */
 static inline bool needs_exact_search(const mt_array *x, const mt_array *points) {
   if (is_inexact(x->dtype) && is_inexact(points->dtype)) return false;
-  return read_exactly(points, 0).rounded <= -LEAST_ROUNDED_INTEGER ||
-         read_exactly(points, points->shape[0] - 1).rounded >= LEAST_ROUNDED_INTEGER;
+  return read_exactly(points, 0).rounded <= -MIN_ROUNDED_INTEGER ||
+         read_exactly(points, points->shape[0] - 1).rounded >= MIN_ROUNDED_INTEGER;
 }
 
 /* The last of the first `count` points that is at or below x, or else the first. */

@@ -105,9 +105,9 @@ static __global__ void store_integer_sums(const __grid_constant__ Matrices x, co
 
 /* cuBLAS has nothing for these, so long sums that are too few to fill the device are shared out here. */
 static void multiply_integers(Job &job, const Matrices &x) {
-  constexpr int64_t LEAST_TERMS = 64, LEAST_PARTS = 4; /* for a thread, and to be worth two more launches */
-  int64_t results = x.batch * x.m.value * x.n.value, parts = least(job.capacity() / results, x.k / LEAST_TERMS);
-  if (parts < LEAST_PARTS) return job.run(multiply_directly<uint64_t>, thread_for_each(results), x);
+  constexpr int64_t MIN_TERMS = 64, MIN_PARTS = 4; /* for a thread, and to be worth two more launches */
+  int64_t results = x.batch * x.m.value * x.n.value, parts = least(job.capacity() / results, x.k / MIN_TERMS);
+  if (parts < MIN_PARTS) return job.run(multiply_directly<uint64_t>, thread_for_each(results), x);
   auto *sums = job.scratch<unsigned long long>(results);
   job.fill(sums, 0, (size_t)results * sizeof *sums);
   job.run(add_integer_parts, thread_for_each(results * parts), x, divisor(results), parts, sums);

@@ -8,7 +8,7 @@ from sides import LONG_DOUBLE, OURS
 from works import Array, Work, matrices, normal
 
 # The true inverse costs n^2 slow operations for each column, so only the first ones are compared.
-MOST_COLUMNS = 32
+MAX_COLUMNS = 32
 
 
 def with_singular_values(values: Array, count: int, seed: int) -> Array:
@@ -27,7 +27,7 @@ def samples(n: int) -> tuple[Array, Array, Array]:
         for values in (np.geomspace(condition, 1, n), [condition] * (n - 1) + [1], [condition] + [1] * (n - 1)):
             groups.append(with_singular_values(np.array(values), count, 10 * len(groups)))
     a = np.concatenate(groups)
-    like = [np.empty((len(a), n, min(n, MOST_COLUMNS)), np.longdouble), np.empty(len(a), np.longdouble)]
+    like = [np.empty((len(a), n, min(n, MAX_COLUMNS)), np.longdouble), np.empty(len(a), np.longdouble)]
     inverses, determinants = Work("truth", [a], like).results(LONG_DOUBLE[0])
     return a, inverses, determinants
 
@@ -40,7 +40,7 @@ def worst_errors(case: str, n: int) -> tuple[float, float]:
     unit = np.linalg.norm(a, 1, (1, 2)) * np.linalg.norm(inverses, 1, (1, 2)) * np.finfo(a.dtype).eps
     if case == "inverse":
         [ours] = Work(case, [a], [a]).results(OURS[0])
-        errors = [abs(x[..., :MOST_COLUMNS] - true_inverses).max((1, 2)) for x in (ours, inverses)]
+        errors = [abs(x[..., :MAX_COLUMNS] - true_inverses).max((1, 2)) for x in (ours, inverses)]
         unit = unit * abs(true_inverses).max((1, 2))
     else:
         [ours] = Work(case, [a], [unit]).results(OURS[0])

@@ -24,7 +24,7 @@ from sides import HERE, Worker
 
 SIZES = {"small": 8, "large": 1_000_000}
 # A ratio of NumPy's time to ours below this is slower by more than a fifth.
-LEAST_RATIO = 1 / 1.2
+MIN_RATIO = 1 / 1.2
 TRIALS, ROUNDS = 4, 5
 ROUND_SECONDS, ENOUGH_SECONDS = 0.003, 0.15
 
@@ -133,7 +133,7 @@ def main() -> None:
         rows = [row for size in sizes for row in measure(lua, cases, size, Path(folder))]
     print(f"{'ratio':>7} {'ours, µs':>11} {'NumPy, µs':>11} {'elements':>8} case")
     print(*sorted(rows, key=lambda row: -row.ratio), sep="\n")
-    slower = sum(row.ratio < LEAST_RATIO for row in rows)
+    slower = sum(row.ratio < MIN_RATIO for row in rows)
     print(f"{slower} of {len(rows)} are slower than NumPy {np.__version__} by more than a fifth")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sides import Side
 from works import Array, Work, normal, remove_files
 
-INPUTS, OUTPUTS, MOST_ROWS = 576, 1536, 256
+INPUTS, OUTPUTS, MAX_ROWS = 576, 1536, 256
 TOKENS, HEADS, KEY_HEADS, WIDTH = 2048, 9, 3, 64
 TOLERANCE = 1e-5
 
@@ -19,7 +19,7 @@ def weight_and_bias() -> tuple[Array, Array]:
 
 @cache
 def all_rows() -> tuple[Array, Array]:
-    x, (weight, bias) = normal(MOST_ROWS, INPUTS, dtype="float32"), weight_and_bias()
+    x, (weight, bias) = normal(MAX_ROWS, INPUTS, dtype="float32"), weight_and_bias()
     return x, (x.astype("float64") @ weight.T + bias).astype("float32")
 
 
@@ -31,7 +31,7 @@ def linear(rows: int) -> Work:
 def worst_linear_ratio(ours: Side, theirs: Side) -> float:
     """The greatest of our time over theirs, at any row count. Each time is the least of a few short turns."""
     worst = 0.0
-    for rows in range(1, MOST_ROWS + 1):
+    for rows in range(1, MAX_ROWS + 1):
         work, calls = linear(rows), math.ceil(64 / rows)
         least = dict.fromkeys(ours + theirs, math.inf)
         for worker in least:

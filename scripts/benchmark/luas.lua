@@ -4,7 +4,7 @@
 --
 -- Each figure comes from a fresh process, and the Luas take turns. Lua 5.4 runs with each of its collectors, and the
 -- faster one counts.
-local MOST_RATIO, MOST_REQUIRE_MS = 1.2, 2
+local MAX_RATIO, MAX_REQUIRE_MS = 1.2, 2
 local REQUIRE_RUNS = 21
 
 local here = arg[0]:match "^(.*)/"
@@ -75,7 +75,7 @@ local function compare(row, rounds)
     nanoseconds(medians[1]),
     nanoseconds(medians[rival]) .. ", " .. sides[rival][2],
     ("%.2f× (%.2f–%.2f)"):format(ratio, ratios[1], ratios[#ratios]),
-    ("at most %g× %s"):format(MOST_RATIO, verdict(ratio <= MOST_RATIO))
+    ("at most %g× %s"):format(MAX_RATIO, verdict(ratio <= MAX_RATIO))
   )
 end
 
@@ -88,7 +88,7 @@ local function measure_require()
     end
     ms[i], threads[i] = median(times), tonumber(run("probe.lua", "require_threads"))
   end
-  local target = ("at most %g ms %s"):format(MOST_REQUIRE_MS, verdict(math.max(ms[1], ms[2]) <= MOST_REQUIRE_MS))
+  local target = ("at most %g ms %s"):format(MAX_REQUIRE_MS, verdict(math.max(ms[1], ms[2]) <= MAX_REQUIRE_MS))
   print_row("require, time", ("%.2f ms"):format(ms[1]), ("%.2f ms"):format(ms[2]), "", target)
   print_row("require, threads started", threads[1], threads[2], "", "none " .. verdict(threads[1] + threads[2] == 0))
 end

@@ -23,7 +23,7 @@ SAMPLE_SECONDS = 0.04
 LONG_SECONDS = 0.25
 # A side that is this much slower than its best rival after the trials takes no part in the rounds.
 HOPELESS = 2
-MOST_ERROR_RATIO = 4
+MAX_ERROR_RATIO = 4
 
 
 @dataclass(eq=False)
@@ -89,7 +89,7 @@ def error_cell(race: Race) -> str:
     if race.accuracy is None:
         return ""
     ours, lapack = worst_errors(*race.accuracy)
-    return f"{ours:.2g} / {lapack:.2g}" + ("" if ours <= MOST_ERROR_RATIO * lapack else f" {verdict(False)}")
+    return f"{ours:.2g} / {lapack:.2g}" + ("" if ours <= MAX_ERROR_RATIO * lapack else f" {verdict(False)}")
 
 
 def run_race(race: Race, rounds: int) -> Iterator[list[str]]:

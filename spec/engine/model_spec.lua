@@ -8,7 +8,7 @@ local model = require "spec.engine.model"
 
 local int64 = numbers.int64
 local FIRST, LAST = (os.getenv "MOONTENSOR_CHAINS" or "1,60"):match "^(%d+),(%d+)$"
-local STEPS, MOST_ELEMENTS = 40, 300
+local STEPS, MAX_ELEMENTS = 40, 300
 -- Sums of whole numbers up to this are exact in each of the dtypes, in any order.
 local LARGEST = 100
 local DTYPES = { "float64", "float32", "int64", "int32" }
@@ -72,7 +72,7 @@ local function is_small(x)
   for _, cell in ipairs(x) do
     if math.abs(cell.value) > LARGEST then return false end
   end
-  return #x <= MOST_ELEMENTS
+  return #x <= MAX_ELEMENTS
 end
 
 -- Each is given three models and an axis of the first, if it has any. Unless they do not suit it, it returns the same

@@ -2,7 +2,7 @@
  * must count each combination of the subscripts' values once. */
 #include "fuzz.h"
 
-#define MOST_OPERANDS 70
+#define MAX_FUZZED_OPERANDS 70
 #define LONGEST 255
 
 /* Mostly 1, so that there can be many. */
@@ -38,11 +38,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size > LONGEST) return 0;
   mt_context *cx = lasting_context();
   char *text = strndup((const char *)data, size);
-  mt_tensor *operands[MOST_OPERANDS], *result;
+  mt_tensor *operands[MAX_FUZZED_OPERANDS], *result;
   int64_t sizes[128];
   for (int c = 0; c < 128; c++) sizes[c] = 1;
   int count = 0;
-  for (const char *term = text; count < MOST_OPERANDS; term++) {
+  for (const char *term = text; count < MAX_FUZZED_OPERANDS; term++) {
     size_t length = strcspn(term, ",-");
     operands[count] = ones_for(cx, term, length, count, sizes);
     count++;

@@ -58,7 +58,7 @@ static bool own_eigh(const problem *p) {
       continue;
     }
     if (++steps == PATIENT_STEPS * n) floor = floor_beside(d, 2 * n);
-    if (steps > MOST_STEPS * n) return false;
+    if (steps > MAX_STEPS * n) return false;
     tridiagonal_step(d, e, first, last, v);
   }
   sort_spectrum(d, n, 1, v, (basis){NULL, 0, NULL});

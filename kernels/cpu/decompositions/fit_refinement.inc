@@ -106,14 +106,14 @@ static double size_of_solution(const fit *f, bool shortest, const scalar *r, con
 
 /* Replaces a side with its solution. */
 static void solve_and_refine(const fit *f, bool shortest, scalar *side) {
-  enum { MOST_CORRECTIONS = 5 };
+  enum { MAX_CORRECTIONS = 5 };
   const problem *p = f->p;
   int64_t m = p->m, n = p->n;
   scalar *r = f->spare, *r_change = r + m, *lows = r_change + m, *x = lows + m, *x_change = x + n;
   set_equations(p, shortest, side, r, x);
   solve_both_equations(f, r, x);
   double whole = size_of_solution(f, shortest, r, x), last_change = whole;
-  for (int i = 0; i < MOST_CORRECTIONS; i++) {
+  for (int i = 0; i < MAX_CORRECTIONS; i++) {
     set_equations(p, shortest, side, r_change, x_change);
     subtract_first_equation(f, r_change, lows, r, x);
     subtract_second_equation(f, x_change, r);

@@ -78,11 +78,11 @@ static inline int excess_exponent(double largest) {
 }
 
 /* A sum of squares that is no larger may have lost digits to underflow. */
-#define LEAST_SAFE_SQUARES 0x1p-900
+#define MIN_SAFE_SQUARES 0x1p-900
 
 /* An iteration drops an element that is negligible beside its neighbours, which keeps small eigenvalues accurate. If
  * that takes it more than PATIENT_STEPS for each row, negligible beside the whole matrix will do. */
-enum { PATIENT_STEPS = 15, MOST_STEPS = 150 };
+enum { PATIENT_STEPS = 15, MAX_STEPS = 150 };
 
 /* A column that is so many times as large as an earlier one makes a matrix graded: see grading.inc. */
 enum { GRADED_RATIO = 1 << 10 };

@@ -36,7 +36,7 @@ static inline scalar times_power_of_two(scalar a, int exponent) {
 }
 
 /* Whether a sum of squares has neither overflowed nor lost digits to underflow. */
-static inline bool safe_squares(double sum) { return sum > LEAST_SAFE_SQUARES && sum < 1 / LEAST_SAFE_SQUARES; }
+static inline bool safe_squares(double sum) { return sum > MIN_SAFE_SQUARES && sum < 1 / MIN_SAFE_SQUARES; }
 
 static inline double sum_of_squares(const scalar *x, int64_t count) {
   double sum = 0;

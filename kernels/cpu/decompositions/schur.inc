@@ -145,7 +145,7 @@ static bool reduce_to_schur(const problem *p, scalar *z) {
       continue;
     }
     if (++steps == PATIENT_STEPS * n) floor = floor_beside(h, n * n * PARTS);
-    if (steps > MOST_STEPS * n) return false;
+    if (steps > MAX_STEPS * n) return false;
     francis_step(h, z, n, first, last, ++tries % 10 == 0);
   }
   return true;

@@ -101,7 +101,7 @@ static bool own_svd(const problem *p) {
       continue;
     }
     if (++steps == PATIENT_STEPS * n) floor = floor_beside(d, 2 * n);
-    if (steps > MOST_STEPS * n) return false;
+    if (steps > MAX_STEPS * n) return false;
     while (zero >= first && !negligible(fabs(d[zero]), fabs(e[zero]) + (zero > 0 ? fabs(e[zero - 1]) : 0), floor))
       zero--;
     if (zero < first) {

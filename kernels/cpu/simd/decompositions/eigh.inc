@@ -24,7 +24,7 @@ static void tridiagonal_step(group *all, const blocks *b, cell *d, cell *e, basi
   FOR_VECTORS(g) {
     doubles half_gap = (d[last - 1][g] - d[last][g]) / 2, link = e[last - 1][g];
     doubles squares = half_gap * half_gap + link * link;
-    all->deferred[g] |= (squares <= LEAST_SAFE_SQUARES) & b->linked[last][g];
+    all->deferred[g] |= (squares <= MIN_SAFE_SQUARES) & b->linked[last][g];
     shift[g] = d[last][g] - link * (link / (half_gap + with_sign_of(square_roots(squares), half_gap)));
     x[g] = bulge[g] = splat(0);
   }

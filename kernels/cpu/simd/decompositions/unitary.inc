@@ -15,7 +15,7 @@ static void make_reflection(group *all, cell *x, int64_t count, cell tau) {
   selection reflects;
   FOR_VECTORS(g) {
     doubles first = x[0][g], squares = tail[g] + first * first;
-    all->deferred[g] |= (squares <= LEAST_SAFE_SQUARES) & ((doubles)tail_bits[g] != 0);
+    all->deferred[g] |= (squares <= MIN_SAFE_SQUARES) & ((doubles)tail_bits[g] != 0);
     reflects[g] = tail[g] != 0;
     doubles image = -with_sign_of(square_roots(squares), first), pivot = first - image;
     factor[g] = 1 / pivot;
@@ -79,7 +79,7 @@ INLINE void make_rotation(group *all, rotations *r, int g, lane_mask active, dou
   x = select_lanes(active, x, splat(1));
   y = zero_unless(active, y);
   doubles squares = x * x + y * y, length = square_roots(squares);
-  all->deferred[g] |= squares <= LEAST_SAFE_SQUARES;
+  all->deferred[g] |= squares <= MIN_SAFE_SQUARES;
   r->cosine[g] = x / length, r->sine[g] = y / length, r->length[g] = length;
 }
 

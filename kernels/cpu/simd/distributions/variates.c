@@ -6,10 +6,10 @@
 #include <math.h>
 
 /* From this mean on, rejection is quicker than a search from 0, and Hörmann's bounds hold. */
-#define LEAST_MEAN_TO_REJECT 10
+#define MIN_MEAN_TO_REJECT 10
 /* Below that mean, greater counts than this have a probability under 1e-29. It is one less than a power of two. */
 #define LONGEST_SEARCH 63
-#define FEWEST_FOR_TABLE 32
+#define MIN_FOR_TABLE 32
 #define HALF_LOG_TWO_PI 0.9189385332046727
 
 /* Strictly between 0 and 1. */
@@ -230,14 +230,14 @@ void sample_poisson(variate_source *source, const variate_parameter *parameters,
   for (int64_t i = begin; i < end; i++) {
     if (real_at(parameters[0], i) != lam) {
       lam = real_at(parameters[0], i);
-      if (lam >= LEAST_MEAN_TO_REJECT) h = poisson_hat(lam);
-      if (lam < LEAST_MEAN_TO_REJECT) r = (recurrence){exp(-lam), lam, 0, LONGEST_SEARCH};
+      if (lam >= MIN_MEAN_TO_REJECT) h = poisson_hat(lam);
+      if (lam < MIN_MEAN_TO_REJECT) r = (recurrence){exp(-lam), lam, 0, LONGEST_SEARCH};
     }
-    if (lam < LEAST_MEAN_TO_REJECT && parameters[0].step == 0 && end - i >= FEWEST_FOR_TABLE) {
+    if (lam < MIN_MEAN_TO_REJECT && parameters[0].step == 0 && end - i >= MIN_FOR_TABLE) {
       look_up_all(source, &r, (int64_t *)out + i, end - i);
       return;
     }
-    ((int64_t *)out)[i] = lam < LEAST_MEAN_TO_REJECT ? search_from_zero(source, &r) : next_poisson(source, &h, lam);
+    ((int64_t *)out)[i] = lam < MIN_MEAN_TO_REJECT ? search_from_zero(source, &r) : next_poisson(source, &h, lam);
   }
 }
 
@@ -258,7 +258,7 @@ static double log_binomial(const binomial_method *m, double offset) {
 
 static binomial_method prepare_binomial(int64_t n, double p) {
   binomial_method m = {.n = n, .p = p, .mean = (double)n * p};
-  if (m.mean < LEAST_MEAN_TO_REJECT) {
+  if (m.mean < MIN_MEAN_TO_REJECT) {
     double odds = p / (1 - p);
     m.recurrence = (recurrence){exp((double)n * log1p(-p)), ((double)n + 1) * odds, odds, least_of(n, LONGEST_SEARCH)};
     return m;
@@ -275,7 +275,7 @@ static binomial_method prepare_binomial(int64_t n, double p) {
 }
 
 static int64_t next_binomial(variate_source *source, const binomial_method *m) {
-  if (m->mean < LEAST_MEAN_TO_REJECT) return search_from_zero(source, &m->recurrence);
+  if (m->mean < MIN_MEAN_TO_REJECT) return search_from_zero(source, &m->recurrence);
   for (;;) {
     candidate c = next_candidate(source, &m->hat);
     if (c.offset < -(double)m->hat.whole || c.offset > (double)(m->n - m->hat.whole)) continue;
@@ -292,8 +292,7 @@ void sample_binomial(variate_source *source, const variate_parameter *parameters
     int64_t n = ((const int64_t *)parameters[1].data)[i * parameters[1].step];
     double p = real_at(parameters[0], i), lesser = p > 0.5 ? 1 - p : p;
     if (n != method.n || lesser != method.p) method = prepare_binomial(n, lesser);
-    if (method.mean < LEAST_MEAN_TO_REJECT && parameters[0].step + parameters[1].step == 0 &&
-        end - i >= FEWEST_FOR_TABLE) {
+    if (method.mean < MIN_MEAN_TO_REJECT && parameters[0].step + parameters[1].step == 0 && end - i >= MIN_FOR_TABLE) {
       look_up_all(source, &method.recurrence, counts + i, end - i);
       for (; i < end && p > 0.5; i++) counts[i] = n - counts[i];
       return;

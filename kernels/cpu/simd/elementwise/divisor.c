@@ -7,7 +7,7 @@
 #include "cpu/simd/wide_product.h"
 
 /* Fewer divisions take less time than finding the multiplier. */
-#define FEWEST_DIVISIONS 64
+#define MIN_DIVISIONS 64
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -133,7 +133,7 @@ static uint64_t divisor_of(const mt_launch *launch) {
 
 bool has_one_divisor(const mt_launch *launch) {
   const mt_array *divisors = &launch->inputs[1];
-  if (!dtype_in(launch->dtype, MT_INTEGERS) || element_count(divisors) < FEWEST_DIVISIONS) return false;
+  if (!dtype_in(launch->dtype, MT_INTEGERS) || element_count(divisors) < MIN_DIVISIONS) return false;
   for (int d = 0; d < divisors->ndim; d++) {
     if (divisors->strides[d] != 0) return false;
   }

@@ -7,8 +7,8 @@
 #define COLUMNS 4
 /* A tile whose columns lie apart has a slower store, which pays only with so many terms for each of its rows, and so
  * large a `b`. */
-#define LEAST_TERMS_APART 256
-#define LEAST_ELEMENTS_APART (1 << 15)
+#define MIN_TERMS_APART 256
+#define MIN_ELEMENTS_APART (1 << 15)
 
 /* What the tiles of a product have in common. */
 typedef struct tiling {
@@ -71,13 +71,13 @@ INLINE void add_floats(format f, int rows, const gemm *g, const tiling *t, int64
 }
 
 /* Short rows of codes are fetched several tiles ahead, so that memory has the time to deliver them. */
-#define LEAST_BYTES_AHEAD 6144
+#define MIN_BYTES_AHEAD 6144
 
 INLINE void add_quantized(int bits, int64_t size, int rows, const gemm *g, const tiling *t, int64_t i,
                           const int64_t columns[COLUMNS], tile_sums sums) {
   const quantized_matrix *w = g->b.data;
   const int64_t bytes = size * bits / 8, a_row = g->a.row;
-  const int64_t ahead = t->spacing > 1 ? STREAM_BYTES_AHEAD : greatest_of(COLUMNS * w->codes_row, LEAST_BYTES_AHEAD);
+  const int64_t ahead = t->spacing > 1 ? STREAM_BYTES_AHEAD : greatest_of(COLUMNS * w->codes_row, MIN_BYTES_AHEAD);
   const float *a = (const float *)g->a.data + i * a_row;
   const int8_t *codes[COLUMNS];
   const uint16_t *scales[COLUMNS];
@@ -221,7 +221,7 @@ void gemm_dots(const gemm *g) {
   const int64_t size = gemm_element_size(g->b.dtype);
   const int64_t vector_bytes = g->dtype == MT_FLOAT32 ? FLOAT_LANES * size : VECTOR_BYTES;
   /* With one tile of rows the time is all in reading `b`, so each column of the tile follows a stream of its own. */
-  if (g->m <= DOT_TILE_ROWS && g->k >= g->m * LEAST_TERMS_APART && g->n * g->k >= LEAST_ELEMENTS_APART) {
+  if (g->m <= DOT_TILE_ROWS && g->k >= g->m * MIN_TERMS_APART && g->n * g->k >= MIN_ELEMENTS_APART) {
     const tiling apart = {.spacing = pieces_of(g->n, COLUMNS), .fetching_step = vector_bytes};
     for (int64_t j = 0; j < apart.spacing; j++) by_height[g->m - 1](g, &apart, 0, j, STREAM_BYTES_AHEAD);
     return;

@@ -2,9 +2,9 @@
 #include "cpu/simd/gemm/parts.h"
 
 /* With more rows, packing `b` pays. */
-#define MOST_FEW_ROWS 12
+#define MAX_FEW_ROWS 12
 /* A smaller `b` is likely to be in the second-level cache, where the order of reading matters little. */
-#define LEAST_STREAMED_BYTES ((int64_t)512 << 10)
+#define MIN_STREAMED_BYTES ((int64_t)512 << 10)
 
 static gemm transposed(const gemm *g) {
   gemm t = *g;
@@ -20,8 +20,8 @@ static gemm_method method_for(const gemm *g) {
   if (g->m <= most_dot_rows(&g->b, g->dtype, g->k)) return GEMM_DOTS;
   const int64_t row_bytes = g->n * gemm_element_size(g->dtype);
   bool has_long_rows = g->b.gather == NULL && g->b.column == 1 && g->c_column == 1 && row_bytes >= 512;
-  bool is_streamed = has_long_rows && least_of(row_bytes, LEAST_STREAMED_BYTES + 1) * g->k > LEAST_STREAMED_BYTES;
-  return g->m <= MOST_FEW_ROWS && is_streamed ? GEMM_FEW_ROWS : GEMM_BLOCKS;
+  bool is_streamed = has_long_rows && least_of(row_bytes, MIN_STREAMED_BYTES + 1) * g->k > MIN_STREAMED_BYTES;
+  return g->m <= MAX_FEW_ROWS && is_streamed ? GEMM_FEW_ROWS : GEMM_BLOCKS;
 }
 
 /* For a `c` whose rows have gaps, or are shorter than a vector. */

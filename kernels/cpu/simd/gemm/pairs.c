@@ -14,11 +14,11 @@
 #define VECTORS 2
 #define PANEL_COLUMNS (VECTORS * FLOAT_LANES)
 /* With fewer rows, turning the weights costs more than it saves. */
-#define LEAST_ROWS 8
+#define MIN_ROWS 8
 #define ROWS_AT_ONCE 256
 /* In multiplications: some tens of microseconds, and a few for a thread that would otherwise have no work. */
 #define USUAL_COST_OF_A_RANGE (1 << 21)
-#define LEAST_COST_OF_A_RANGE (1 << 19)
+#define MIN_COST_OF_A_RANGE (1 << 19)
 /* Reading a weight from memory takes as long as this many. */
 #define COST_OF_A_WEIGHT 10
 
@@ -262,7 +262,7 @@ static void multiply_one_row(void *argument, int64_t first, int64_t end, int wor
 bool suits_pairs(const gemm *g) {
   if (g->b.gather != gather_quantized || g->k > LONGEST_FEW_ROW_SUM) return false;
   const quantized_matrix *w = g->b.data;
-  if (g->m < LEAST_ROWS && !(g->m == 1 && w->bits == 8)) return false;
+  if (g->m < MIN_ROWS && !(g->m == 1 && w->bits == 8)) return false;
   const bool has_whole_words = (uintptr_t)w->codes % 4 == 0 && w->codes_row % 4 == 0;
   return w->group_size == GROUP && has_whole_words && is_plain(&g->a, MT_FLOAT32) && g->a.column == 1 &&
          g->c_column == 1;
@@ -273,7 +273,7 @@ static int64_t panels_in_a_range(const gemm *g, int64_t rows, int64_t panels) {
   const int64_t cost = (rows + COST_OF_A_WEIGHT) * g->k * PANEL_COLUMNS, threads = kernel_threads(g->launch);
   const int64_t usual_cost = rows == 1 ? 4 * USUAL_COST_OF_A_RANGE : USUAL_COST_OF_A_RANGE;
   const int64_t rounds = pieces_of(panels, threads * pieces_of(usual_cost, cost));
-  const int64_t most_ranges = greatest_of(panels / pieces_of(LEAST_COST_OF_A_RANGE, cost), 1);
+  const int64_t most_ranges = greatest_of(panels / pieces_of(MIN_COST_OF_A_RANGE, cost), 1);
   return pieces_of(panels, least_of(rounds * threads, most_ranges));
 }
 

@@ -4,12 +4,12 @@
 #include <math.h>
 
 /* In multiplications, as cost_of counts them: some tens of microseconds. */
-#define LEAST_COST_OF_A_PIECE 0x1p21
+#define MIN_COST_OF_A_PIECE 0x1p21
 #define PIECES_FOR_A_THREAD 4
 /* A matrix times its own transpose is made in strips of columns this wide, each from the diagonal down. Copying them
  * across the diagonal pays where there are a few strips, and sums of some length. */
 #define SYMMETRIC_STRIP_BYTES 768
-#define LEAST_SYMMETRIC_DEPTH 64
+#define MIN_SYMMETRIC_DEPTH 64
 
 typedef struct shared_gemm {
   gemm whole;
@@ -48,7 +48,7 @@ static bool is_symmetric(const gemm *g) {
   if (a->data != b->data || a->row != b->column || a->column != b->row || a->dtype != b->dtype) return false;
   if (a->gather != NULL || b->gather != NULL || b->panel != 0 || g->m != g->n) return false;
   if (g->store != GEMM_SET || g->row_bias != NULL || g->column_bias != NULL || g->c_column != 1) return false;
-  return g->method == GEMM_BLOCKS && g->k >= LEAST_SYMMETRIC_DEPTH &&
+  return g->method == GEMM_BLOCKS && g->k >= MIN_SYMMETRIC_DEPTH &&
          g->n * gemm_element_size(g->dtype) >= 2 * SYMMETRIC_STRIP_BYTES;
 }
 
@@ -103,15 +103,15 @@ static bool halve_pieces(shared_gemm *s) {
  * a thread that is left out of the small ones falls asleep and is late for the large. And the threads have little data
  * in common. */
 static double least_shared_cost(const gemm *g) {
-  return g->method == GEMM_DOTS ? LEAST_COST_OF_A_PIECE / 4 : 2 * LEAST_COST_OF_A_PIECE;
+  return g->method == GEMM_DOTS ? MIN_COST_OF_A_PIECE / 4 : 2 * MIN_COST_OF_A_PIECE;
 }
 
 /* Pieces may be smaller while some thread has none. Further ones only even out the shares. */
 static bool needs_more_pieces(const shared_gemm *s, int threads) {
   const int64_t pieces = count_pieces(s);
   const double cost = cost_of(s->rows, s->columns, s->whole.k);
-  if (pieces < threads) return cost > fmin(least_shared_cost(&s->whole), LEAST_COST_OF_A_PIECE / 2);
-  return pieces < PIECES_FOR_A_THREAD * threads && cost > 2 * LEAST_COST_OF_A_PIECE;
+  if (pieces < threads) return cost > fmin(least_shared_cost(&s->whole), MIN_COST_OF_A_PIECE / 2);
+  return pieces < PIECES_FOR_A_THREAD * threads && cost > 2 * MIN_COST_OF_A_PIECE;
 }
 
 void gemm_fold(gemm *g, gemm_batch *batch) {
@@ -131,8 +131,8 @@ mt_status gemm_parallel(const gemm *whole, gemm_batch batch) {
   const bool is_short = cost * (double)s.batch.count <= least_shared_cost(g);
   if (is_short) {
     s.matrices = s.batch.count;
-  } else if (cost < LEAST_COST_OF_A_PIECE) {
-    s.matrices = (int64_t)(2 * LEAST_COST_OF_A_PIECE / cost);
+  } else if (cost < MIN_COST_OF_A_PIECE) {
+    s.matrices = (int64_t)(2 * MIN_COST_OF_A_PIECE / cost);
   }
   s.is_symmetric = !is_short && batch.count == 1 && is_symmetric(g);
   if (s.is_symmetric) s.columns = SYMMETRIC_STRIP_BYTES / gemm_element_size(g->dtype);

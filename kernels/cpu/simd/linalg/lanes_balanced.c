@@ -4,8 +4,8 @@
 #include "cpu/simd/linalg/lanes.h"
 
 /* Pivots below this are left to the fallback, and so are zero pivots that products of small elements may have made. */
-#define LEAST_PIVOT 0x1p-200
-#define LEAST_BESIDE_ZERO_PIVOT 0x1p-60
+#define MIN_PIVOT 0x1p-200
+#define MIN_BESIDE_ZERO_PIVOT 0x1p-60
 #define DETERMINANT_RANGE 0x1p1000
 /* A translation in the last row is scaled this far below the other rows, so that it is not taken for a pivot. */
 #define TRANSLATION_MARGIN 0x1p8
@@ -159,7 +159,7 @@ INLINE lane_mask eliminate(int n, double favour, bool needs_det, doubles *a, bal
     swap_lanes(n, a, n, 1, n, k, f->pivot_rows[k] = best);
     zero |= size == 0;
     det *= select_lanes(best == splat(k), row[k], -row[k]) / (f->rows[k] * f->columns[k]);
-    lane_mask in_range = size > LEAST_PIVOT;
+    lane_mask in_range = size > MIN_PIVOT;
     if (needs_det) in_range &= (magnitudes(det) < DETERMINANT_RANGE) & (magnitudes(det) > 1 / DETERMINANT_RANGE);
     for (int j = k; j < n; j++) in_range &= magnitudes(row[j]) < grown;
     sound &= zero | in_range;
@@ -169,7 +169,7 @@ INLINE lane_mask eliminate(int n, double favour, bool needs_det, doubles *a, bal
     }
   }
   f->det = where_set(~zero, det), f->zero_pivot = zero;
-  return sound & (~zero | (f->least > LEAST_BESIDE_ZERO_PIVOT));
+  return sound & (~zero | (f->least > MIN_BESIDE_ZERO_PIVOT));
 }
 
 /* Solves L U x = x for `width` columns. */

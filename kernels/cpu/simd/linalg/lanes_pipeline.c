@@ -14,8 +14,8 @@
 #define PREFETCH_DISTANCE 2048
 /* A result this large will not stay in the cache, so it is streamed: written around the cache, which saves reading the
  * memory that it overwrites. For a smaller one that is slower. */
-#define LEAST_STREAMED_BYTES (INT64_C(32) << 20)
-#define MOST_CELLS (MAX_TINY_ORDER * MAX_TINY_ORDER)
+#define MIN_STREAMED_BYTES (INT64_C(32) << 20)
+#define MAX_CELLS (MAX_TINY_ORDER * MAX_TINY_ORDER)
 
 /* Keeps the compiler from mixing the stages, and from holding the waiting groups in registers, where they do not fit.
  */
@@ -48,11 +48,11 @@ INLINE int64_t invert_groups(int n, bool single, const char *from, char *to, int
   int64_t offsets[LANES];
   set_offsets(offsets, LANES, matrix_bytes);
   struct {
-    doubles next[MOST_CELLS], last[MOST_CELLS], to_stream[MOST_CELLS];
+    doubles next[MAX_CELLS], last[MAX_CELLS], to_stream[MAX_CELLS];
   } waiting = {0};
   UNROLLED for (int i = 0; i < cells; i += RUN_LENGTH) load_part(from, offsets, single, cells, i, waiting.next);
   for (int64_t group = 0; group < groups; group++, to += group_bytes) {
-    doubles a[MOST_CELLS];
+    doubles a[MAX_CELLS];
     factors_tiny f;
     UNROLLED for (int i = 0; i < cells; i++) a[i] = waiting.next[i];
     if (group + 1 < groups) from += group_bytes;
@@ -86,7 +86,7 @@ INLINE int64_t invert_groups(int n, bool single, const char *from, char *to, int
 
 int64_t ISA_NAME(invert_in_pipeline)(const matrix_job *job, int64_t first, int64_t count) {
   char *from = matrix_at(&job->a, first).data, *to = matrix_at(&job->out, first).data;
-  bool streams = job->count * job->out.step >= LEAST_STREAMED_BYTES && to != from && (uintptr_t)to % VECTOR_BYTES == 0;
+  bool streams = job->count * job->out.step >= MIN_STREAMED_BYTES && to != from && (uintptr_t)to % VECTOR_BYTES == 0;
   int64_t groups = count / LANES;
   if (job->a.first.dtype == MT_FLOAT32) {
     groups = job->n == 3 ? invert_groups(3, true, from, to, groups, streams)

@@ -19,13 +19,13 @@ subtract_product_fn ISA_NAME(subtract_product);
 #define BLOCKS_BEAT_BLAS (VECTOR_BYTES >= 32)
 
 #define CACHE_LINE_BYTES 64
-#define MOST_PREFETCHED_BYTES 8192
-#define MOST_BYTES_AHEAD 131072
+#define MAX_PREFETCHED_BYTES 8192
+#define MAX_BYTES_AHEAD 131072
 
 /* For `count` matrices from `first`, or as many as there are. It is empty if they would crowd the cache. */
 INLINE lookahead lookahead_of(const matrix_job *job, const matrix_batch *batch, int64_t first, int64_t count) {
   int64_t bytes = batch->step * least_of(count, job->count - first);
-  if (batch->step <= 0 || bytes <= 0 || bytes > MOST_BYTES_AHEAD) return (lookahead){0};
+  if (batch->step <= 0 || bytes <= 0 || bytes > MAX_BYTES_AHEAD) return (lookahead){0};
   return (lookahead){matrix_at(batch, first).data, bytes};
 }
 
@@ -39,7 +39,7 @@ INLINE void look_ahead(lookahead *ahead, int64_t bytes) {
 
 /* Prefetches all of it now, if that is little, for a kernel that does not look ahead as it goes. */
 INLINE void prefetch_at_once(lookahead *ahead) {
-  if (ahead->bytes <= MOST_PREFETCHED_BYTES) look_ahead(ahead, ahead->bytes);
+  if (ahead->bytes <= MAX_PREFETCHED_BYTES) look_ahead(ahead, ahead->bytes);
 }
 
 #endif

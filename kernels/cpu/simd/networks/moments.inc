@@ -58,7 +58,7 @@ INLINE moments first_moments(norm_layout layout, const real *x, norm_set set, bo
 }
 
 /* Below this, a variance may have lost digits to underflow. The scale brings it, or one that overflowed, into range. */
-#define LEAST_VARIANCE BY_DTYPE(0x1p-100F, 0x1p-900)
+#define MIN_VARIANCE BY_DTYPE(0x1p-100F, 0x1p-900)
 #define RESCUING_SCALE BY_DTYPE(0x1p80F, 0x1p600)
 
 /* Whether the variance is in range, and the guess was so near the mean that at most one bit has cancelled. */
@@ -66,13 +66,13 @@ INLINE bool are_accurate(norm_layout layout, norm_set set, const moments *m, dou
   reals total = m->variance + (real)eps, error = m->rest * m->rest;
   bool accurate = true;
   for (int i = 0; i < (layout == COLUMNS ? set.length : 1); i++) {
-    accurate &= error[i] <= total[i] && total[i] >= LEAST_VARIANCE && total[i] < (real)INFINITY;
+    accurate &= error[i] <= total[i] && total[i] >= MIN_VARIANCE && total[i] < (real)INFINITY;
   }
   return accurate;
 }
 
 static moments rescued_moments(norm_layout layout, const real *x, norm_set set, bool centers, double eps, reals total) {
-  reals scale = WHERE_LESS(total, LEAST_VARIANCE, RESCUING_SCALE, WHERE_LESS(total, INFINITY, 1, 1 / RESCUING_SCALE));
+  reals scale = WHERE_LESS(total, MIN_VARIANCE, RESCUING_SCALE, WHERE_LESS(total, INFINITY, 1, 1 / RESCUING_SCALE));
   reals guess = moments_about(layout, x, set, centers, eps, (reals){0}, lowered_to(scale, all_lanes(1))).rest;
   moments m = moments_about(layout, x, set, centers, eps, guess, scale);
   /* eps may be all there is, and vanish when it is scaled down. */

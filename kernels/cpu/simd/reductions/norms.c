@@ -5,7 +5,7 @@
 #include "cpu/simd/reductions/reduce.h"
 
 /* Below it, squares may have lost digits. */
-#define LEAST_PLAIN_NORM 0x1p-450
+#define MIN_PLAIN_NORM 0x1p-450
 
 #define NAME squares_float32
 #define ELEMENT float
@@ -77,9 +77,9 @@ static void mend_norms(const mt_launch *launch, void *results, const block *x) {
   double *norms = results;
   int64_t doubted = 0;
 #pragma omp simd reduction(| : doubted)
-  for (int64_t j = 0; j < x->lanes; j++) doubted |= ((norms[j] < LEAST_PLAIN_NORM) | (norms[j] == INFINITY)) ? -1 : 0;
+  for (int64_t j = 0; j < x->lanes; j++) doubted |= ((norms[j] < MIN_PLAIN_NORM) | (norms[j] == INFINITY)) ? -1 : 0;
   for (int64_t j = 0; doubted != 0 && j < x->lanes; j++) {
-    if (norms[j] < LEAST_PLAIN_NORM) norms[j] = scaled_norm(launch, x, j, 0x1p600);
+    if (norms[j] < MIN_PLAIN_NORM) norms[j] = scaled_norm(launch, x, j, 0x1p600);
     if (norms[j] == INFINITY) norms[j] = scaled_norm(launch, x, j, 0x1p-600);
   }
 }

@@ -6,7 +6,7 @@
 
 enum {
   BLOCK_ELEMENTS = 32768,
-  LEAST_ROWS = 256,   /* of a block with many lanes, so that the states kept for merging stay few */
+  MIN_ROWS = 256,     /* of a block with many lanes, so that the states kept for merging stay few */
   LONG_LINE = 2048,   /* from which a line is folded */
   FOLDED_LANES = 256, /* at most */
   FEW_LANES = 32,     /* below which rows are folded */
@@ -160,7 +160,7 @@ static schedule schedule_of(const reduction *job) {
   plan.packs = !adjacent || x->dtype != job->dtype || x->dtype != job->via;
   plan.state_size = job->locates ? sizeof(located) : job->loops->state_size;
   if (plan.lanes * plan.n > BLOCK_ELEMENTS) {
-    plan.n = least_of(x->n, plan.along ? BLOCK_ELEMENTS : greatest_of(LEAST_ROWS, BLOCK_ELEMENTS / plan.lanes));
+    plan.n = least_of(x->n, plan.along ? BLOCK_ELEMENTS : greatest_of(MIN_ROWS, BLOCK_ELEMENTS / plan.lanes));
     if (plan.along || plan.packs) plan.lanes = least_of(plan.lanes, BLOCK_ELEMENTS / plan.n);
   }
   plan.tiles = pieces_of(x->lanes, plan.lanes);

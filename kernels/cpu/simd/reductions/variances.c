@@ -7,7 +7,7 @@
 #include "scalar/reduce.h"
 
 /* With a standard deviation below 2^-22 of the mean, the square of the mean's rounding error may reach its last bit. */
-#define LEAST_PLAIN_RATIO 0x1p-44
+#define MIN_PLAIN_RATIO 0x1p-44
 
 static inline double squared_distance(element_complex128 a, element_complex128 b) {
   return squared(a.re - b.re) + squared(a.im - b.im);
@@ -75,7 +75,7 @@ static inline double mean_magnitude(const double *means, int parts, int64_t line
 static inline bool is_doubted(double squares, double mean, double n, bool full_range) {
   bool overflowed = !(squares <= SPREAD_MOST_SQUARES);
   bool underflowed = (squares < SPREAD_LEAST_SQUARES) & (mean < SPREAD_SMALL_MEAN) & full_range;
-  bool near_mean = (squares > 0) & (squares < mean * mean * (n * LEAST_PLAIN_RATIO));
+  bool near_mean = (squares > 0) & (squares < mean * mean * (n * MIN_PLAIN_RATIO));
   return (overflowed | underflowed | near_mean) & (mean < INFINITY);
 }
 

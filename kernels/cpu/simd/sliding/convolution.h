@@ -10,7 +10,7 @@
 #define sum_over_windows ISA_NAME(sum_over_windows)
 
 /* In multiplications: some tens of microseconds, which is worth giving to another thread. */
-#define LEAST_SHARED_WORK 0x1p21
+#define MIN_SHARED_WORK 0x1p21
 
 /* Each group has its own channels of x and its own outputs, which follow those of the group before. */
 typedef struct convolution {
@@ -42,7 +42,7 @@ static inline int64_t outputs_in_an_item(const convolution *c, int64_t blocks, i
   enum { TOTALS_BYTES = 256 << 10, MIN_OUTPUTS = 24, MANY_OUTPUTS = 128, ITEMS_FOR_A_THREAD = 3 };
   const int threads = kernel_threads(c->launch);
   int64_t outputs = equal_piece(c->outputs, TOTALS_BYTES / bytes_of_totals);
-  while (threads > 1 && outputs >= 2 * MIN_OUTPUTS && (double)outputs * work_of_output > 2 * LEAST_SHARED_WORK) {
+  while (threads > 1 && outputs >= 2 * MIN_OUTPUTS && (double)outputs * work_of_output > 2 * MIN_SHARED_WORK) {
     const int64_t wanted = outputs >= 2 * MANY_OUTPUTS ? ITEMS_FOR_A_THREAD * threads : threads;
     if (c->groups * blocks * pieces_of(c->outputs, outputs) >= wanted) break;
     outputs = pieces_of(outputs, 2);

@@ -105,7 +105,7 @@ mt_status sum_over_terms(convolution *c) {
   const int64_t rows_of_totals = work.chunk_count > 1 ? work.outputs.piece[COLUMNS] : TILE_ROWS;
   work.worker_bytes = bytes_of_strips(&work.plan) + rows_of_totals * work.totals_row;
   const int64_t items = work.block_count * count_boxes(&work.outputs);
-  const int64_t grain = (int64_t)(LEAST_SHARED_WORK / work_of_item(&work)) + 1;
+  const int64_t grain = (int64_t)(MIN_SHARED_WORK / work_of_item(&work)) + 1;
   if (!reserve_scratch(c, kernel_workers(c->launch, items, grain) * work.worker_bytes)) return MT_ERROR_MEMORY;
   return kernel_parallel_for(c->launch, items, grain, compute_items, &work);
 }

@@ -128,11 +128,11 @@ mt_status sum_over_windows(convolution *c) {
   if (TILE_ROWS < *piece && *piece < c->outputs) *piece -= *piece % TILE_ROWS;
   work.chunks = count_boxes(&work.x.chunks);
   const int threads = kernel_threads(c->launch);
-  while (threads > 1 && count_items(&work) < 2 * threads && work_of_item(&work) > 4 * LEAST_SHARED_WORK &&
+  while (threads > 1 && count_items(&work) < 2 * threads && work_of_item(&work) > 4 * MIN_SHARED_WORK &&
          halve_items(&work)) {
     continue;
   }
-  const int64_t items = count_items(&work), grain = (int64_t)(LEAST_SHARED_WORK / work_of_item(&work)) + 1;
+  const int64_t items = count_items(&work), grain = (int64_t)(MIN_SHARED_WORK / work_of_item(&work)) + 1;
   if (!reserve_scratch(c,
                        kernel_workers(c->launch, items, grain) * (bytes_of_strips(&work.x) + bytes_of_strips(&work.y))))
     return MT_ERROR_MEMORY;

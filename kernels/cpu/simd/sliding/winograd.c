@@ -251,7 +251,7 @@ mt_status sum_by_winograd(convolution *c, bool *is_finite) {
   work.worker_bytes = bytes_of_strips(&work.plan) + (int64_t)sizeof(kernel_points) + POINTS * work.point_bytes +
                       bytes_of_sums(&work) + work.outputs * 4 * work.row_bytes;
   const int64_t items = c->groups * work.block_count * work.parts;
-  const int64_t grain = (int64_t)(LEAST_SHARED_WORK / work_of_output / (double)work.outputs) + 1;
+  const int64_t grain = (int64_t)(MIN_SHARED_WORK / work_of_output / (double)work.outputs) + 1;
   if (!reserve_scratch(c, kernel_workers(c->launch, items, grain) * work.worker_bytes)) return MT_ERROR_MEMORY;
   const mt_status status = kernel_parallel_for(c->launch, items, grain, compute_items, &work);
   *is_finite = work.is_finite;

@@ -7,7 +7,7 @@
 enum {
   BIN_BITS = 14,
   BINS = 1 << BIN_BITS,
-  LEAST_BUCKET = 4096,
+  MIN_BUCKET = 4096,
   MAX_BUCKETS = 1024,
   HOT_SPARE = 32768,     /* the items that a worker's own spare room holds */
   LONGEST_PART = 1 << 26 /* so that its counts fit 32 bits */
@@ -85,7 +85,7 @@ static void count_part(void *argument, int64_t begin, int64_t end, int worker) {
 
 /* Returns how many there are. Within a bucket the parts keep their order, and so the sort is stable. */
 static int join_bins(long_sort *sort) {
-  int64_t wanted = greatest_of(LEAST_BUCKET, pieces_of(sort->job.count, MAX_BUCKETS)), held = 0, start = 0;
+  int64_t wanted = greatest_of(MIN_BUCKET, pieces_of(sort->job.count, MAX_BUCKETS)), held = 0, start = 0;
   int buckets = 0, first_bin = 0;
   for (int bin = 0; bin < BINS; bin++) {
     sort->bucket_of_bin[bin] = (uint16_t)buckets;

@@ -3,7 +3,7 @@
 #include "cpu/simd/sorting/kernels.h"
 #include "cpu/simd/sorting/keys.h"
 
-enum { LONGEST_LINE = 2048, LEAST_LANES = 4, LANE_MULTIPLE = 8, TILE_KEYS = 2048, RANGE_ELEMENTS = 16384 };
+enum { LONGEST_LINE = 2048, MIN_LANES = 4, LANE_MULTIPLE = 8, TILE_KEYS = 2048, RANGE_ELEMENTS = 16384 };
 
 typedef struct network_sort {
   const mt_launch *launch;
@@ -57,7 +57,7 @@ static void sort_tiles(void *argument, int64_t begin, int64_t end, int worker) {
 }
 
 bool ISA_NAME(suits_network)(const mt_array *x) {
-  return !is_complex(x->dtype) && x->shape[1] <= LONGEST_LINE && greatest_of(x->shape[0], x->shape[2]) >= LEAST_LANES;
+  return !is_complex(x->dtype) && x->shape[1] <= LONGEST_LINE && greatest_of(x->shape[0], x->shape[2]) >= MIN_LANES;
 }
 
 mt_status ISA_NAME(sort_by_network)(const mt_launch *launch) {
