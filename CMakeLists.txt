@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(moontensor VERSION 0.1.0 LANGUAGES C)
+project(moontensor VERSION 0.2.0 LANGUAGES C)
 
 set(MOONTENSOR_LUA 5.4 CACHE STRING "The Lua to build for: 5.1, 5.2, 5.3, 5.4, 5.5 or luajit")
 set(MOONTENSOR_LUA_ROOT "" CACHE PATH "Where a Lua is installed that pkg-config does not find by itself")

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MT_VERSION "0.1.0"
+#define MT_VERSION "0.2.0"
 #define MT_MAX_DIMS 16
 
 #if defined(_WIN32)
