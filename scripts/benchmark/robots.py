@@ -145,6 +145,8 @@ def jax_cases(jax: Any) -> dict[str, Case]:
 
 def casadi_cases(casadi: Any) -> dict[str, Case]:
     """CasADi's scalar functions, called through buffers, which is its fastest way without a C compiler."""
+    # NumPy's functions are called on its symbols, which in the default mode brings a warning.
+    casadi.GlobalOptions.setNumpyMode(-1)
 
     def elements(matrix: Any, *shape: int) -> Array:
         array = np.empty(matrix.numel(), object)
