@@ -42,8 +42,10 @@ struct mt_pool {
   system_condition wake;
   atomic_uint generation;
   atomic_int members, sleepers;
+  atomic_int callers_processor; /* when it opened the last job */
   atomic_bool stopping;
   job *job;
+  int thread_count; /* that was asked for, with the caller */
   int worker_count;
   size_t bytes;
   worker workers[];
@@ -108,12 +110,21 @@ static bool join_job(struct mt_pool *pool) {
   return false;
 }
 
+/* Linux may wake a worker on the caller's processor although another is idle. The two then take turns, and since the
+ * worker sleeps between jobs, nothing ever moves it. So it moves itself, unless there are too few processors for all.
+ */
+static void avoid_caller(const struct mt_pool *pool) {
+  int processor = atomic_load_explicit(&pool->callers_processor, memory_order_relaxed);
+  if (processor >= 0 && processor == system_current_processor()) system_leave_processor(processor, pool->thread_count);
+}
+
 static void *worker_main(void *argument) {
   const worker *self = argument;
   struct mt_pool *pool = self->pool;
   for (;;) {
     unsigned seen = atomic_load(&pool->generation);
     if (atomic_load(&pool->stopping)) return NULL;
+    avoid_caller(pool);
     if (join_job(pool)) {
       work(pool->job, self->index);
       atomic_fetch_sub(&pool->members, 1);
@@ -162,6 +173,8 @@ static struct mt_pool *running_pool(mt_context *cx) {
   if (pool == NULL) return NULL;
   pool->process = process;
   pool->bytes = bytes;
+  pool->thread_count = cx->thread_count;
+  atomic_init(&pool->callers_processor, system_current_processor());
   system_lock_create(&pool->lock);
   system_condition_create(&pool->wake);
   start_workers(pool, cx->thread_count - 1);
@@ -171,6 +184,7 @@ static struct mt_pool *running_pool(mt_context *cx) {
 
 static void work_in_pool(struct mt_pool *pool, job *j) {
   pool->job = j;
+  atomic_store_explicit(&pool->callers_processor, system_current_processor(), memory_order_relaxed);
   atomic_store(&pool->members, JOB_OPEN);
   announce(pool);
   work(j, 0);

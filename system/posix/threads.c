@@ -75,6 +75,17 @@ bool system_affinity_narrow(void) {
   return sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
+int system_current_processor(void) { return sched_getcpu(); }
+
+void system_leave_processor(int processor, int least) {
+  cpu_set_t allowed;
+  if (processor < 0 || processor >= CPU_SETSIZE) return;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < least) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) (void)sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 #else
 
 int system_affinity_save(system_affinity *saved) {
@@ -84,6 +95,8 @@ int system_affinity_save(system_affinity *saved) {
 
 void system_affinity_restore(const system_affinity *saved) { (void)saved; }
 bool system_affinity_narrow(void) { return false; }
+int system_current_processor(void) { return -1; }
+void system_leave_processor(int processor, int least) { (void)processor, (void)least; }
 
 #endif
 

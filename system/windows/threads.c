@@ -77,3 +77,5 @@ int system_affinity_save(system_affinity *saved) {
 
 void system_affinity_restore(const system_affinity *saved) { (void)saved; }
 bool system_affinity_narrow(void) { return false; }
+int system_current_processor(void) { return -1; }
+void system_leave_processor(int processor, int least) { (void)processor, (void)least; }
