@@ -1,5 +1,6 @@
 /* Functions that repeat or shift their input's elements: roll, tile, repeat and pad. */
 #include "composite/rearrange.h"
+#include "ops/transfer.h"
 
 static int64_t modulo(int64_t a, int64_t n) { return a % n < 0 ? a % n + n : a % n; }
 
@@ -63,6 +64,20 @@ mt_tensor *compose_tile(mt_context *cx, mt_call *call) {
   return apart_from(cx, result, x);
 }
 
+/* Each position of a vector, as many times as it says, if that makes only a few; NULL if not, or for a wrong count. */
+static mt_tensor *scanned_repeats(mt_context *cx, const mt_tensor *repeats) {
+  if (!is_quick_to_scan(cx, repeats, MT_INT64) || check_readable(cx, repeats) != MT_OK) return NULL;
+  const int64_t *counts = tensor_data(repeats);
+  int64_t found[MAX_SCANNED], total = 0;
+  for (int64_t i = 0; i < repeats->shape[0]; i++) {
+    if (counts[i] < 0 || counts[i] > MAX_SCANNED - total) return NULL;
+    for (int64_t j = 0; j < counts[i]; j++) found[total++] = i + 1;
+  }
+  mt_tensor *positions = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &total));
+  if (!failed(cx)) set_elements(positions, found);
+  return positions;
+}
+
 static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int axis, mt_tensor *repeats) {
   int64_t n = tensor_dim(x, axis);
   if (!dtype_in(repeats->dtype, MT_INTEGERS) && !(repeats->weak && meta_empty(&repeats->meta))) {
@@ -76,7 +91,8 @@ static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int a
   if (n == 0) CALL(cx, repeat_total, as_vector(cx, repeats));
 
   if (repeats->ndim == 0 || repeats->shape[0] != n) repeats = CALL(cx, broadcast_to, repeats, INTS(n));
-  mt_tensor *positions = CALL(cx, repeat_positions, repeats, CALL(cx, repeat_total, repeats));
+  mt_tensor *positions = scanned_repeats(cx, repeats);
+  if (positions == NULL) positions = CALL(cx, repeat_positions, repeats, CALL(cx, repeat_total, repeats));
   return take_positions(cx, on_device(cx, x, call->device), axis, 1, on_device(cx, positions, call->device));
 }
 
