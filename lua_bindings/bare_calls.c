@@ -1,7 +1,6 @@
 /* Bare calls, made from the launch cache (graph/launch_cache.h). Anything out of the ordinary, an error included,
- * leaves it to the slow path. For a small result the kernel runs before Lua allocates, so no finalizer can come
- * between.
- */
+ * leaves it to the slow path. For a small result the kernel runs before Lua allocates, so no finalizer can free an
+ * operand midway. */
 #include <math.h>
 #include <string.h>
 

@@ -8,8 +8,8 @@
  * Tables are read raw, so that no metamethod runs. `run_guarded` and `push_results` serve what does not fit that.
  *
  * Each file calls only into those before it: lua_version, grad_mode, interposed, loans, binding, calls, handles,
- * options, captured_calls and whole_numbers and bare_calls and small_elements, invocation, tables, arguments, the parts
- * of the module, module, host. */
+ * options, whole_numbers, the shortcuts (alias_calls, bare_calls, captured_calls, small_elements), invocation, tables,
+ * arguments, the parts of the module, module, host. */
 #ifndef MT_LUA_BINDING_H
 #define MT_LUA_BINDING_H
 

@@ -47,7 +47,7 @@ static bool push_all(lua_State *L, const invocation *call, const keyed_call *r, 
     if (result->viewed < 0) {
       push_small(L, call->b, result->key, elements[i], result->bytes);
     } else if (!push_small_view(L, call->b, r->indices[result->viewed], r->holders[result->viewed], result->key,
-                                result->offset)) {
+                                result->offset, call->name)) {
       return false;
     }
     if (call->op->flags & OP_LIST) lua_rawseti(L, -2, i + 1);

@@ -17,11 +17,11 @@ static _Noreturn void refuse_member(lua_State *L) {
 static int get_transpose(lua_State *L);
 static int get_matrix_transpose(lua_State *L);
 
-static bool transpose_small(lua_State *L, binding *b) {
+static bool transpose_small(lua_State *L, binding *b, const char *field) {
   holder held = find_holder(L, b, 1);
   handle x = {0};
   if (held.userdata != NULL) peek_holder(held, &x);
-  return x.key != 0 && key_ndim(x.key) == 2 && push_small_view(L, b, 1, held, key_of_transpose(x.key), 0);
+  return x.key != 0 && key_ndim(x.key) == 2 && push_small_view(L, b, 1, held, key_of_transpose(x.key), 0, field);
 }
 
 static int get_member(lua_State *L) {
@@ -32,7 +32,7 @@ static int get_member(lua_State *L) {
   binding *b = binding_of(L);
   if (b->cx->recorder == NULL) {
     bool transposes = field != NULL && (field->get == get_transpose || field->get == get_matrix_transpose);
-    if (transposes ? transpose_small(L, b) : field == NULL && read_small_part(L, b)) return 1;
+    if (transposes ? transpose_small(L, b, field->name) : field == NULL && read_small_part(L, b)) return 1;
   }
   lua_settop(L, 2);
   if (is_interposed(L, b)) return call_outside_recording(L, b);

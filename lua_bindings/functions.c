@@ -9,13 +9,14 @@
 typedef struct op_function {
   binding *b;
   const mt_op *op;
-  bool in_place, may_be_bare;
+  bool in_place, may_be_bare, may_give_alias;
   char name[];
 } op_function;
 
 /* Apart from its caller, so that a bare call does not pay for its stack frame. */
 __attribute__((noinline)) static int call_by_slow_path(lua_State *L, const op_function *f) {
   if (f->b->cx == NULL) raise_error(L, f->name, "the Lua state is closing");
+  if (f->may_give_alias && try_alias_call(L, f->b, f->op, f->name)) return 1;
   if (is_interposed(L, f->b)) return call_outside_recording(L, f->b);
   invocation call;
   begin_invocation(L, f->b, &call, f->op, f->name);
@@ -45,6 +46,7 @@ static const char *push_function(lua_State *L, binding *b, const mt_op *op, cons
   f->in_place = in_place;
   /* A cached launch that fails is run again by the slow path, which a host's kernel would not expect. */
   f->may_be_bare = op->infer != NULL && op->cpu_kernel == NULL;
+  f->may_give_alias = may_give_alias(op);
   memcpy(f->name, name, length);
   memcpy(f->name + length, in_place ? "_" : "\0", sizeof "_");
   lua_pushcclosure(L, body, 1);

@@ -33,13 +33,14 @@ static bool may_have_small_views(const mt_tensor *x) {
   return !x->broadcast && !x->detached && !x->storage->lent && x->storage->bytes <= MAX_VIEWED_BYTES;
 }
 
-bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset) {
+bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset,
+                     const char *function) {
   /* All that allocates comes first, since a finalizer may move or free the base. */
   small_tensor *view = new_anchoring_userdata(L, sizeof *view);
   tensor_box *box = base.userdata;
   if (base.is_small) {
     const small_tensor *small = base.userdata;
-    if (small->state == SMALL_INLINE) box_of_holder(L, b, index, base, "index");
+    if (small->state == SMALL_INLINE) box_of_holder(L, b, index, base, function);
     if (small->state == SMALL_FREED) return false;
     box = small->box;
     push_anchor(L, index);

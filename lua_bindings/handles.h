@@ -152,7 +152,8 @@ static inline void push_small(lua_State *L, const binding *b, mt_layout_key key,
 
 /* Pushes a small view, `offset` bytes from the first element of the tensor at an absolute `index`, which has a key.
  * False if that tensor can have none; it may then leave values on the stack. */
-bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset);
+bool push_small_view(lua_State *L, binding *b, int index, holder base, mt_layout_key key, int64_t offset,
+                     const char *function);
 void open_handles(lua_State *L, binding *b);
 
 #endif

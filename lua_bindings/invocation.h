@@ -97,6 +97,10 @@ int try_captured_call(lua_State *L, const invocation *call, keyed_call *r);
 /* Does a call of `fill` and pushes its result, if the tensor is small and the value a number (small_elements.c). */
 bool fill_small(lua_State *L, const invocation *call);
 
+/* Whether try_alias_call serves the op. That pushes the result, if it is an alias of the operand (alias_calls.c). */
+bool may_give_alias(const mt_op *op);
+bool try_alias_call(lua_State *L, binding *b, const mt_op *op, const char *name);
+
 /* Makes the call from the launch cache, if the stack holds a bare call, and pushes its result (bare_calls.c). */
 bool try_bare_call(lua_State *L, binding *b, const mt_op *op, const char *name, bool in_place);
 

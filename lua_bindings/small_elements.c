@@ -23,7 +23,7 @@ static char *element_at(const handle *vector, int64_t offset) {
 static bool read_row(lua_State *L, binding *b, holder held, const handle *x, int64_t index) {
   if (index < 1 || index > key_size(x->key, 0)) return false;
   char *first = element_at(x, index - 1);
-  if (key_ndim(x->key) > 1) return push_small_view(L, b, 1, held, key_of_row(x->key), first - x->data);
+  if (key_ndim(x->key) > 1) return push_small_view(L, b, 1, held, key_of_row(x->key), first - x->data, "index");
   mt_dtype dtype = key_dtype(x->key);
   if (is_complex(dtype)) return false;
   push_element(L, dtype, scalar_load(dtype, first), "index");

@@ -35,7 +35,7 @@ static bool is_ordinary(const mt_context *cx, const mt_tensor *x) {
   return !failed(cx) && cx->recorder == NULL && !is_meta(x) && !x->weak && !x->storage->revoked && !tape_may_track(x);
 }
 
-/* x has elements at that offset. */
+/* The caller has checked the axis and the offset, and that x is not empty. */
 static mt_tensor *ordinary_slice(mt_context *cx, const mt_tensor *x, int axis, int64_t offset) {
   mt_tensor *slice = new_view(cx, x);
   if (failed(cx)) return slice;
@@ -63,7 +63,7 @@ mt_tensor *take_positions(mt_context *cx, mt_tensor *x, int first, int count, mt
   int ndim = x->ndim - count + 1;
   if (ndim > MT_MAX_DIMS) fail(cx, "a tensor has at most %d dimensions, not %d", MT_MAX_DIMS, ndim);
   if (failed(cx)) return x;
-  /* Off the tape, that is all that `pick` does to a vector. */
+  /* For a vector that needs no gradient, `pick` would only call `gather`. */
   if (x->ndim == 1 && count == 1 && positions->ndim == 1 && is_ordinary(cx, x))
     return CALL(cx, gather, x, positions, 1);
   mt_tensor *taken = CALL(cx, pick, x, along_axis(cx, positions, first, ndim), AXIS(first), count);

@@ -89,7 +89,7 @@ static inline void *take_spare(mt_context *cx, void **lists, size_t bytes, size_
   return piece;
 }
 
-/* When there are too many, all go, so that sizes that are no longer wanted cannot keep the room. */
+/* Past SPARE_BYTES all are released, so that sizes that are no longer asked for cannot fill the lists for good. */
 static inline void keep_spare(mt_context *cx, void **lists, void *piece, size_t bytes, size_t unit) {
   size_t units = units_of(bytes, unit);
   memcpy(piece, (const void *)&lists[units], sizeof piece);

@@ -11,7 +11,7 @@ mt_storage *storage_new(mt_context *cx, mt_device *device, uint64_t bytes) {
   size_t own_bytes = STORAGE_HEADER + (small ? (size_t)bytes : 0);
   mt_storage *storage = host_allocate(cx, own_bytes);
   if (storage == NULL) return NULL;
-  /* gcc would zero the rest with a string instruction, which takes longer to start than all of this function. */
+  /* In two halves, because gcc would zero the whole with `rep stos`, which is slower than all the rest of this. */
   memset(storage, 0, sizeof *storage / 2);
   memset((char *)storage + sizeof *storage / 2, 0, sizeof *storage / 2);
   storage->references = 1;

@@ -161,6 +161,63 @@ describe("a bare call with a larger result", function()
   end)
 end)
 
+describe("a repeated call", function()
+  it("is not taken for one that gives the same value to another parameter", function()
+    for _ = 1, 4 do
+      assert.are.same({ { 1 }, { 0 } }, mt.eye(2, 1):totable())
+      assert.are.same({ { 0, 1 }, { 0, 0 } }, mt.eye(2, { k = 1 }):totable())
+    end
+  end)
+end)
+
+describe("a call that changes nothing", function()
+  local calls = { mt.asarray, mt.atleast_1d, mt.atleast_2d, mt.detach, function(x) return x:to "cpu" end }
+
+  it("gives another handle on the same elements, at any size", function()
+    for _, call in ipairs(calls) do
+      for _, size in ipairs { 2, 100, 300 } do
+        local whole = mt.zeros { size, 8 } + 1
+        local x = whole[{ { 2, -1 }, { 8, 1, step = -2 } }]
+        local y, freed = call(x), call(whole)
+        freed:free()
+        assert.are.same({ { size - 1, 4 }, { 8, -2 } }, { y.shape, y.strides })
+        x:free()
+        y:set(1, 2, 5)
+        assert.are.equal(5, whole:get(2, 6))
+        fails(function() call(x) end, "freed")
+        fails(function() call(mt.broadcast_to(y[1], { 2, 4 })):fill_(0) end, "broadcast")
+      end
+    end
+  end)
+
+  it("passes a gradient on, unless it detaches", function()
+    for _, call in ipairs(calls) do
+      local x, later = leaf { { 1, 2 } }, mt.zeros { 1, 2 }
+      local before = call(later)
+      later:add_(x)
+      assert.are.same({ call ~= mt.detach, call ~= mt.detach }, { call(x).requires_grad, before.requires_grad })
+      local expected = call == mt.detach and { { 2, 4 } } or { { 4, 8 } }
+      assert.are.same(expected, mt.grad(((call(x) + before) * x):sum(), { x }):totable())
+    end
+  end)
+
+  it("may write to a leaf through its detached view", function()
+    local x = leaf { 1, 2 }
+    x:detach():add_(1)
+    assert.are.same({ 2, 3 }, x:totable())
+  end)
+
+  it("is not one that has a rank or a device to change", function()
+    for _, size in ipairs { 2, 300 } do
+      local x = mt.ones { size }
+      assert.are.same({ 1, size }, mt.atleast_2d(x).shape)
+      assert.are.same({ 1 }, mt.atleast_1d(x:sum()).shape)
+      assert.are.equal("meta", x:to("meta").device)
+      fails(function() x:to "cpu\0" end, "zero byte")
+    end
+  end)
+end)
+
 describe("a repeated random call", function()
   local x = mt.ones { 5 }
   local draws = {
@@ -245,6 +302,19 @@ describe("a few labels", function()
     assert.are.same({ 0 }, mt.bincount(mt.zeros({ 0 }, "int64")).shape)
     local wrong = int64 { 1, 0 }
     assert.are.equal(message_of(mt.bincount, wrong:astype "int32"), message_of(mt.bincount, wrong))
+  end)
+end)
+
+describe("a few repeats", function()
+  it("give each element its count, on both sides of the total that is scanned", function()
+    local x = int64 { 7, 8, 9 }
+    for _, last in ipairs { 0, 254, 255 } do
+      local expected = mt.concat { int64 { 7, 7 }, mt.full({ last }, 9, "int64") }
+      assert_same_bits(expected, mt.repeat_interleave(x, int64 { 2, 0, last }))
+    end
+    assert.are.same({ 0 }, mt.repeat_interleave(x, int64 { 0, 0, 0 }).shape)
+    local wrong = int64 { 1, -1, 1 }
+    assert.are.equal(message_of(mt.repeat_interleave, x, mt.flip(wrong)), message_of(mt.repeat_interleave, x, wrong))
   end)
 end)
 

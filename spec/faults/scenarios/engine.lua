@@ -33,6 +33,12 @@ local function add_binding(add)
     printing = function(o) return (tostring(o.x.T) .. o.small):find "freed" and error "freed" or tostring(o.x.T) end,
     operators = function(o) return { o.x == o.x.T.T, o.x:sum() < o.small:sum(), (-o.small):floor_divide(2) } end,
     indexing = function(o) return { o.x[2], o.x[o.key], o.x[mt.greater(o.x, 100)], o.small[2][1] } end,
+    aliases = function(o) return { mt.asarray(o.small), o.small:detach(), o.x:to "cpu", o.x:detach() } end,
+    ["small vectors"] = function(o) return { o.small[1][o.key[2]], mt.bincount(o.key[2]), o.small:copy():fill_(1) } end,
+    ["bare calls in boxes"] = function(o)
+      local w = mt.ones({ 2, 2 }, { requires_grad = true })
+      return { o.x * o.x, mt.grad((w * o.small * 2):sum(), w) }
+    end,
     dtypes = function(o)
       return { mt.result_type(o.x, "int8"), mt.finfo "float32", mt.broadcast_shapes({ "n", 1 }, { 3 }) }
     end,
