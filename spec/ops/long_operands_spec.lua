@@ -209,6 +209,15 @@ describe("the functions that are made of exponentials and logarithms", function(
       end
     end)
   end
+
+  it("keep the least subnormal numbers, where the slope is 1", function()
+    for dtype, least in pairs { float32 = 2 ^ -149, float64 = 2 ^ -1074 } do
+      local x = T({ least, -least, 3 * least, -3 * least }, dtype)
+      for _, name in ipairs { "expm1", "log1p", "sinh", "tanh", "asinh", "atanh" } do
+        assert.tensor_equal(x, mt[name](x))
+      end
+    end
+  end)
 end)
 
 describe("cbrt", function()

@@ -111,10 +111,17 @@ static V FN(pow_lanes)(V x, V y) {
 #ifdef HAS_FUSED_VECTORS
 #include "cpu/simd/elementwise/compensated.inc"
 #else
+/* These are x itself near 0, where SLEEF loses the least subnormal number and its sign. */
+#define KEEPING_TINY(op) \
+  static inline V FN(op##_or_tiny)(V x, V unused) { \
+    return FN(blend)(FN(magnitudes)(x) < (T)0x1p-60, x, FN(op##_lanes)(x, unused)); \
+  } \
+  MAP_LOOP(FN(op##_vectors)) { return FN(apply)(FN(op##_or_tiny), count, out, a, a); }
 // clang-format off
 WHOLLY(tanh) WHOLLY(cbrt)
-LOOP_OF_ONE(expm1) LOOP_OF_ONE(log1p) LOOP_OF_ONE(sinh) LOOP_OF_ONE(cosh) LOOP_OF_ONE(asinh) LOOP_OF_ONE(acosh)
-LOOP_OF_ONE(atanh)
+LOOP_OF_ONE(expm1) LOOP_OF_ONE(sinh) LOOP_OF_ONE(cosh) LOOP_OF_ONE(acosh)
+KEEPING_TINY(log1p) KEEPING_TINY(asinh) KEEPING_TINY(atanh)
+#undef KEEPING_TINY
 // clang-format on
 #endif
 
