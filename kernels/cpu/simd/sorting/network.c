@@ -40,10 +40,13 @@ static sequence line_at(const lines *x, int64_t group, int64_t lane) {
   return (sequence){lines_at(x, group, lane, 0), x->dtype, x->step};
 }
 
+/* A transposing copy prefetches as much again after its source, which must not be another worker's tile. */
+static int64_t room_for(const network_sort *sort) { return 2 * sort->lanes * sort->input.n; }
+
 static void sort_tiles(void *argument, int64_t begin, int64_t end, int worker) {
   const network_sort *sort = argument;
   const lines *x = &sort->input, *out = &sort->output;
-  uint64_t *keys = sort->keys + worker * sort->lanes * x->n;
+  uint64_t *keys = sort->keys + worker * room_for(sort);
   for (int64_t tile = begin; tile < end; tile++) {
     int64_t group = tile % x->groups, first = tile / x->groups * sort->lanes;
     int64_t lanes = least_of(sort->lanes, x->lanes - first);
@@ -71,6 +74,6 @@ mt_status ISA_NAME(sort_by_network)(const mt_launch *launch) {
   sort.lanes = least_of(sort.input.lanes, LANE_MULTIPLE * pieces_of(TILE_KEYS / LANE_MULTIPLE, n));
   int64_t tiles = sort.input.groups * pieces_of(sort.input.lanes, sort.lanes);
   int64_t grain = pieces_of(RANGE_ELEMENTS, sort.lanes * n), workers = kernel_workers(launch, tiles, grain);
-  sort.keys = kernel_scratch(launch, (uint64_t)(workers * sort.lanes * n) * sizeof *sort.keys);
+  sort.keys = kernel_scratch(launch, (uint64_t)(workers * room_for(&sort)) * sizeof *sort.keys);
   return sort.keys == NULL ? MT_ERROR_MEMORY : kernel_parallel_for(launch, tiles, grain, sort_tiles, &sort);
 }
