@@ -236,6 +236,13 @@ static mt_tensor *as_vectors(mt_context *cx, mt_tensor *x, mt_meta both, int axi
 
 /* The smaller operand is normalized before the product, which then cannot overflow. So one vector against many needs no
  * copy of the many. */
+mt_tensor *compose_cosines(mt_context *cx, mt_call *call) {
+  mt_tensor *many = ARG(call, x1).tensor, *few = ARG(call, x2).tensor;
+  double eps = ARG(call, eps).real;
+  mt_tensor *products = CALL(cx, vecdot, many, CALL(cx, divide, few, lengths_of(cx, few, value_int(-1), 2, eps)));
+  return CALL(cx, divide, products, CALL(cx, squeeze, lengths_of(cx, many, value_int(-1), 2, eps), -1));
+}
+
 mt_tensor *compose_cosine_similarity(mt_context *cx, mt_call *call) {
   mt_tensor *a = wide_operand(cx, call, ARG(call, x1)), *b = wide_operand(cx, call, ARG(call, x2));
   mt_meta both = a->meta;
@@ -247,8 +254,5 @@ mt_tensor *compose_cosine_similarity(mt_context *cx, mt_call *call) {
   bool first_is_smaller = meta_known(&a->meta) && meta_known(&b->meta) && tensor_size(a) < tensor_size(b);
   mt_tensor *few = as_vectors(cx, first_is_smaller ? a : b, both, axis);
   mt_tensor *many = as_vectors(cx, first_is_smaller ? b : a, both, axis);
-  double eps = ARG(call, eps).real;
-  mt_tensor *products = CALL(cx, vecdot, many, CALL(cx, divide, few, lengths_of(cx, few, value_int(-1), 2, eps)));
-  mt_tensor *lengths = CALL(cx, squeeze, lengths_of(cx, many, value_int(-1), 2, eps), -1);
-  return as_dtype(cx, CALL(cx, divide, products, lengths), call->dtype);
+  return as_dtype(cx, CALL(cx, cosines, many, few, ARG(call, eps)), call->dtype);
 }

@@ -122,6 +122,19 @@ static mt_tensor *tiled_distances(mt_context *cx, mt_tensor *a, mt_tensor *b, do
   return CALL(cx, concat, value_tensors((int)count, tiles), splits_b ? -1 : -2);
 }
 
+/* The operands have been checked. */
+static mt_tensor *all_distances(mt_context *cx, const mt_call *call, mt_tensor *a, mt_tensor *b, double p) {
+  if (call->device->is_meta || meta_empty(&a->meta) || meta_empty(&b->meta)) return distances(cx, a, b, p);
+  mt_meta row = a->meta;
+  row.shape[row.ndim - 2] = 1;
+  shape_broadcast(cx, &row, b->ndim, b->shape);
+  return tiled_distances(cx, a, b, p, dim_max(cx, meta_size(cx, &row) / tensor_dim(b, -2), 1));
+}
+
+mt_tensor *compose_euclidean_distances(mt_context *cx, mt_call *call) {
+  return all_distances(cx, call, ARG(call, x1).tensor, ARG(call, x2).tensor, 2);
+}
+
 mt_tensor *compose_cdist(mt_context *cx, mt_call *call) {
   mt_tensor *a = wide_operand(cx, call, ARG(call, x1)), *b = wide_operand(cx, call, ARG(call, x2));
   double p = ARG(call, p).real;
@@ -133,9 +146,8 @@ mt_tensor *compose_cdist(mt_context *cx, mt_call *call) {
     return refuse(cx, "x1 and x2 must have equally long rows and batches that broadcast, but they are %s and %s",
                   SHAPE_TEXT(cx, a), SHAPE_TEXT(cx, b));
   }
-  bool is_tiled = !call->device->is_meta && !meta_empty(&a->meta) && !meta_empty(&b->meta);
-  int64_t depth = is_tiled ? dim_max(cx, meta_size(cx, &row) / tensor_dim(b, -2), 1) : 0;
-  return as_dtype(cx, is_tiled ? tiled_distances(cx, a, b, p, depth) : distances(cx, a, b, p), dtype_real(call->dtype));
+  mt_tensor *result = p == 2 ? CALL(cx, euclidean_distances, a, b) : all_distances(cx, call, a, b, p);
+  return as_dtype(cx, result, dtype_real(call->dtype));
 }
 
 mt_tensor *compose_cond(mt_context *cx, mt_call *call) {

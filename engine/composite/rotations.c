@@ -1,4 +1,5 @@
 /* Rotations as unit quaternions, in x, y, z, w order. The formulas work on one component of a whole batch at a time. */
+#include "scalar/rotations.h"
 #include "composite/rearrange.h"
 
 enum { X, Y, Z, W };
@@ -14,10 +15,6 @@ typedef struct components {
 #define OVER(a, b) CALL(cx, divide, a, b)
 #define WHERE(condition, a, b) CALL(cx, where, condition, a, b)
 
-/* Below this square of an argument, the series here are exact to rounding. They take the place of formulas that divide
- * by the argument, and so keep the derivatives right at the identity and near it. */
-#define SMALL_SQUARE 0.01
-
 static mt_tensor *operand(mt_context *cx, const mt_call *call, mt_tensor *x) {
   return operand_as(cx, call, x, dtype_widened(call->dtype));
 }
@@ -28,11 +25,15 @@ static components split_last_axis(mt_context *cx, mt_tensor *x, int count) {
   return parts;
 }
 
-static components components_of(mt_context *cx, const mt_call *call, const char *name, mt_tensor *x, int count) {
+static mt_tensor *vectors_of(mt_context *cx, const mt_call *call, const char *name, mt_tensor *x, int count) {
   if (x->ndim == 0 || !dims_match(cx, tensor_dim(x, -1), count, NULL)) {
     fail(cx, "%s must have %d elements along its last axis, but has shape %s", name, count, SHAPE_TEXT(cx, x));
   }
-  return split_last_axis(cx, operand(cx, call, x), count);
+  return operand(cx, call, x);
+}
+
+static components components_of(mt_context *cx, const mt_call *call, const char *name, mt_tensor *x, int count) {
+  return split_last_axis(cx, vectors_of(cx, call, name, x, count), count);
 }
 
 static void require_common_batch(mt_context *cx, const char *names, const mt_tensor *a, const mt_tensor *b) {
@@ -85,19 +86,16 @@ static mt_tensor *power_series(mt_context *cx, mt_tensor *x, int count, const do
 }
 
 static components from_rotation_vector(mt_context *cx, components v) {
-  /* sin(angle / 2) / angle and cos(angle / 2), in powers of the angle's square. */
-  static const double sines[] = {1.0 / 2, -1.0 / 48, 1.0 / 3840, -1.0 / 645120, 1.0 / 185794560};
-  static const double cosines[] = {1, -1.0 / 8, 1.0 / 384, -1.0 / 46080, 1.0 / 10321920};
   mt_tensor *square = dot_product(cx, v, v, 3), *is_small = CALL(cx, less, square, SMALL_SQUARE);
-  /* A vector whose square overflows is shortened by a power of two. Half of its angle always fits. */
-  double shortening = square->dtype == MT_FLOAT32 ? 0x1p-66 : 0x1p-514;
+  double shortening = square->dtype == MT_FLOAT32 ? SHORTENING_OF_FLOAT32 : SHORTENING_OF_FLOAT64;
   mt_tensor *scale = WHERE(CALL(cx, isinf, square), new_scalar(cx, square->dtype, scalar_real(shortening)), 1);
   v = scaled_by(cx, v, 3, scale);
   mt_tensor *small = WHERE(is_small, square, 0), *length = CALL(cx, sqrt, WHERE(is_small, 1, dot_product(cx, v, v, 3)));
   mt_tensor *half = TIMES(length, OVER(0.5, scale)), *factor = OVER(CALL(cx, sin, half), length);
 
-  components q = scaled_by(cx, v, 3, WHERE(is_small, power_series(cx, small, COUNT_OF(sines), sines), factor));
-  q.at[W] = WHERE(is_small, power_series(cx, small, COUNT_OF(cosines), cosines), CALL(cx, cos, half));
+  components q =
+      scaled_by(cx, v, 3, WHERE(is_small, power_series(cx, small, HALF_ANGLE_TERMS, half_angle_sines), factor));
+  q.at[W] = WHERE(is_small, power_series(cx, small, HALF_ANGLE_TERMS, half_angle_cosines), CALL(cx, cos, half));
   return q;
 }
 
@@ -138,7 +136,11 @@ mt_tensor *compose_quat_rotate(mt_context *cx, mt_call *call) {
 }
 
 mt_tensor *compose_quat_to_matrix(mt_context *cx, mt_call *call) {
-  components q = components_of(cx, call, "q", ARG(call, q).tensor, 4);
+  return as_dtype(cx, CALL(cx, rotation_matrices, vectors_of(cx, call, "q", ARG(call, q).tensor, 4)), call->dtype);
+}
+
+mt_tensor *compose_rotation_matrices(mt_context *cx, mt_call *call) {
+  components q = split_last_axis(cx, ARG(call, q).tensor, 4);
   mt_tensor *doubled[3], *squares[3], *cells[9];
   for (int i = 0; i < 3; i++) {
     doubled[i] = TIMES(q.at[i], 2);
@@ -187,8 +189,12 @@ mt_tensor *compose_quat_from_matrix(mt_context *cx, mt_call *call) {
 }
 
 mt_tensor *compose_quat_from_rotvec(mt_context *cx, mt_call *call) {
-  return joined(cx, call, 4,
-                from_rotation_vector(cx, components_of(cx, call, "rotvec", ARG(call, rotvec).tensor, 3)).at);
+  mt_tensor *vectors = vectors_of(cx, call, "rotvec", ARG(call, rotvec).tensor, 3);
+  return as_dtype(cx, CALL(cx, rotvec_quaternions, vectors), call->dtype);
+}
+
+mt_tensor *compose_rotvec_quaternions(mt_context *cx, mt_call *call) {
+  return joined(cx, call, 4, from_rotation_vector(cx, split_last_axis(cx, ARG(call, rotvec).tensor, 3)).at);
 }
 
 mt_tensor *compose_quat_to_rotvec(mt_context *cx, mt_call *call) {

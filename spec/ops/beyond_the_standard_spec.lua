@@ -53,7 +53,9 @@ describe("cdist", function()
     for _, width in ipairs { 1, 25 } do
       local places = mt.arange(400):astype "float64"
       local points = places:reshape({ -1, 1 }):broadcast_to { 400, width }
-      assert.tensor_close((places:reshape { -1, 1 } - places):abs() * math.sqrt(width), mt.cdist(points, points))
+      local gaps = (places:reshape { -1, 1 } - places):abs()
+      assert.tensor_close(gaps * math.sqrt(width), mt.cdist(points, points))
+      assert.tensor_close(gaps * width, mt.cdist(points, points, { p = 1 }))
     end
   end)
 end)
