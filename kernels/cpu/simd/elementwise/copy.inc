@@ -37,10 +37,15 @@ static void COPY_PLANE(ITEM *to, const ITEM *from, copy_axis inner, copy_axis ou
     return;
   }
 #endif
+  /* Beside a transposed operand, the others are also cut into short rows that lie far apart. */
+  const bool gathers = outer.from_stride > outer.to_stride;
+  const bool is_narrow_tile =
+      inner.length * SIZE <= 256 && (gathers ? outer.from_stride : outer.to_stride) >= 1024 / SIZE;
   for (int64_t row = 0; row < outer.length; row++) {
     ITEM *target = to + row * outer.to_stride;
     const ITEM *source = from + row * outer.from_stride;
     if (inner.to_stride == 1 && inner.from_stride == 1) {
+      if (is_narrow_tile) fetch_run(gathers ? source : target, inner.length * SIZE, inner.length * SIZE);
       copy_bytes(target, source, (size_t)inner.length * SIZE);
     } else if (inner.to_stride == 1 && inner.from_stride == 0) {
       ITEM item = *source;
