@@ -1,4 +1,4 @@
-/* Calls whose result is another handle on the whole of their operand, such as x:detach(), or x:to(device) where x is on
+/* Calls whose result is a view with the shape of their operand, such as x:detach(), or x:to(device) where x is on
  * that device. The call path would be most of their cost. Anything out of the ordinary, an error included, is left to
  * the op. */
 #include <string.h>
@@ -11,6 +11,8 @@ bool may_give_alias(const mt_op *op) {
   case OP_atleast_1d:
   case OP_atleast_2d:
   case OP_detach:
+  case OP_imag:
+  case OP_real:
   case OP_to: return true;
   default: return false;
   }
@@ -38,13 +40,15 @@ static bool push_engine_alias(lua_State *L, binding *b, const mt_op *op, const c
   const tensor_box *base = box_of_holder(L, b, 1, held, name);
   tensor_box *box = push_box(L, b);
   /* A finalizer may have freed the tensor by now, or put it on the tape. */
-  const mt_tensor *x = base->tensor;
-  bool detaches = op->index == OP_detach;
-  if (x == NULL || x->storage->revoked || is_meta(x) || (!detaches && tape_may_track(x))) return false;
-  box->tensor = tensor_alias(cx, x);
-  if (box->tensor == NULL) return leave_to_slow_path(cx);
-  if (detaches) tensor_begin_lineage(box->tensor);
-  return true;
+  mt_tensor *x = base->tensor;
+  if (x == NULL || x->storage->revoked || is_meta(x) || (op->gradient != constant && tape_may_track(x))) return false;
+  /* The views among these ops read nothing of a call but its one input. */
+  mt_call call;
+  call.inputs = &x;
+  size_t scope = scope_open(cx);
+  fill_box(cx, box, op->is_view ? op->compose(cx, &call) : new_view(cx, x));
+  scope_close(cx, scope);
+  return !failed(cx) || leave_to_slow_path(cx);
 }
 
 static bool attempt(lua_State *L, binding *b, const mt_op *op, const char *name) {
@@ -53,6 +57,11 @@ static bool attempt(lua_State *L, binding *b, const mt_op *op, const char *name)
   if (op->index == OP_detach) return push_engine_alias(L, b, op, name, held);
   handle h;
   peek_holder(held, &h);
+  if (op->index == OP_real || op->index == OP_imag) {
+    /* The launch cache is quicker for a small tensor, and a real one has no imaginary part to view. */
+    bool is_served = h.key == 0 && h.tensor != NULL && is_complex(h.tensor->dtype) && !tape_may_track(h.tensor);
+    return is_served && push_engine_alias(L, b, op, name, held);
+  }
   if (h.key != 0) {
     if (!keeps_as_it_is(L, op, key_ndim(h.key), b->cx->cpu)) return false;
     if (push_small_view(L, b, 1, held, h.key, 0, name)) return true;

@@ -46,7 +46,7 @@ static const char *push_function(lua_State *L, binding *b, const mt_op *op, cons
   f->in_place = in_place;
   /* A cached launch that fails is run again by the slow path, which a host's kernel would not expect. */
   f->may_be_bare = op->infer != NULL && op->cpu_kernel == NULL;
-  f->may_give_alias = may_give_alias(op);
+  f->may_give_alias = !in_place && may_give_alias(op);
   memcpy(f->name, name, length);
   memcpy(f->name + length, in_place ? "_" : "\0", sizeof "_");
   lua_pushcclosure(L, body, 1);

@@ -218,6 +218,19 @@ describe("a call that changes nothing", function()
   end)
 end)
 
+describe("a part of a large complex tensor", function()
+  it("is a view, unless it is asked for in place, and passes a gradient on", function()
+    local x = mt.ones({ 300 }, { requires_grad = true })
+    local z = mt.complex(x, 2 * x)
+    assert_same_bits(mt.full({ 300 }, 7.0), mt.grad((z:real() + 3 * z:imag()):sum(), { x }))
+    z = z:detach():copy()
+    z:imag():add_(z:real())
+    assert.are.same({ 1, 3 }, z[300]:item())
+    assert.is_true(rawequal(z, z:imag_()))
+    assert.are.same({ 3, 0 }, z[300]:item())
+  end)
+end)
+
 describe("a repeated random call", function()
   local x = mt.ones { 5 }
   local draws = {
