@@ -217,7 +217,7 @@ INLINE bool takes_direct_path(const matrix_job *job) {
 #if HAS_PIPELINE
 /* Filling and emptying the pipeline takes as long as a few groups. */
 INLINE bool suits_pipeline(const matrix_job *job, int64_t count) {
-  return count >= 64 * LANES && job->task == TASK_INVERSE && job->n > 2 && is_packed(&job->a, job->n, count);
+  return count >= 64 * LANES && job->task == TASK_INVERSE && job->n > 1 && is_packed(&job->a, job->n, count);
 }
 #endif
 

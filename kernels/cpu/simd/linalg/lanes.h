@@ -26,7 +26,7 @@ lanes_fn *ISA_NAME(small_lanes)(const matrix_job *job);
 typedef int64_t direct_fn(const matrix_batch *batch, int64_t first, char *to, int64_t count);
 direct_fn *ISA_NAME(direct_lanes)(matrix_task task, int64_t n, bool single);
 
-/* The same for a job of packed inverses of order 3 or 4, and faster if there are many. It takes only whole groups of
+/* The same for a job of packed inverses of order 2 to 4, and faster if there are many. It takes only whole groups of
  * LANES, and gains nothing with two lanes. */
 #define HAS_PIPELINE (LANES > 2)
 int64_t ISA_NAME(invert_in_pipeline)(const matrix_job *job, int64_t first, int64_t count);

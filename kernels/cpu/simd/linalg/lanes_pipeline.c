@@ -1,6 +1,6 @@
 /* Long, packed batches of tiny inverses. Each step of the elimination waits for a division, and the processor cannot
  * see far enough ahead to fill that time. So between the steps of one group of LANES matrices, this loads the next
- * group and stores the one before. */
+ * group and stores the one before, or for order 2 works on other groups. */
 #include "cpu/simd/linalg/lanes.h"
 
 #if HAS_PIPELINE
@@ -84,11 +84,43 @@ INLINE int64_t invert_groups(int n, bool single, const char *from, char *to, int
   return groups;
 }
 
+/* Matrices of order 2 are so small that several groups fit in registers, and fill each other's waits. */
+INLINE int64_t invert_side_by_side(bool single, const char *from, char *to, int64_t groups) {
+  enum { N = 2, CELLS = N * N, TOGETHER = LANES / 2 };
+  const int64_t matrix_bytes = CELLS * (single ? 4 : 8), group_bytes = LANES * matrix_bytes;
+  int64_t offsets[LANES], done = 0;
+  set_offsets(offsets, LANES, matrix_bytes);
+  for (; done + TOGETHER <= groups; done += TOGETHER) {
+    doubles a[TOGETHER][CELLS];
+    factors_tiny f[TOGETHER];
+    UNROLLED for (int g = 0; g < TOGETHER; g++) {
+      UNROLLED for (int i = 0; i < CELLS; i += RUN_LENGTH) {
+        load_run(from + (done + g) * group_bytes, offsets, single, i, a[g]);
+      }
+      begin_inverse_tiny(N, a[g], &f[g]);
+      inverse_step_tiny(N, 0, a[g], &f[g]);
+    }
+    UNROLLED for (int g = 0; g < TOGETHER; g++) inverse_step_tiny(N, 1, a[g], &f[g]);
+    UNROLLED for (int g = 0; g < TOGETHER; g++) {
+      if (lane_bits(finish_inverse_tiny(N, a[g], &f[g])) != ALL_LANES) return done + g;
+      UNROLLED for (int i = 0; i < CELLS; i += RUN_LENGTH) {
+        store_run(to + (done + g) * group_bytes, offsets, single, i, a[g]);
+      }
+    }
+  }
+  return done;
+}
+
 int64_t ISA_NAME(invert_in_pipeline)(const matrix_job *job, int64_t first, int64_t count) {
   char *from = matrix_at(&job->a, first).data, *to = matrix_at(&job->out, first).data;
-  bool streams = job->count * job->out.step >= MIN_STREAMED_BYTES && to != from && (uintptr_t)to % VECTOR_BYTES == 0;
+  const bool single = job->a.first.dtype == MT_FLOAT32;
   int64_t groups = count / LANES;
-  if (job->a.first.dtype == MT_FLOAT32) {
+  if (job->n == 2) {
+    return LANES *
+           (single ? invert_side_by_side(true, from, to, groups) : invert_side_by_side(false, from, to, groups));
+  }
+  bool streams = job->count * job->out.step >= MIN_STREAMED_BYTES && to != from && (uintptr_t)to % VECTOR_BYTES == 0;
+  if (single) {
     groups = job->n == 3 ? invert_groups(3, true, from, to, groups, streams)
                          : invert_groups(4, true, from, to, groups, streams);
   } else {
