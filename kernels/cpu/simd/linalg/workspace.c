@@ -130,9 +130,35 @@ static void load_columns(void *argument, int64_t begin, int64_t end, int worker)
   sum_columns(w, to, w->lu_stride, (end - begin) * w->parts, true, w->norms + begin * w->parts);
 }
 
+/* What dense_pad and load_columns do, in one pass, for float64 rows of whole vectors and tiles. */
+static void load_whole_rows(const dense *w, matrix_view a) {
+  const int64_t n = w->n, stride = w->lu_stride;
+  const double *from = a.data;
+  double *to = w->lu, *norms = w->norms;
+  for (int64_t i = 0; i < n; i += TILE_ROWS, from += TILE_ROWS * a.row_stride, to += TILE_ROWS * stride) {
+    for (int64_t j = 0; j < n; j += LANES) {
+      doubles sum = i == 0 ? splat(0) : load_doubles(norms + j);
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) {
+        doubles v = load_doubles(from + r * a.row_stride + j);
+        store_doubles(to + r * stride + j, v);
+        sum = add_product(sum, v, v);
+      }
+      store_doubles(norms + j, sum);
+    }
+    for (int64_t j = n; j < stride; j += LANES) {
+      UNROLLED for (int r = 0; r < TILE_ROWS; r++) store_doubles(to + r * stride + j, splat(0));
+    }
+  }
+}
+
 void load_matrix(const matrix_job *job, dense *w, int64_t index) {
   loading task = {w, matrix_at(&job->a, index)};
   w->shift = 0, w->shuffled = false;
+  bool has_whole_rows = task.a.column_stride == 1 && w->n % LANES == 0 && w->n == w->rows;
+  if (task.a.dtype == MT_FLOAT64 && has_whole_rows && w->n <= MAX_TILED_ORDER) {
+    load_whole_rows(w, task.a);
+    return;
+  }
   dense_pad(w);
   if (w->methods == &large_methods && !w->in_task && w->status == MT_OK) {
     w->status = kernel_parallel_for(w->launch, w->n, MAX_BLOCK, load_columns, &task);
