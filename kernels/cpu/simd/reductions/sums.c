@@ -19,31 +19,38 @@
 #define LIFT(x, lane) (x)
 #include "cpu/simd/reductions/sum.inc"
 
-/* gcc would convert each half of a vector apart. */
-INLINE doubles load_widened(const float *from) {
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
-  return _mm512_cvtps_pd(_mm256_loadu_ps(from));
-#elif VECTOR_BYTES == 32 && defined(__FMA__)
-  return _mm256_cvtps_pd(_mm_loadu_ps(from));
-#else
-  return (doubles){from[0], from[1]};
-#endif
+#if defined(__x86_64__) && defined(__FMA__)
+/* Zen 4 converts floats faster in vectors of 32 bytes than of 64. */
+typedef __m256d running_totals;
+
+/* Conversions and additions compete for the same units, and multiply-adds have others. The empty statement keeps the
+ * compiler from seeing that this one is an addition. */
+INLINE running_totals add_floats(running_totals totals, const float *from) {
+  __m256d ones = _mm256_set1_pd(1);
+  __asm__("" : "+x"(ones));
+  return _mm256_fmadd_pd(_mm256_cvtps_pd(_mm_loadu_ps(from)), ones, totals);
 }
+#else
+typedef double running_totals __attribute__((vector_size(16)));
+
+INLINE running_totals add_floats(running_totals totals, const float *from) {
+  return totals + (running_totals){from[0], from[1]};
+}
+#endif
 
 /* This reads memory in order, which is fastest, and so has only as many totals as registers hold. That suits floats
  * alone: their totals are doubles, with digits to spare for so many terms. */
 static void sum_line_of_floats(void *state, const void *line, int64_t n) {
-  enum { TOTALS = 16, VECTORS = TOTALS / LANES };
+  enum { VECTORS = 8, WIDTH = sizeof(running_totals) / sizeof(double) };
   const float *x = line;
-  doubles totals[VECTORS] = {0};
+  running_totals totals[VECTORS] = {0};
   int64_t i = 0;
-  for (; i + 2 * TOTALS <= n; i += 2 * TOTALS) {
-    UNROLLED for (int v = 0; v < VECTORS; v++) {
-      totals[v] += load_widened(x + i + v * LANES) + load_widened(x + i + TOTALS + v * LANES);
-    }
+  for (; i + VECTORS * WIDTH <= n; i += VECTORS * WIDTH) {
+    UNROLLED for (int v = 0; v < VECTORS; v++) totals[v] = add_floats(totals[v], x + i + v * WIDTH);
   }
+  UNROLLED for (int v = 1; v < VECTORS; v++) totals[0] += totals[v];
   double total = 0;
-  UNROLLED for (int j = 0; j < TOTALS; j++) total += totals[j / LANES][j % LANES];
+  UNROLLED for (int j = 0; j < WIDTH; j++) total += totals[0][j];
   for (; i < n; i++) total += x[i];
   *(double *)state = total;
 }
