@@ -149,7 +149,8 @@ static void NAME(multiply)(const gemm *g) {
   const int64_t panels_end = g->n - g->n % PANEL;
   const bool in_panels = g->b.panel != 0, is_low = !in_panels && g->m <= WIDEST_TILE_ROWS;
   if (GEMM_TILE_VECTORS == 2 && !in_panels && g->n > PANEL && g->n <= PANEL + NUMBERS) {
-    NAME(multiply_rows)(g, TRIPLE_TILE_ROWS, 0, 0);
+    /* Nine rows are quicker as three tiles of one height, which one call makes. */
+    NAME(multiply_rows)(g, g->m == 9 ? 3 : TRIPLE_TILE_ROWS, 0, 0);
   } else {
     NAME(multiply_rows)(g, GEMM_TILE_ROWS, is_low ? g->n - g->n % (WIDEST_TILE * NUMBERS) : 0, panels_end);
   }
