@@ -181,6 +181,18 @@ describe("an element's result", function()
     local x = mt.arange(size)
     assert.is_true(mt.array_equal(x + 3, mt.arange(3, size + 3)))
   end)
+
+  it("keeps to its own part of such an output, at any alignment", function()
+    local size = (3 * two_to(20)) + 5
+    local x, expected = mt.arange(size), mt.arange(3, size + 3)
+    for _, before in ipairs { 8, 1 } do
+      local buffer = mt.zeros({ before + size + 64 }, "int64")
+      local part = buffer[{ { before + 1, before + size } }]
+      mt.add(x, 3, { out = part })
+      assert.is_true(mt.array_equal(part, expected))
+      assert.are.equal(size, mt.count_nonzero(buffer):item())
+    end
+  end)
 end)
 
 describe("astype", function()

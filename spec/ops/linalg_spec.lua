@@ -299,6 +299,20 @@ describe("a result's bits", function()
     end)
   end)
 
+  it("do not depend on strides when one row is much larger than the others", function()
+    for _, n in ipairs { 24, 32 } do
+      for _, row in ipairs { 1, 2, 3, 4, n } do
+        local a = random { n, n }
+        local expected = a:inverse()
+        a[row] = a[row] * 2 ^ 70
+        local inverse = a:inverse()
+        assert.is_true(inverse == a.mT:copy().mT:inverse())
+        inverse.mT[row] = inverse.mT[row] * 2 ^ 70
+        assert_near(expected, inverse, 1e-11, "row " .. row)
+      end
+    end
+  end)
+
   it("are the same in place, with doubtful matrices among the rest", function()
     at_each_order(function(n)
       local a = random { 11, n, n }
@@ -312,9 +326,9 @@ end)
 describe("a long batch of tiny inverses", function()
   it("gives each matrix what it gets alone, wherever the doubtful ones fall, and also in place", function()
     local count = 1611
-    for _, n in ipairs { 3, 4 } do
+    for _, n in ipairs { 2, 3, 4 } do
       for _, dtype in ipairs { "float64", "float32" } do
-        for _, places in ipairs { {}, { 1 }, { 9, 600, 601 }, { 1608 }, { count } } do
+        for _, places in ipairs { {}, { 1 }, { 9, 600, 601 }, { 29 }, { 1608 }, { count } } do
           local a = random({ count, n, n }, dtype)
           for _, place in ipairs(places) do
             a[place] = dominant(n, dtype)
@@ -339,6 +353,26 @@ describe("a long batch of tiny inverses", function()
       end
     end
   end)
+
+  it(
+    "keeps to its own part of a large `out` at any alignment, with singular matrices and NaNs among it #long",
+    function()
+      for _, n in ipairs(with_large({}, { 4 })) do
+        local a = random { 9001, n, n }
+        a[1], a[4500][2], a[9001][n] = 0, NAN, a[9001][1]
+        local function inverted(x, out) return x:inverse { check = false, out = out } end
+        local many, expected = mt.tile(a, { 30, 1, 1 }), inverted(a.mT:copy().mT):tobytes():rep(30)
+        local size = 30 * 9001 * n * n
+        for _, before in ipairs { 8, 1 } do
+          local buffer = mt.full({ before + size + 8 }, 7.0)
+          local part = buffer[{ { before + 1, before + size } }]
+          inverted(many, part:reshape { -1, n, n })
+          assert.is_true(part:tobytes() == expected)
+          assert.is_true(mt.all(mt.equal(buffer[{ { 1, before } }], 7)) and mt.all(mt.equal(buffer[{ { -8, -1 } }], 7)))
+        end
+      end
+    end
+  )
 end)
 
 describe("an integer determinant", function()

@@ -129,6 +129,15 @@ describe("reductions", function()
     assert.is_true(results(1) == results(3))
   end)
 
+  it("lose no digit of a long line of float32 before its large terms cancel", function()
+    for _, count in ipairs { 2051, 100003 } do
+      local x = mt.ones({ count }, "float32")
+      x:set(2, 2 ^ 40)
+      x:set(count - 8, -2 ^ 40)
+      assert.are.equal(count - 2, x:sum():item())
+    end
+  end)
+
   it("count each element of a long line of float32 once, even on dozens of threads", function()
     local threads = mt.get_num_threads()
     finally(function() mt.set_num_threads(threads) end)
