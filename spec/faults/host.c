@@ -99,18 +99,30 @@ static int evaluate(lua_State *L) {
   return 1;
 }
 
+/* A state with `evaluate` and its arguments on the stack. No allocation fails here: this is none of our code, and
+ * LuaJIT does not survive it. */
+static lua_State *new_state_for(mt_context *cx, const char *code) {
+  fault_kind kind = fault.kind;
+  fault.kind = FAULT_NONE;
+  lua_State *L = lua_newstate(allocate_for_lua, NULL);
+  if (L != NULL) {
+    lua_pushcfunction(L, evaluate);
+    lua_pushlightuserdata(L, cx);
+    lua_pushlightuserdata(L, (void *)code);
+  }
+  fault.kind = kind;
+  return L;
+}
+
 /* in_new_state(code): the number that it returns in a state and a context of its own. */
 static int in_new_state(lua_State *L) {
   const char *code = luaL_checkstring(L, 1);
   char message[MT_MESSAGE_SIZE] = "not enough memory";
   mt_context *cx = new_context(message);
-  lua_State *other = cx != NULL ? lua_newstate(allocate_for_lua, NULL) : NULL;
+  lua_State *other = cx != NULL ? new_state_for(cx, code) : NULL;
   bool returned = false;
   lua_Number result = 0;
   if (other != NULL) {
-    lua_pushcfunction(other, evaluate);
-    lua_pushlightuserdata(other, cx);
-    lua_pushlightuserdata(other, (void *)code);
     returned = lua_pcall(other, 2, 1, 0) == LUA_OK;
     result = lua_tonumber(other, -1);
     if (!returned) (void)snprintf(message, sizeof message, "%s", lua_tostring(other, -1));

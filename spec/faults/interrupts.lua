@@ -2,6 +2,8 @@
 --
 -- Each kind of work is a function of a size, which gives a call. There are three ways to tell that it stops soon:
 -- `add_endless`, `add_repeated` and `add_stepwise`.
+--
+-- luacheck: read globals jit
 local mt = require "moontensor"
 
 local compat = require "spec.support.compat"
@@ -40,6 +42,12 @@ local function blocks_held()
   return host.blocks()
 end
 
+-- LuaJIT's compiled code holds on to the tensors of the loops that it was made from.
+local function free_last_job()
+  if jit then jit.flush() end
+  blocks_held()
+end
+
 local function assert_interrupted(returned, message)
   assert(not returned, "it ran to its end")
   assert(message:find "interrupted$", message)
@@ -49,7 +57,7 @@ end
 local function add(name, long_size, prepare, interrupt)
   jobs.add(name, function()
     mt.seed(1)
-    blocks_held() -- to free what the last job left
+    free_last_job()
     local work = prepare()
     local short, long = work(SHORT_SIZE), work(long_size)
     local expected, held = bytes_of(short), 0
