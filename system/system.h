@@ -185,7 +185,8 @@ void system_affinity_restore(const system_affinity *saved);
 bool system_affinity_narrow(void);
 /* The processor that the calling thread is on, or -1 if the system does not tell. */
 int system_current_processor(void);
-/* Moves the calling thread off that processor, if it may use at least `least` of them. It keeps its affinity. */
+/* Moves the calling thread off that processor, if it may use at least `least` of them and has no seccomp filter. It
+ * keeps its affinity. */
 void system_leave_processor(int processor, int least);
 
 /* The process */

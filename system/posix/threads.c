@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 void system_lock_create(system_lock *lock) { pthread_mutex_init(lock, NULL); }
 void system_lock_destroy(system_lock *lock) { pthread_mutex_destroy(lock); }
@@ -80,6 +83,8 @@ int system_current_processor(void) { return sched_getcpu(); }
 void system_leave_processor(int processor, int least) {
   cpu_set_t allowed;
   if (processor < 0 || processor >= CPU_SETSIZE) return;
+  /* A seccomp filter may kill the host for sched_setaffinity, as that of a hardened systemd service does. */
+  if (prctl(PR_GET_SECCOMP) > 0) return;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < least) return;
   cpu_set_t others = allowed;
   CPU_CLR(processor, &others);

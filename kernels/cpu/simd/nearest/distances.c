@@ -15,7 +15,7 @@ INLINE double scale_for(double square) { return square < 0x1p-900 ? 0x1p600 : sq
 
 #define PANEL_VECTORS 4
 #define PANEL (PANEL_VECTORS * LANES)
-#define MOST_COORDINATES 2048
+#define MAX_COORDINATES 2048
 #define TERMS_PER_RANGE (1 << 20)
 /* The points that cross a panel before another is made. */
 #define STRIP 256
@@ -132,7 +132,7 @@ static mt_status run_euclidean_distances(const mt_launch *launch) {
 /* A batch of small sets would leave most lanes empty. */
 static bool suits_panels(const mt_launch *launch) {
   const int64_t *shape = launch->outputs->shape;
-  return launch->inputs->shape[2] <= MOST_COORDINATES && (shape[0] == 1 || greatest_of(shape[1], shape[2]) >= 8);
+  return launch->inputs->shape[2] <= MAX_COORDINATES && (shape[0] == 1 || greatest_of(shape[1], shape[2]) >= 8);
 }
 
 /* Cosines */
