@@ -156,8 +156,9 @@ mt_tensor *compose_polyval(mt_context *cx, mt_call *call) {
   mt_tensor *p = wide_operand(cx, call, ARG(call, p)), *x = wide_operand(cx, call, ARG(call, x));
   if (p->ndim == 0) return refuse(cx, "p must have a dimension of coefficients, but has shape {}");
   int64_t count = p->shape[0];
-  /* Without a second term it is a constant, which still has the shape of x and a gradient there. */
-  if (count < 2) {
+  /* Without a second term it is a constant, which still has the shape of x and a gradient there. The same steps
+   * serve where there are no elements to compute, however many terms there are. */
+  if (count < 2 || is_meta(p) || meta_empty(&p->meta) || meta_empty(&x->meta)) {
     mt_tensor *zeros = CALL(cx, where, (bool)false, x, 0);
     return as_dtype(cx, CALL(cx, add, zeros, CALL(cx, sum, p, 1, p->dtype)), call->dtype);
   }
