@@ -42,3 +42,4 @@ files["scripts/benchmark/one_call.lua"] = { std = "min" }
 files["scripts/benchmark/ours.lua"] = { std = "min" }
 files["scripts/benchmark/probe.lua"] = { std = "min" }
 files["scripts/manual/pages.lua"] = { std = "min" }
+files["scripts/manual/speed_summary.lua"] = { std = "min" }

@@ -1,4 +1,5 @@
--- The Markdown pages that are generated, by path: the reference, and the end of the translations.
+-- The files of the manual that are generated, by path: the reference, the end of the translations, and the
+-- summary of the benchmark.
 local catalog = require "moontensor.manual.catalog"
 local compat = require "moontensor.compat"
 local internal = require "moontensor.internal"
@@ -75,4 +76,7 @@ for _, family in ipairs(catalog.families()) do
 end
 pages["docs/reference/README.md"] = table.concat(index, "\n\n") .. "\n"
 pages[TRANSLATIONS] = translations_page()
+for path, contents in pairs(require "scripts.manual.speed_summary") do
+  pages[path] = contents
+end
 return pages
