@@ -1,7 +1,7 @@
 -- The kernels of cdist, nn.cosine_similarity and the conversions of rotations, against their formulas and definitions.
 local mt = require "moontensor"
 
-local internal = require "moontensor.internal"
+local by_definition = require "spec.support.by_definition"
 require "moontensor.testing"
 
 local T, inf, nan = mt.tensor, math.huge, 0 / 0
@@ -9,14 +9,6 @@ local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
 
 --- Sums of the products of these are exact.
 local function whole_numbers(shape) return mt.randint(-99, 99, shape):astype "float64" end
-
-local function by_definition(fn, ...)
-  internal.use_fused_kernels(false)
-  local ran, result = pcall(fn, ...)
-  internal.use_fused_kernels(true)
-  assert(ran, result)
-  return result
-end
 
 describe("cdist", function()
   local function formula(a, b) return (a:expand_dims(-2) - b:expand_dims(-3)):square():sum(-1):sqrt() end

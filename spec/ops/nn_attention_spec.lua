@@ -1,8 +1,8 @@
 local mt = require "moontensor"
 
+local by_definition = require "spec.support.by_definition"
 local bytes_needed = require("spec.support.process").bytes_needed
 local formula = require "spec.ops.attention_formula"
-local internal = require "moontensor.internal"
 
 local attention, operand = mt.nn.scaled_dot_product_attention, formula.operand
 
@@ -30,10 +30,7 @@ end
 
 --- Holds the kernel's result to the formula, and its gradients to the definition's, which the laws check.
 local function check(operands, options, arrange)
-  internal.use_fused_kernels(false)
-  local ran, expected = pcall(evaluate, operands, options, "float64")
-  internal.use_fused_kernels(true)
-  assert(ran, expected)
+  local expected = by_definition(evaluate, operands, options, "float64")
   expected[1] = formula.attend(operands[1], operands[2], operands[3], options)
   for dtype in pairs(TOLERANCES) do
     for i, actual in ipairs(evaluate(operands, options, dtype, arrange)) do

@@ -1,9 +1,9 @@
 -- The kernels of convolution and pooling against their definitions, which the samples hold to PyTorch's values.
 local mt = require "moontensor"
 
+local by_definition = require "spec.support.by_definition"
 local bytes_needed = require("spec.support.process").bytes_needed
 local cases = require "spec.laws.cases"
-local internal = require "moontensor.internal"
 
 local nn = mt.nn
 
@@ -23,10 +23,7 @@ local function with_gradients(f, tensors)
 end
 
 local function assert_as_defined(f, tensors, what, tolerance)
-  internal.use_fused_kernels(false)
-  local ran, expected = pcall(with_gradients, f, tensors)
-  internal.use_fused_kernels(true)
-  assert(ran, expected)
+  local expected = by_definition(with_gradients, f, tensors)
   for i, actual in ipairs(with_gradients(f, tensors)) do
     local close = mt.allclose(actual, expected[i], { rtol = 0, atol = tolerance or 0, equal_nan = true })
     assert(close, ("%s in %s: %s differs"):format(what, actual.dtype, i == 1 and "the result" or "gradient " .. i - 1))
