@@ -111,6 +111,12 @@ bool is_quick_to_scan(mt_context *cx, const mt_tensor *x, mt_dtype dtype) {
   return tensor_size(x) <= MAX_SCANNED && tensor_contiguous(x);
 }
 
+mt_tensor *new_positions(mt_context *cx, int64_t count, const int64_t *found) {
+  mt_tensor *positions = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &count));
+  if (!failed(cx)) set_elements(positions, found);
+  return positions;
+}
+
 static mt_tensor *scanned_positions(mt_context *cx, const mt_tensor *mask) {
   if (check_readable(cx, mask) != MT_OK) return cx->error_tensor;
   const unsigned char *flags = tensor_data(mask);
@@ -119,9 +125,7 @@ static mt_tensor *scanned_positions(mt_context *cx, const mt_tensor *mask) {
     found[count] = i + 1;
     count += flags[i] != 0;
   }
-  mt_tensor *positions = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &count));
-  if (!failed(cx)) set_elements(positions, found);
-  return positions;
+  return new_positions(cx, count, found);
 }
 
 mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask) {

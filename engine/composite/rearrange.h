@@ -31,6 +31,8 @@ mt_tensor *checked_positions(mt_context *cx, mt_device *device, mt_tensor *indic
 #define MAX_SCANNED 256
 /* Whether x has the dtype, is that small, and can be read by such a loop, after check_readable. */
 bool is_quick_to_scan(mt_context *cx, const mt_tensor *x, mt_dtype dtype);
+/* A vector on the CPU, of the positions that such a loop has found. */
+mt_tensor *new_positions(mt_context *cx, int64_t count, const int64_t *found);
 /* The row-major positions of a mask's true elements. */
 mt_tensor *mask_positions(mt_context *cx, mt_tensor *mask);
 /* From 1 to `count`. */

@@ -73,9 +73,7 @@ static mt_tensor *scanned_repeats(mt_context *cx, const mt_tensor *repeats) {
     if (counts[i] < 0 || counts[i] > MAX_SCANNED - total) return NULL;
     for (int64_t j = 0; j < counts[i]; j++) found[total++] = i + 1;
   }
-  mt_tensor *positions = scope_adopt(cx, tensor_new(cx, cx->cpu, MT_INT64, 1, &total));
-  if (!failed(cx)) set_elements(positions, found);
-  return positions;
+  return new_positions(cx, total, found);
 }
 
 static mt_tensor *repeat_each(mt_context *cx, mt_call *call, mt_tensor *x, int axis, mt_tensor *repeats) {
