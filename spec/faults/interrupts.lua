@@ -17,7 +17,7 @@ local subjects = require "spec.faults.subjects"
 
 local nn, signal = mt.nn, mt.signal
 local SHORT_SIZE = 6
-local MOST_ROUNDS = 8
+local MAX_ROUNDS = 8
 local NEVER = 2 ^ 40
 local SECONDS_BEFORE_INTERRUPTS = jobs.is_short and { 0.008 } or { 0.1, 0.05, 0.02, 0.008, 0 }
 
@@ -62,7 +62,7 @@ local function add(name, long_size, prepare, interrupt)
     local short, long = work(SHORT_SIZE), work(long_size)
     local expected, held = bytes_of(short), 0
     -- Caches may grow in the first rounds, but a leak grows in all.
-    for _ = 1, MOST_ROUNDS do
+    for _ = 1, MAX_ROUNDS do
       interrupt(long)
       jobs.begin("working again", 20)
       assert(bytes_of(short) == expected, "it gives another result after an interrupt")

@@ -11,7 +11,7 @@ local collector = require "spec.faults.collector"
 local host = require "host"
 local jobs = require "spec.faults.jobs"
 
-local MOST_KEPT = 300
+local MAX_KEPT = 300
 local NEVER = 2 ^ 40
 local USUAL_KINDS = "engine lua collection interrupt"
 local CHOSEN_KINDS = os.getenv "MOONTENSOR_FAULT_KINDS"
@@ -119,7 +119,7 @@ local function sweep_one_way(scenario, way, seen)
     if host.blocks() > most_blocks then collector.collect() end
     local growth = math.max(0, host.blocks() - most_blocks)
     spared, kept, most_blocks = math.max(0, spared + step - growth), kept + growth, most_blocks + growth
-    assert(kept < MOST_KEPT, way.name .. ": the engine holds more after each failure")
+    assert(kept < MAX_KEPT, way.name .. ": the engine holds more after each failure")
   end
 end
 
